@@ -4,6 +4,7 @@ import difflib
 import json
 import re
 import string
+from decimal import Decimal
 from typing import Any
 
 from pydantic import JsonValue
@@ -64,6 +65,22 @@ def question_from(fields: Fields) -> Question:
     return question
 
 
+def loose_number(question: Question) -> Decimal | None:
+    """A number in the answer that has one decimal and no tolerance. It may be money that has lost its last zero."""
+    if question.tolerance is not None or question.type not in (None, "number"):
+        return None
+    for value in _values(question.answer):
+        number = as_number(value) if question.type or isinstance(value, float) else None
+        if number is not None and number.as_tuple().exponent == -1 and number != number.to_integral_value():
+            return number
+    return None
+
+
+def _values(answer: JsonValue) -> list[JsonValue]:
+    rows = answer if isinstance(answer, list) else [answer]
+    return [value for row in rows for value in (row if isinstance(row, list) else [row])]
+
+
 def _options(given: JsonValue) -> dict[str, str]:
     if isinstance(given, list) and len(given) <= len(string.ascii_lowercase):
         given = dict(zip(string.ascii_lowercase, given, strict=False))
@@ -97,7 +114,7 @@ def _check_answer(answer: JsonValue, question: Question) -> None:
         raise ValueError("the answer of a point is [longitude, latitude]")
     if question.type == "series" and not numbers:
         raise ValueError("the answer of a series is a list of numbers")
-    for value in (value for row in rows for value in (row if isinstance(row, list) else [row])):
+    for value in _values(answer):
         if isinstance(value, list | dict):
             raise ValueError("an answer is a value, a list of values or a list of rows")
         if value is not None and question.type in _READERS and _READERS[question.type](value) is None:

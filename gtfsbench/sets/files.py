@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from gtfsbench.atomic import write_atomically
 from gtfsbench.errors import InputError
 from gtfsbench.sets import cells, sheets
-from gtfsbench.sets.fields import FIELDS, Fields, known_fields, question_from
+from gtfsbench.sets.fields import FIELDS, Fields, known_fields, loose_number, question_from
 from gtfsbench.sets.question import Question
 from gtfsbench.terminal import notice
 
@@ -40,6 +40,13 @@ def read_questions(path: str | Path) -> list[Question]:
         raise InputError(f"{path} holds no questions.")
     if ignored:
         notice(f"{path}: ignored {', '.join(sorted(ignored))}. Only these are read: {', '.join(FIELDS)}.")
+    if loose := [(question.id, number) for question in questions if (number := loose_number(question))]:
+        first, number = loose[0]
+        others = f", and so do the answers of {len(loose) - 1} more questions" if len(loose) > 1 else ""
+        notice(
+            f"{path}, line {lines[first]}: {number} takes anything within 0.05{others}. "
+            "For money, give a 'tolerance' of 0.005."
+        )
     return questions
 
 

@@ -122,6 +122,11 @@ def test_every_example_is_true_of_the_demo_feed(sandbox, language):
     assert outcomes == dict.fromkeys(outcomes, "correct")
 
 
+def test_the_examples_load_with_no_notice(capsys):
+    assert example_pool("sql")
+    assert capsys.readouterr().err == ""
+
+
 def test_no_example_is_from_a_held_out_template_or_the_questions_own():
     pool = example_pool("sql")
     held_out = {q.tags["template"] for q in generate_questions(load_feed(), 32, 0, split="held-out").questions}

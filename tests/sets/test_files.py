@@ -300,3 +300,22 @@ def test_a_workbook_with_damaged_contents_is_refused(read, tmp_path):
     start = content.index(name := b"xl/worksheets/sheet1.xml") + len(name)
     with pytest.raises(InputError, match="not an Excel workbook"):
         read(content[:start] + b"\xff" + content[start + 1 :], "set.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("fields", "noticed"),
+    [
+        ('"answer": 2.50', True),
+        ('"answer": [["adult", 2.75], ["child", 2.5]]', True),
+        ('"answer": "2.5", "type": "number"', True),
+        ('"answer": 2.5, "tolerance": 0.005', False),
+        ('"answer": 2.75', False),
+        ('"answer": 2.0', False),
+        ('"answer": "2.5"', False),
+    ],
+)
+def test_a_fare_that_would_take_its_neighbours_is_noticed(tmp_path, capsys, fields, noticed):
+    path = tmp_path / "fares.jsonl"
+    path.write_text(f'{{"question": "How many?", "answer": 4}}\n{{"question": "What is the fare?", {fields}}}\n')
+    read_questions(path)
+    assert ("line 2: 2.5 takes anything within 0.05" in " ".join(capsys.readouterr().err.split())) == noticed
