@@ -92,7 +92,9 @@ def command(
     from gtfsbench.models.exchange import is_in_process
     from gtfsbench.models.prices import find_prices
     from gtfsbench.runs.launch import Launch
+    from gtfsbench.runs.records import Settings
     from gtfsbench.runs.sweep import combinations
+    from gtfsbench.terminal import notice
 
     if show and as_json:
         raise InputError("--show prints text, and --json allows none. Drop one of them.")
@@ -122,6 +124,8 @@ def command(
     if base_url and all(map(is_in_process, [*models, teacher] if teacher else models)):
         raise InputError(f"--base-url has no effect on {models[0]}. Name the endpoint's model with --model.")
     every = combinations(mode, sets or (), models, recipe or (), shared)
+    if timeout != Settings.model_fields["timeout"].default and "ps" not in mode:
+        notice("--timeout limits a program, and this mode runs none. For a model's reply, use --request-timeout.")
     launches = [
         Launch(
             settings,

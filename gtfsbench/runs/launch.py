@@ -47,6 +47,8 @@ class Launch:
     async def run(self, on_result: Callable[[Result], None] | None = None) -> Run:
         if self.max_cost is not None and self.prices is None:
             raise InputError("--max-cost needs prices. Give --price-in and --price-out, or --prices FILE.")
+        if self.max_cost is not None and (teacher := self.settings.teacher) and not is_in_process(teacher):
+            notice(f"--max-cost does not count the replies of the teacher, {teacher}.")
         async with self._planned() as (plan, out):
             if self.batch and self.max_cost is not None:
                 _check_batch_cost(estimate(plan, unanswered_questions(plan, out), self.prices), self.max_cost)

@@ -38,6 +38,7 @@ class _Tally:
     api_errors: int = 0
     cost: float = 0.0
     dearest: float = 0.0
+    unpriced: int = 0
     new: int = 0
     in_flight: int = 0
     began: float = field(default_factory=time.monotonic)
@@ -45,6 +46,7 @@ class _Tally:
     def add(self, result: Result) -> None:
         if result.outcome != "api-error":
             self.answered.add(result.id)
+            self.unpriced += result.cost is None
         self.correct += result.outcome == "correct"
         self.cost += result.cost or 0
         self.dearest = max(self.dearest, result.cost or 0)
@@ -85,6 +87,8 @@ async def carry_out(
         questions = [question for question in plan.questions if question.id not in tally.answered]
         if tally.answered:
             notice(f"{out} already has {len(tally.answered)} of its {len(plan.questions)} results.")
+        if max_cost is not None and tally.unpriced:
+            notice(f"--max-cost does not count the {tally.unpriced} results that were stored without prices.")
         _record(plan, out, asking=bool(questions))
         if questions:
             if isinstance(plan.mode, McqMode):

@@ -126,6 +126,26 @@ def test_max_cost_is_never_passed_and_the_run_goes_on_later(cli, command, server
     assert cli(*command, "--max-cost", 100).json["cost"] == COUNT
 
 
+def test_max_cost_names_the_results_that_it_cannot_count(cli, command, tmp_path):
+    cli(*command, "--out", "run")
+    results = tmp_path / "run" / "results.jsonl"
+    results.write_text("".join(results.read_text().splitlines(keepends=True)[:5]))
+    assert "does not count the 5 results" in cli(*command, "--out", "run", "--max-cost", 100, *PRICES).stderr
+    cli(*command, "--out", "priced", *PRICES)
+    assert "does not count" not in cli(*command, "--out", "priced", "--max-cost", 100, *PRICES).stderr
+
+
+def test_max_cost_says_that_it_leaves_out_a_teacher(cli, command):
+    command += ["--recipe", "cot", "--shots", 1, "--teacher", "large", "--limit", 1, *PRICES]
+    assert "does not count" not in cli(*command).stderr
+    assert "does not count the replies of the teacher, large" in cli(*command, "--max-cost", 100).stderr
+
+
+def test_a_time_out_with_no_program_to_limit_points_to_the_one_for_requests(cli, command):
+    assert "--request-timeout" not in cli(*command, "--dry-run").stderr
+    assert "--request-timeout" in cli(*command, "--dry-run", "--timeout", 60).stderr
+
+
 def test_a_dry_run_asks_nothing_and_writes_nothing(cli, command, server, tmp_path):
     estimate = cli(*command, "--dry-run", "--json", "--price-in", 1e6, "--price-out", 0).json
     assert (estimate["requests"], estimate["cost"]) == (COUNT, estimate["prompt_tokens"])
