@@ -75,7 +75,7 @@ def measure(language, backend, count, rounds=10):
     image = find_image(client)
     programs = [Program(language=language, text=PROGRAMS[language].format(route=route)) for route in ROUTES]
     warm, fresh, memory = [], [], []
-    with open_sandbox(backend) as sandbox, contextlib.ExitStack() as stack:
+    with open_sandbox(backend, repeatable=True) as sandbox, contextlib.ExitStack() as stack:
         others = worker_processes()
         answers = [sandbox.run(program, feed=feed).rows for program in programs]
         time.sleep(0.2)  # forks that have answered are still being torn down

@@ -88,7 +88,7 @@ def command(
             from gtfsbench.cli.annotate_walk import Walk
             from gtfsbench.execute.sandbox import open_sandbox
 
-            with open_sandbox(sandbox) as box:
+            with open_sandbox(sandbox, repeatable=True) as box:
                 Walk(annotator, results, box, settling=disagreements).run(words)
         else:
             notice("This is not a terminal, so nothing is asked. To label in a sheet, use --export and --import.")

@@ -30,7 +30,7 @@ def command(
     result = Recheck(questions=0, programs=0, problems={})
     if any(question.reference for question in question_set.questions):
         loaded = load_feed(feed or question_set.feed) if question_set.uses_feed else None
-        with open_sandbox(backend) as sandbox:
+        with open_sandbox(backend, repeatable=True) as sandbox:
             result = recheck(question_set, loaded, sandbox, timeout)
     elif not verdicts:
         raise InputError(f"{question_set.name} has no reference programs. Give a question one under 'reference'.")

@@ -22,25 +22,26 @@ _BYTES_A_ROW, _FEWEST_BYTES = 1_000, 1_000_000
 _NOTHING: dict[Language, str] = {"sql": "SELECT 1", "python": "result = None"}
 
 
-def open_sandbox(backend: str = "auto", *, restricted: bool = True) -> "Sandbox":
+def open_sandbox(backend: str = "auto", *, restricted: bool = True, repeatable: bool = False) -> "Sandbox":
     """A sandbox on `docker`, `local`, or (`auto`) the better of those that work here. Use it in a `with` block.
 
     `restricted=False` leaves RestrictedPython out, to check that the boundary holds without it.
+    `repeatable=True` gives up SQL's threads, which would settle a tie differently from one time to the next.
     """
     if backend not in ("auto", "docker", "local"):
         raise InputError(f"There is no sandbox called '{backend}'. Choose auto, docker or local.")
     megabytes = os.environ.get("GTFSBENCH_MEMORY") or "2048"
     if not megabytes.isdecimal() or not 128 <= int(megabytes) <= 1 << 24:
         raise InputError(f"GTFSBENCH_MEMORY is '{megabytes}'. Give the megabytes that a program may use, 128 or more.")
-    return Sandbox(backend, int(megabytes), restricted=restricted)
+    return Sandbox(backend, int(megabytes), restricted=restricted, repeatable=repeatable)
 
 
 class Sandbox:
     """Safe to share between threads. Nothing is started until it is needed."""
 
-    def __init__(self, backend: str, megabytes: int, *, restricted: bool) -> None:
+    def __init__(self, backend: str, megabytes: int, *, restricted: bool, repeatable: bool) -> None:
         self.megabytes = megabytes
-        self._wanted, self._restricted = backend, restricted
+        self._wanted, self._restricted, self._repeatable = backend, restricted, repeatable
         self._chosen: tuple[str, Callable[[Settings, Path], Channel]] | None = None
         self._shelf: Shelf | None = None
         self._change = threading.Condition()
@@ -170,7 +171,8 @@ class Sandbox:
                 return worker
             worker.end()
             self._workers.discard(worker)
-        worker = Worker(partial(self._choice()[1], Settings(language, self.megabytes, self._restricted), folder))
+        settings = Settings(language, self.megabytes, self._restricted, self._repeatable)
+        worker = Worker(partial(self._choice()[1], settings, folder))
         self._workers.add(worker)
         return worker
 

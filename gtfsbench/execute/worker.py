@@ -26,6 +26,7 @@ class Settings(NamedTuple):
     language: Language
     megabytes: int
     restricted: bool
+    repeatable: bool = False
 
 
 class Channel(Protocol):

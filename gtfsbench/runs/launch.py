@@ -81,7 +81,7 @@ class Launch:
 
             model = opened(self.own_model or settings.model)
             teacher = opened(settings.teacher) if settings.teacher else None
-            sandbox = stack.enter_context(open_sandbox(self.sandbox))
+            sandbox = stack.enter_context(open_sandbox(self.sandbox, repeatable=True))
             plan = plan_run(self._as_stored(), model, sandbox, teacher=teacher, own_set=self.own_set)
             for text in plan.info.notices:
                 notice(text)

@@ -17,6 +17,7 @@ class Settings(NamedTuple):
     libraries: list[str]  # folders to import from, beside the interpreter's own
     megabytes: int  # for each program
     restricted: bool
+    repeatable: bool  # SQL runs on one thread, so that no race decides a tie or the order of rows
 
 
 class Request(NamedTuple):

@@ -20,7 +20,7 @@ _STATEFUL = re.compile(r"(en|dis)able_|checkpoint|truncate_|_log\b|_grammar|_res
 class SqlRunner:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.threads = min(os.cpu_count() or 1, 4)
+        self.threads = 1 if settings.repeatable else min(os.cpu_count() or 1, 4)
         self.connections: dict[str | None, duckdb.DuckDBPyConnection] = {}  # the most recently used comes last
 
     def prepare(self, request: Request) -> bool:
