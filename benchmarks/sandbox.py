@@ -16,11 +16,11 @@ from pathlib import Path
 from gtfsbench.execute.container import container_options
 from gtfsbench.execute.engine import connect
 from gtfsbench.execute.image import find_image
+from gtfsbench.execute.mount import Shelf
 from gtfsbench.execute.program import Program
 from gtfsbench.execute.sandbox import open_sandbox
-from gtfsbench.execute.shelf import Shelf
 from gtfsbench.execute.worker import Settings
-from gtfsbench.feed.load import load_feed
+from gtfsbench.feed.loading.load import load_feed
 
 TARGETS = {"python": 30, "sql": 100}  # times as fast as a fresh container
 GROWTH = 0.05  # of the workers' memory, from the first tenth of the run to its end

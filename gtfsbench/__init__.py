@@ -7,11 +7,11 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from gtfsbench.api.answer import Answer
     from gtfsbench.api.benchmark import Results, run
     from gtfsbench.api.feed import Feed
-    from gtfsbench.api.names import Ambiguous
+    from gtfsbench.ask.answer import Answer
     from gtfsbench.errors import GtfsbenchError, InputError
+    from gtfsbench.grounding.names import Ambiguous
     from gtfsbench.models.exchange import Model, Reply, Request
     from gtfsbench.sets.question import Question, QuestionSet
 
@@ -32,10 +32,10 @@ __all__ = [
 
 # Each is imported when it is first used, so that commands start quickly.
 _HOMES = {
-    "api.answer": ("Answer",),
+    "ask.answer": ("Answer",),
     "api.benchmark": ("Results", "run"),
     "api.feed": ("Feed",),
-    "api.names": ("Ambiguous",),
+    "grounding.names": ("Ambiguous",),
     "errors": ("GtfsbenchError", "InputError"),
     "models.exchange": ("Model", "Reply", "Request"),
     "sets.question": ("Question", "QuestionSet"),

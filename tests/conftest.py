@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, settings
 from needs import SHARED
 from vocabulary import vocabulary_folder
 
+pytest_plugins = ["talking"]
+
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
 )

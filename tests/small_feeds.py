@@ -1,6 +1,6 @@
 """Tiny feeds written as text, and loaded as a user's would be."""
 
-from gtfsbench.feed.load import load_feed
+from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.feed.write import write_feed
 
 WEEK = "service_id,monday,tuesday,wednesday,thursday,friday,saturday,sunday,start_date,end_date"

@@ -7,7 +7,7 @@ from needs import need, need_extra
 
 from gtfsbench.errors import GtfsbenchError
 from gtfsbench.models.exchange import Message, Request
-from gtfsbench.models.weights import model_folder
+from gtfsbench.models.local.weights import model_folder
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CHATML = (

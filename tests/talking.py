@@ -2,9 +2,13 @@
 
 import shutil
 
-from gtfsbench.api.conversation import Conversation
-from gtfsbench.api.names import refuse
+import pytest
+
+from gtfsbench.ask.conversation import Conversation
 from gtfsbench.execute.program import Program
+from gtfsbench.execute.sandbox import open_sandbox
+from gtfsbench.feed.loading.load import load_feed
+from gtfsbench.grounding.names import refuse
 from gtfsbench.locations import bundled
 from gtfsbench.models.exchange import Model, Reply
 
@@ -49,3 +53,15 @@ def odd_feed(folder):
         rows.append(",".join(stop.get(column, "") for column in header.split(",")))
     (folder / "stops.txt").write_text("\n".join((header, *rows, "")), encoding="utf-8")
     return folder
+
+
+@pytest.fixture(scope="session")
+def shared_talk(tmp_path_factory):
+    with open_sandbox("local") as sandbox:
+        yield Talk(load_feed(odd_feed(tmp_path_factory.mktemp("odd") / "feed")), sandbox)
+
+
+@pytest.fixture
+def talk(shared_talk):
+    shared_talk.reset()
+    return shared_talk

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from needs import ROOT
 
-from gtfsbench.review.labels import read_labels
+from gtfsbench.annotation.labels import read_labels
 from gtfsbench.runs.folder import Run
 from gtfsbench.sets.files import read_questions
 

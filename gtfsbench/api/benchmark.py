@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import ValidationError
 
-from gtfsbench.api.loop import wait_for
+from gtfsbench.ask.blocking import wait_for
 from gtfsbench.errors import InputError
 from gtfsbench.models.exchange import Model
-from gtfsbench.review.summary import summarise
+from gtfsbench.report.summary import summarise
 from gtfsbench.runs.folder import Run
 from gtfsbench.runs.launch import Launch
 from gtfsbench.runs.sweep import combinations

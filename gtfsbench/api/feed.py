@@ -5,14 +5,14 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
-from gtfsbench.api.answer import ABSENCES, Answer
-from gtfsbench.api.conversation import ALL_ROWS, Conversation
-from gtfsbench.api.names import refuse, take_all
+from gtfsbench.ask.answer import ABSENCES, Answer
+from gtfsbench.ask.conversation import ALL_ROWS, Conversation
 from gtfsbench.errors import GtfsbenchError
 from gtfsbench.execute.program import Program
 from gtfsbench.execute.sandbox import open_sandbox
 from gtfsbench.feed.info import FeedInfo, describe_feed
-from gtfsbench.feed.load import load_feed
+from gtfsbench.feed.loading.load import load_feed
+from gtfsbench.grounding.names import refuse, take_all
 from gtfsbench.models.exchange import Model
 from gtfsbench.terminal import notice, printable
 
@@ -83,7 +83,7 @@ class Feed:
 
     def trim(self, budget: int, out: str | Path, *, routes: Collection[str] = (), seed: int = 0) -> int:
         """Write a valid feed of at most `budget` tokens to a zip or a folder. Returns its tokens."""
-        from gtfsbench.feed.trim import trim_feed
+        from gtfsbench.feed.trimming.trim import trim_feed
         from gtfsbench.feed.write import refuse_to_replace, write_feed
         from gtfsbench.models.tokens import count_tokens
 

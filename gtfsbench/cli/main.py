@@ -13,7 +13,7 @@ import typer
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.terminal import notice
 
-# `feed info` is the function `command` in `cli/feed_info.py`. Those files import what is heavy only when they run.
+# `feed info` is the function `command` in `commands/feed/info.py`. Such files import what is heavy only when run.
 COMMANDS = (
     "run",
     "exec",
@@ -57,7 +57,7 @@ def build_app() -> typer.Typer:
         app.add_typer(groups[name], name=name)
     for words in COMMANDS:
         group, _, name = words.rpartition(" ")
-        module = importlib.import_module(f"gtfsbench.cli.{words.replace(' ', '_')}")
+        module = importlib.import_module(f"gtfsbench.cli.commands.{words.replace(' ', '.')}")
         groups[group].command(name)(module.command)
     return app
 

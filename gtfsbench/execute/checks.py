@@ -17,8 +17,8 @@ from typing import NamedTuple
 from gtfsbench.errors import GtfsbenchError
 from gtfsbench.execute.program import Execution, Language, Program
 from gtfsbench.execute.sandbox import Sandbox, open_sandbox
-from gtfsbench.feed.load import load_feed
 from gtfsbench.feed.loaded import LoadedFeed
+from gtfsbench.feed.loading.load import load_feed
 
 _VARIABLE = "GTFSBENCH_CHECK"
 

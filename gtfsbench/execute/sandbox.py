@@ -11,8 +11,8 @@ from typing import Self
 
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.execute.backend import choose_backend
+from gtfsbench.execute.mount import Shelf
 from gtfsbench.execute.program import Execution, Language, Program
-from gtfsbench.execute.shelf import Shelf
 from gtfsbench.execute.worker import NAMES_LOST, Channel, Settings, Worker, WorkerDied
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.terminal import notice

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import duckdb
 
-from gtfsbench.feed.load import load_feed
 from gtfsbench.feed.loaded import LoadedFeed
+from gtfsbench.feed.loading.load import load_feed
+from gtfsbench.feed.loading.tables import literal, quoted
 from gtfsbench.feed.spec import TABLES
-from gtfsbench.feed.tables import literal, quoted
 from gtfsbench.feed.write import published_columns, render_tables, write_feed
 from gtfsbench.locations import cache_dir
 from gtfsbench.record import digest
@@ -74,7 +74,7 @@ def _altered_files(feed: LoadedFeed, kept: list[str], seed: int, scratch: str) -
         ]
         for name, column, hidden in extras:
             connection.execute(f"ALTER TABLE {name} RENAME {column} TO {hidden}")
-        connection.execute((Path(__file__).with_name("sql") / "alter.sql").read_text(encoding="utf-8"))
+        connection.execute(Path(__file__).with_suffix(".sql").read_text(encoding="utf-8"))
         _delete_dropped(connection)
         for name, column, hidden in extras:
             connection.execute(f"ALTER TABLE {name} RENAME {hidden} TO {column}")

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gtfsbench.errors import InputError
-from gtfsbench.feed.source import TABLE_SUFFIXES, folder_files
+from gtfsbench.feed.loading.source import TABLE_SUFFIXES, folder_files
+from gtfsbench.feed.loading.tables import quoted
 from gtfsbench.feed.spec import TABLES
-from gtfsbench.feed.tables import quoted
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from gtfsbench.grading.naming import END, Named, Names, plain
+from gtfsbench.grading.option_mentions import END, Named, Names, plain
 
 Labels = tuple[str, ...]
 

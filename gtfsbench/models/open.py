@@ -5,8 +5,8 @@ from pathlib import Path
 from gtfsbench.errors import InputError
 from gtfsbench.models.baselines import Baseline
 from gtfsbench.models.cache import CachedModel
-from gtfsbench.models.endpoint import ATTEMPTS, REQUEST_TIMEOUT, EndpointModel
 from gtfsbench.models.exchange import Model
+from gtfsbench.models.remote.endpoint import ATTEMPTS, REQUEST_TIMEOUT, EndpointModel
 
 
 def open_model(
@@ -27,7 +27,7 @@ def open_model(
     if model is None and batch_dir is None:
         model = EndpointModel(str(name), base_url, attempts=attempts, timeout=request_timeout)
     elif model is None:
-        from gtfsbench.models.batch import BatchModel
+        from gtfsbench.models.remote.batch import BatchModel
 
         assert batch_dir is not None
         model = BatchModel(str(name), base_url, batch_dir, attempts=attempts, timeout=request_timeout)
@@ -43,11 +43,11 @@ def _in_process(name: str) -> Model | None:
     if kind == "baseline":
         return Baseline(name)
     if kind == "local":
-        from gtfsbench.models.llama import LlamaModel
+        from gtfsbench.models.local.llama import LlamaModel
 
         return LlamaModel(rest or None)
     if kind == "hf":
-        from gtfsbench.models.hf import TransformersModel
+        from gtfsbench.models.local.hf import TransformersModel
 
         return TransformersModel(rest)
     return None

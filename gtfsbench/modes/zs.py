@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 
 from gtfsbench.grading.compare import answer_from_rows, grade_rows
-from gtfsbench.grading.stated import read_stated
+from gtfsbench.grading.text_answer import read_stated
 from gtfsbench.grading.verdict import Verdict
 from gtfsbench.models.exchange import Message, Model, Request
 from gtfsbench.modes.attempt import Attempt, Sampling, unanswered

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from gtfsbench.errors import InputError
 from gtfsbench.execute.sandbox import Sandbox
-from gtfsbench.feed.load import load_feed
 from gtfsbench.feed.loaded import LoadedFeed
-from gtfsbench.feed.trim import BudgetTooSmall, Trimmed, trim_feed
+from gtfsbench.feed.loading.load import load_feed
+from gtfsbench.feed.trimming.trim import BudgetTooSmall, Trimmed, trim_feed
 from gtfsbench.feed.write import write_feed
 from gtfsbench.locations import cache_dir
 from gtfsbench.models.exchange import Model

@@ -10,8 +10,8 @@ from typing import Any, BinaryIO
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from gtfsbench.atomic import write_atomically
 from gtfsbench.errors import GtfsbenchError, InputError
+from gtfsbench.formats.atomic import write_atomically
 from gtfsbench.models.exchange import Message
 from gtfsbench.record import digest
 from gtfsbench.runs.records import FORMAT, Result, RunInfo

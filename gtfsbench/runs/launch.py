@@ -8,10 +8,10 @@ from typing import Literal
 
 from gtfsbench.errors import InputError
 from gtfsbench.execute.sandbox import open_sandbox
-from gtfsbench.models.address import public_url
 from gtfsbench.models.exchange import Model, is_in_process
 from gtfsbench.models.open import open_model
 from gtfsbench.models.prices import Prices
+from gtfsbench.models.remote.address import public_url
 from gtfsbench.runs.estimate import Estimate, estimate
 from gtfsbench.runs.folder import Run
 from gtfsbench.runs.plan import Plan, plan_run

@@ -15,9 +15,9 @@ from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.grading.verdict import Expected
 from gtfsbench.models.exchange import Model
 from gtfsbench.modes.attempt import Mode, Sampling
-from gtfsbench.modes.mcq import McqMode
-from gtfsbench.modes.paper import PaperRecipe
-from gtfsbench.modes.ps import PsMode, Recipe
+from gtfsbench.modes.mcq.mode import McqMode
+from gtfsbench.modes.ps.mode import PsMode, Recipe
+from gtfsbench.modes.ps.paper import PaperRecipe
 from gtfsbench.modes.zs import ZsMode
 from gtfsbench.record import digest
 from gtfsbench.runs.records import RunInfo, Settings
@@ -154,7 +154,7 @@ def open_recipe(
         return PaperRecipe(prompts, language=language, shots=shots)
     if feed is None:
         raise Mismatch("The recipe `assisted` describes a feed, and this set has none. Use --recipe paper.")
-    from gtfsbench.modes.assisted import AssistedRecipe
+    from gtfsbench.modes.ps.assisted import AssistedRecipe
 
     return AssistedRecipe(feed, language=language, shots=shots, without=without)
 
@@ -202,7 +202,7 @@ def _open_named(settings: Settings, feed: LoadedFeed | None) -> QuestionSet:
 
 
 def _load(source: str | Path | None) -> LoadedFeed:
-    from gtfsbench.feed.load import load_feed
+    from gtfsbench.feed.loading.load import load_feed
 
     return load_feed(source)
 

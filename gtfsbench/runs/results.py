@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gtfsbench.grading.verdict import Verdict
-from gtfsbench.modes import mcq, ps, zs
+from gtfsbench.modes import zs
 from gtfsbench.modes.attempt import Attempt
+from gtfsbench.modes.mcq import mode as mcq
+from gtfsbench.modes.ps import mode as ps
 from gtfsbench.runs.folder import Run, locked, writing
 from gtfsbench.runs.records import Result
 from gtfsbench.sets.question import ModeName, Question

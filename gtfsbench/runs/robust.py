@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from gtfsbench.execute.program import Program
 from gtfsbench.feed.alter import altered_feed, named_in
 from gtfsbench.feed.loaded import LoadedFeed
-from gtfsbench.modes.ps import PsMode, grade_execution
+from gtfsbench.modes.ps.mode import PsMode, grade_execution
 from gtfsbench.sets.question import Question
 from gtfsbench.sets.references import recomputed
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.models.prices import Prices
-from gtfsbench.modes.mcq import McqMode
-from gtfsbench.modes.ps import PsMode
+from gtfsbench.modes.mcq.mode import McqMode
+from gtfsbench.modes.ps.mode import PsMode
 from gtfsbench.record import digest
 from gtfsbench.runs.folder import Run, RunWriter, locked, write_info, writing
 from gtfsbench.runs.plan import Plan

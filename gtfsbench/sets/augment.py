@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydantic import JsonValue
 
 from gtfsbench.errors import InputError
-from gtfsbench.grading.naming import NONE_OPTION
+from gtfsbench.grading.option_mentions import NONE_OPTION
 from gtfsbench.grading.verdict import Expected
 from gtfsbench.sets.question import Question, QuestionSet, Variant, constant_floors
 

@@ -54,7 +54,7 @@ def needs_feed(name_or_file: str | Path) -> bool:
 
 def official_paths(name: str) -> list[str]:
     """The files in its folder that an official set, or a part of it, is read from."""
-    from gtfsbench.sets.fetch import origins
+    from gtfsbench.sets.official.fetch import origins
 
     family, part = split_name(name)
     paths = list(origins()[str(CATALOGUE[str(family)].folder)].pins)
@@ -64,7 +64,7 @@ def official_paths(name: str) -> list[str]:
         case "gtfs-understanding", None:
             return [path for path in paths if "understanding" in path]
         case "stbench", _:
-            from gtfsbench.sets.stbench_tasks import TASKS, task_name
+            from gtfsbench.sets.official.stbench_tasks import TASKS, task_name
 
             # Training files are large and few need them, so they are left to their first use.
             tasks = [TASKS[task_name(task)] for task in part.split(",")] if part else list(TASKS.values())
@@ -90,28 +90,28 @@ def open_set(
         case None, _:
             return _open_file(Path(name_or_file).expanduser(), mode)
         case "gtfs-queries", None | "development" | "held-out" as split:
-            from gtfsbench.feed.load import load_feed
-            from gtfsbench.sets.generate import generate_questions
+            from gtfsbench.feed.loading.load import load_feed
+            from gtfsbench.sets.generated.generate import generate_questions
 
             return generate_questions(feed or load_feed(), count or DEFAULT_COUNT, seed, split=split or "all")
         case "gtfs-spec", None:
-            from gtfsbench.sets.spec_questions import read_spec_questions
+            from gtfsbench.sets.generated.spec_questions import read_spec_questions
 
             return read_spec_questions()
         case "gtfs-retrieval", None:
-            from gtfsbench.sets.retrieval import read_retrieval
+            from gtfsbench.sets.official.retrieval import read_retrieval
 
             return read_retrieval(audited=gold == "audited")
         case "gtfs-understanding", None:
-            from gtfsbench.sets.understanding import read_understanding
+            from gtfsbench.sets.official.understanding import read_understanding
 
             return read_understanding(audited=gold == "audited")
         case "stbench", task:
-            from gtfsbench.sets.stbench import read_stbench
+            from gtfsbench.sets.official.stbench import read_stbench
 
             return read_stbench(task, mode)
         case "space2024", None | "dev" | "train" | "test" as part:
-            from gtfsbench.sets.space import read_space
+            from gtfsbench.sets.official.space import read_space
 
             return read_space(part or "dev")
     raise _no_such_part(str(name_or_file))

@@ -9,8 +9,8 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from gtfsbench.formats import sheets
 from gtfsbench.grading.values import as_boolean, as_date, as_number, as_seconds
-from gtfsbench.sets import sheets
 from gtfsbench.sets.question import Question
 
 Fields = dict[str, Any]

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from gtfsbench.atomic import write_atomically
 from gtfsbench.errors import InputError
-from gtfsbench.sets import cells, sheets
+from gtfsbench.formats import cells, sheets
+from gtfsbench.formats.atomic import write_atomically
 from gtfsbench.sets.fields import FIELDS, Fields, known_fields, loose_number, question_from
 from gtfsbench.sets.question import Question
 from gtfsbench.terminal import notice

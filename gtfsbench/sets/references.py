@@ -6,8 +6,8 @@ from gtfsbench.execute.program import Program
 from gtfsbench.execute.sandbox import Sandbox
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.grading.compare import answer_from_rows
+from gtfsbench.sets.generated.ties import tie_breaks
 from gtfsbench.sets.question import Question
-from gtfsbench.sets.ties import tie_breaks
 
 _TIMEOUT = 120.0
 

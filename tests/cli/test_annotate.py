@@ -12,14 +12,14 @@ from asking import lines, question_file, replies, sql
 from failures import answered, run_of, say
 from scripted import ScriptedServer
 
+from gtfsbench.annotation.annotator import Annotator
+from gtfsbench.annotation.labels import read_labels
+from gtfsbench.annotation.model_suggest import suggest_with
 from gtfsbench.errors import InputError
-from gtfsbench.feed.load import load_feed
+from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.locations import bundled
 from gtfsbench.models.open import open_model
-from gtfsbench.review.annotator import Annotator
-from gtfsbench.review.labels import read_labels
-from gtfsbench.review.model_suggest import suggest_with
-from gtfsbench.review.run_feed import find_feed
+from gtfsbench.runs.feed import find_feed
 from gtfsbench.runs.folder import Run
 
 REPLIES = {

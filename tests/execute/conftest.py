@@ -6,7 +6,7 @@ from sandboxes import need_docker
 
 from gtfsbench.execute.program import Program
 from gtfsbench.execute.sandbox import open_sandbox
-from gtfsbench.feed.load import load_feed
+from gtfsbench.feed.loading.load import load_feed
 
 
 class Bench:

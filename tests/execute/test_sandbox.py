@@ -15,10 +15,10 @@ from sandboxes import need_docker
 
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.execute.engine import connect
+from gtfsbench.execute.mount import sweep
 from gtfsbench.execute.program import Program
 from gtfsbench.execute.sandbox import open_sandbox
-from gtfsbench.execute.shelf import sweep
-from gtfsbench.feed.load import load_feed
+from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.locations import bundled
 
 ONE = Program(language="sql", text="SELECT 1")

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from gtfsbench.feed.alter import altered_feed, named_in
-from gtfsbench.feed.load import load_feed
+from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.locations import bundled
 

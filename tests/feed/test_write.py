@@ -4,7 +4,7 @@ import pytest
 from small_feeds import CALLS, small_feed
 
 from gtfsbench.errors import InputError
-from gtfsbench.feed.load import load_feed
+from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.feed.write import render_tables, write_feed
 
 

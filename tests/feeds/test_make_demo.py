@@ -1,6 +1,6 @@
 import runpy
 
-from gtfsbench.feed.load import load_feed
+from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.locations import bundled
 
 

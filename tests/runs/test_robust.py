@@ -1,7 +1,7 @@
 from asking import lines, question_file, replies, sql
 from scripted import ScriptedServer
 
-from gtfsbench.feed.load import load_feed
+from gtfsbench.feed.loading.load import load_feed
 
 
 def test_lucky_programs_pass_plain_grading_and_fail_on_altered_feeds(cli, tmp_path):

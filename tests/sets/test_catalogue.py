@@ -2,7 +2,7 @@ import pytest
 
 from gtfsbench.errors import InputError
 from gtfsbench.sets.catalogue import CATALOGUE, needs_feed, official_paths, open_set
-from gtfsbench.sets.fetch import origins
+from gtfsbench.sets.official.fetch import origins
 
 
 def test_only_generated_sets_need_a_feed():

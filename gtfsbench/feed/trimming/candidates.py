@@ -7,7 +7,7 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from gtfsbench.errors import InputError
-from gtfsbench.feed.tables import literal
+from gtfsbench.feed.loading.tables import literal
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

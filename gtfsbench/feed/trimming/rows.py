@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.feed.trimming.candidates import Dates
-from gtfsbench.feed.trimming.sheets import Sheet, Source
+from gtfsbench.feed.trimming.text_tables import Sheet, Source
 
 Sheets = defaultdict[str, Sheet]
 

@@ -1,0 +1,1 @@
+"""Error labels: saving them, suggesting them, and agreement between annotators."""

@@ -1,0 +1,60 @@
+"""A model's opinion of why each answer failed."""
+
+import asyncio
+import re
+from collections.abc import Iterator, Sequence
+
+from gtfsbench.annotation.annotator import Annotator, as_annotation, category_name
+from gtfsbench.annotation.case import describe
+from gtfsbench.annotation.labels import CATEGORIES
+from gtfsbench.annotation.suggest import Suggestion
+from gtfsbench.grading.reply import without_reasoning
+from gtfsbench.models.exchange import Message, Model, Request
+from gtfsbench.runs.records import Result
+from gtfsbench.terminal import notice, progress
+
+_TASK = """A model failed a question. Find the main cause of the failure, among these categories:
+
+{categories}
+
+Give the cause in one sentence. Then end with the line "Category: NAME"."""
+_LONGEST_PART = 3_000
+
+
+async def suggest_with(model: Model, annotator: Annotator, results: Sequence[Result]) -> None:
+    """Each suggestion is saved as it comes, and a failure that has one from this model is not sent again."""
+    waiting = annotator.unsuggested(results, model.name, "model")
+    errors: list[str] = []
+
+    async def work(queue: Iterator[Result]) -> None:
+        for result in queue:
+            reply = await model.reply(_request(result, annotator.categories))
+            if reply.finish == "api-error":
+                errors.append(reply.error or "")
+            else:
+                suggestion = _read(reply.text, annotator.categories)
+                annotator.save([as_annotation(result, suggestion, model.name, "model")])
+            advance()
+
+    try:
+        with progress(f"Asking {model.name} about {len(waiting):,} failures", len(waiting)) as advance:
+            queue = iter(waiting)
+            await asyncio.gather(*(work(queue) for _ in range(model.concurrency)))
+    finally:
+        await model.close()
+    if errors:
+        notice(f"{len(errors):,} requests failed ({errors[0]}). The same command sends them again.")
+
+
+def _request(result: Result, categories: Sequence[str]) -> Request:
+    listed = "\n".join(f"- {name}: {CATEGORIES[name]}" if name in CATEGORIES else f"- {name}" for name in categories)
+    parts = [f"## {name}\n{text[:_LONGEST_PART]}" for name, text in describe(result)._asdict().items() if text]
+    system = Message(role="system", content=_TASK.format(categories=listed))
+    return Request(messages=(system, Message(role="user", content="\n\n".join(parts))), shared=1)
+
+
+def _read(reply: str, categories: Sequence[str]) -> Suggestion:
+    text = without_reasoning(reply)
+    cause, *named = re.split(r"\bcategory[\s*]*:", text, flags=re.IGNORECASE)
+    name = category_name((named[-1] if named else text).strip(" *\n").partition("\n")[0].strip("*`'\". "))
+    return Suggestion(name if name in categories else None, cause.strip("* \n"))

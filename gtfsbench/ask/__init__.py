@@ -1,0 +1,1 @@
+"""A conversation with a feed, and its answers."""

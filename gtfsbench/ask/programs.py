@@ -1,0 +1,41 @@
+"""The programs behind /timetable and /map. They run in the sandbox like any other, so /edit and /save work on them."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from gtfsbench.ask.answer import Match
+from gtfsbench.errors import InputError
+from gtfsbench.execute.program import Program
+from gtfsbench.feed.loading.tables import literal
+
+_AT_A_STOP = """\
+SELECT coalesce(route_short_name, route_long_name) AS route, headsign, departure_seconds // 3600 AS hour,
+    string_agg(departure_time[-5:-4] || if(is_estimated, '~', ''), ' ' ORDER BY departure_seconds) AS minutes
+FROM departures_at({ids}, '{day}')
+GROUP BY route_id, route, direction_id, headsign, hour ORDER BY route, route_id, direction_id, headsign, hour"""
+_OF_A_ROUTE = """\
+SELECT direction_id, start_time, origin, end_time, destination, trip_id
+FROM runs LEFT JOIN (
+    SELECT trip_id, arg_min(place_name, stop_sequence) AS origin, arg_max(place_name, stop_sequence) AS destination
+    FROM calls WHERE route_id IN {ids} GROUP BY trip_id
+) USING (trip_id)
+WHERE route_id IN {ids} AND date = '{day}' ORDER BY direction_id, start_seconds, trip_id"""
+_MAPS = {
+    "route": "FROM route_stops({ids})",
+    "stop": "SELECT DISTINCT place_id, place_name, route_id FROM calls WHERE place_id IN {ids}",
+}
+
+
+def timetable_program(matches: Sequence[Match], day: date) -> Program:
+    return _filled({"stop": _AT_A_STOP, "route": _OF_A_ROUTE}, matches, day)
+
+
+def map_program(matches: Sequence[Match]) -> Program:
+    return _filled(_MAPS, matches, None)
+
+
+def _filled(templates: dict[str, str], matches: Sequence[Match], day: date | None) -> Program:
+    if len({match.kind for match in matches}) > 1:
+        raise InputError("Choose stops or routes, not both.")
+    ids = f"[{', '.join(literal(match.id) for match in matches)}]"
+    return Program(language="sql", text=templates[matches[0].kind].format(ids=ids, day=day))

@@ -1,0 +1,1 @@
+"""One file for each command, and one folder for each group."""

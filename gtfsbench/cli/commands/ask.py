@@ -1,0 +1,80 @@
+"""`gtfsbench ask`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gtfsbench.cli.options import AsJson, Backend, BaseUrl, ModelName, Timeout, print_json
+from gtfsbench.errors import InputError
+from gtfsbench.terminal import notice
+
+PriceIn = Annotated[float | None, typer.Option(metavar="X", help="Price of a million prompt tokens.")]
+PriceOut = Annotated[float | None, typer.Option(metavar="X", help="Price of a million reply tokens.")]
+PriceFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Prices by model, as JSON.")]
+FixedDate = Annotated[
+    str | None, typer.Option("--date", metavar="DATE", help="The service date of a question that gives none.")
+]
+
+
+def command(
+    words: Annotated[list[str], typer.Argument(metavar="[FEED] QUESTION", help="Default FEED: the demo feed.")],
+    model: ModelName = "local",
+    base_url: BaseUrl = None,
+    date: FixedDate = None,
+    together: Annotated[bool, typer.Option("--together", help="Take all that an ambiguous name fits.")] = False,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write every row to a .csv, .xlsx, .parquet or .geojson file.")
+    ] = None,
+    sandbox: Backend = "auto",
+    timeout: Timeout = 10.0,
+    price_in: PriceIn = None,
+    price_out: PriceOut = None,
+    prices: PriceFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Ask one question in plain language. The answer is the result of a program that the model writes."""
+    from contextlib import closing
+
+    from gtfsbench.execute.sandbox import open_sandbox
+
+    if len(words) > 2 or (len(words) == 1 and re.fullmatch(r"\S*[/\\]\S*|.*\.zip", words[0])):
+        raise InputError('Give a feed and one question, in quotes: gtfsbench ask feed.zip "How many routes are there?"')
+    with open_sandbox(sandbox) as box:
+        box.warm("sql")
+        from gtfsbench.ask.conversation import Conversation
+        from gtfsbench.ask.output.files import check_format, save_rows
+        from gtfsbench.cli.terminal.answer import show_answer
+        from gtfsbench.feed.loading.load import load_feed
+        from gtfsbench.grounding.names import Ambiguous, refuse, take_all
+        from gtfsbench.models.prices import find_prices
+
+        if save:
+            check_format(save)
+        priced = find_prices(model, price_in=price_in, price_out=price_out, file=prices)
+        feed = load_feed(words[0] if len(words) == 2 else None)
+        for text in feed.notices:
+            notice(text)
+        with closing(Conversation(feed, box, model=model, base_url=base_url, prices=priced, timeout=timeout)) as talk:
+            talk.fix_date(date)
+            try:
+                answer = talk.answer(talk.understand(words[-1], take_all if together else refuse))
+            except Ambiguous as error:
+                if not as_json:
+                    raise
+                notice(f"Error: {error}")
+                candidates = [match.model_dump() for match in error.candidates]
+                print_json({"status": "ambiguous", "error": str(error), "candidates": candidates})
+                raise typer.Exit(2) from None
+            if save and answer.status == "ok":
+                save_rows(talk.index, talk.whole(answer), save)
+            elif save:
+                notice(f"{save} was not written, as there is no result.")
+            answer = talk.whole(answer) if as_json else answer
+    if as_json:
+        print_json({"answer": answer.value, **answer.model_dump(mode="json", exclude={"follows_up", "truncated"})})
+    else:
+        show_answer(answer)
+    if answer.status not in ("ok", "no-service"):
+        raise typer.Exit(1)

@@ -1,0 +1,97 @@
+"""`gtfsbench finetune`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from gtfsbench.cli.options import AsJson, FeedOption, Seed, print_json
+from gtfsbench.errors import InputError
+from gtfsbench.terminal import notice, printable
+
+
+def command(
+    model: Annotated[str, typer.Option("--model", metavar="NAME", help="A hub repository or a folder.")],
+    set_name: Annotated[
+        str, typer.Option("--set", metavar="NAME|FILE", help="What to train on. stbench/TASK is its training file.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="The same folder resumes.")],
+    split: Annotated[
+        Literal["train", "valid"] | None, typer.Option(help="Which of STBench's fine-tuning files. Default: train.")
+    ] = None,
+    test: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE", help="The set to check for overlap. Default: --set.")
+    ] = None,
+    feed: FeedOption = None,
+    count: Annotated[
+        int | None, typer.Option(min=2, max=1_000_000, help="Questions to generate from the feed.")
+    ] = None,
+    steps: Annotated[int, typer.Option(min=1, max=1_000_000, help="Updates of the adapter.")] = 1000,
+    batch_size: Annotated[int, typer.Option(min=1, max=1024, help="Examples in memory at once.")] = 4,
+    accumulate: Annotated[int, typer.Option(min=1, max=1024, help="Batches in one step.")] = 4,
+    learning_rate: Annotated[float, typer.Option(help="Constant, for AdamW.")] = 2e-4,
+    rank: Annotated[int, typer.Option(min=1, max=1024, help="Of the adapter. Alpha is twice this.")] = 8,
+    max_length: Annotated[int, typer.Option(min=2, help="Examples with more tokens are left out.")] = 2048,
+    loss: Annotated[
+        Literal["text", "answer"] | None,
+        typer.Option(help="Learn the whole text, or the answer alone. Default: text for STBench, else answer."),
+    ] = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Train a LoRA adapter. Evaluate it with `run --model hf:DIR`."""
+    from gtfsbench.feed.loading.load import load_feed
+    from gtfsbench.finetune.data import overlap, set_training, stbench_training
+    from gtfsbench.finetune.trainer import Training, finetune
+    from gtfsbench.models.local.hf import TransformersModel
+    from gtfsbench.sets.catalogue import needs_feed, open_set, split_name
+
+    model = model.removeprefix("hf:")
+    family, task = split_name(set_name)
+    if model.partition(":")[0] in ("", "local", "baseline"):
+        raise InputError(f"'{model}' cannot be trained. Give --model a hub repository or a folder in safetensors.")
+    if not 0 < learning_rate <= 1:
+        raise InputError(f"--learning-rate must be above 0 and at most 1, not {learning_rate}.")
+    if family == "stbench" and (not task or "," in task):
+        raise InputError("STBench trains one adapter for each task. Name one, as in --set stbench/DD.")
+    if split and family != "stbench":
+        raise InputError("--split chooses among STBench's files. Drop it for other sets.")
+    generated = needs_feed(set_name) or needs_feed(test or "")
+    if (feed and not generated) or (count and not needs_feed(set_name)):
+        raise InputError("--feed and --count shape a generated set, such as gtfs-queries. Drop them for other sets.")
+
+    loaded = load_feed(feed) if generated else None
+    test_set = open_set(test or set_name, feed=loaded)
+    if family == "stbench":
+        data = stbench_training(str(task), split or "train")
+    else:
+        data = set_training(open_set(set_name, feed=loaded, seed=seed, count=count), TransformersModel(model))
+    for text in (*(loaded.notices if loaded else ()), *data.notices):
+        notice(text)
+    if shared := overlap(data, test_set):
+        notice(
+            f"Warning: {shared} of the {len(test_set.questions)} questions of {test_set.name} are trained on, "
+            "so a score on that set would overstate the adapter. --test names another set to check."
+        )
+
+    training = Training(
+        steps=steps,
+        batch_size=batch_size,
+        accumulate=accumulate,
+        learning_rate=learning_rate,
+        rank=rank,
+        max_length=max_length,
+        answer_only=loss == "answer" if loss else family != "stbench",
+        seed=seed,
+    )
+    trained = finetune(model, data.examples, out.expanduser(), training)
+    if as_json:
+        print_json(
+            {**trained.model_dump(), "test": test_set.name, "overlap": shared, "settings": training.model_dump()}
+        )
+        return
+    before, after = trained.loss_before, trained.loss_after
+    print(f"Trained for {steps} steps on {trained.examples} examples. Loss on {trained.held_out} others:")
+    print(f"  whole text  {before.text:.3f} -> {after.text:.3f}")
+    print(f"  answer      {before.answer:.3f} -> {after.answer:.3f}")
+    print(printable(f"Evaluate it with: gtfsbench run --model hf:{trained.adapter} ..."))

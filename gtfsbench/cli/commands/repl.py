@@ -1,0 +1,38 @@
+"""`gtfsbench repl`."""
+
+import typer
+
+from gtfsbench.cli.commands.ask import FixedDate, PriceFile, PriceIn, PriceOut
+from gtfsbench.cli.options import Backend, BaseUrl, FeedArgument, ModelName, Timeout
+
+
+def command(
+    feed: FeedArgument = None,
+    model: ModelName = "local",
+    base_url: BaseUrl = None,
+    date: FixedDate = None,
+    sandbox: Backend = "auto",
+    timeout: Timeout = 10.0,
+    price_in: PriceIn = None,
+    price_out: PriceOut = None,
+    prices: PriceFile = None,
+) -> None:
+    """Explore a feed in plain language, SQL or Python. The model loads only when a question needs it."""
+    from contextlib import closing
+
+    from gtfsbench.execute.sandbox import open_sandbox
+
+    with open_sandbox(sandbox) as box:
+        box.warm("sql")
+        from gtfsbench.ask.conversation import Conversation
+        from gtfsbench.cli.repl.loop import converse
+        from gtfsbench.feed.loading.load import load_feed
+        from gtfsbench.models.prices import find_prices
+
+        priced = find_prices(model, price_in=price_in, price_out=price_out, file=prices)
+        loaded = load_feed(feed)
+        box.warm("sql", loaded)
+        with closing(Conversation(loaded, box, model=model, base_url=base_url, prices=priced, timeout=timeout)) as talk:
+            talk.fix_date(date)
+            status = converse(talk, prices)
+    raise typer.Exit(status)

@@ -1,0 +1,30 @@
+"""`gtfsbench rescore`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gtfsbench.cli.options import AsJson, print_json
+
+
+def command(
+    path: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")], as_json: AsJson = False
+) -> None:
+    """Grade a run's stored replies again, without calling a model. Earlier grades stay in the file."""
+    from gtfsbench.cli.terminal.report import show_summary
+    from gtfsbench.report.summary import summarise
+    from gtfsbench.runs.folder import Run
+    from gtfsbench.runs.results import rescore
+    from gtfsbench.terminal import notice
+
+    changes = [{"id": id, "before": before, "after": after} for id, before, after in rescore(path) if before != after]
+    run = Run(path)
+    summary = summarise(run)
+    if as_json:
+        print_json({**summary.model_dump(mode="json"), "changed": changes})
+        return
+    for change in changes[:50]:
+        notice("{id}: {before} -> {after}".format(**change))
+    notice(f"{len(changes)} outcomes changed.")
+    show_summary(run, summary)

@@ -1,0 +1,1 @@
+"""Build, check and clean up the sandbox."""

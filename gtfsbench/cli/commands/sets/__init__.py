@@ -1,0 +1,1 @@
+"""List, fetch, make and check question sets."""

@@ -1,0 +1,57 @@
+"""`gtfsbench sets audit`."""
+
+from collections import Counter
+
+import typer
+
+from gtfsbench.cli.commands.sets.argument import SetArgument, chosen_set
+from gtfsbench.cli.options import AsJson, Backend, FeedOption, Gold, Seed, Timeout, print_json
+from gtfsbench.errors import InputError
+from gtfsbench.terminal import printable
+
+
+def command(
+    name: SetArgument,
+    gold: Gold = "audited",
+    feed: FeedOption = None,
+    seed: Seed = 0,
+    backend: Backend = "auto",
+    timeout: Timeout = 60,
+    as_json: AsJson = False,
+) -> None:
+    """Run a set's reference programs and compare them with its answers. Exits with 1 if any disagree."""
+    from gtfsbench.execute.sandbox import open_sandbox
+    from gtfsbench.feed.loading.load import load_feed
+    from gtfsbench.sets.official.audit import Recheck, recheck, recorded_verdicts
+
+    question_set = chosen_set(name, gold, feed, seed)
+    total = len(question_set.questions)
+    verdicts = recorded_verdicts(question_set.name)
+    result = Recheck(questions=0, programs=0, problems={})
+    if any(question.reference for question in question_set.questions):
+        loaded = load_feed(feed or question_set.feed) if question_set.uses_feed else None
+        with open_sandbox(backend, repeatable=True) as sandbox:
+            result = recheck(question_set, loaded, sandbox, timeout)
+    elif not verdicts:
+        raise InputError(f"{question_set.name} has no reference programs. Give a question one under 'reference'.")
+
+    counts = Counter(check.verdict for check in verdicts.values())
+    agreed = result.questions - len(result.problems)
+    if as_json:
+        summary = {"name": question_set.name, "total": total, "checked": result.questions, "agreed": agreed}
+        recorded = {id_: {"verdict": check.verdict, "reason": check.reason} for id_, check in verdicts.items()}
+        published = {"labelling": "model-labelled", "counts": counts, "verdicts": recorded} if verdicts else None
+        print_json(summary | {"programs": result.programs, "problems": result.problems, "published": published})
+    else:
+        lines = [f"{id_}: {c.verdict}. {c.reason}" for id_, c in verdicts.items() if c.verdict != "confirmed"]
+        if verdicts:
+            tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
+            lines += [f"Published answers (model-labelled verdicts): {tally}.", ""]
+        lines += [f"{id_}: {problem}" for id_, problem in result.problems.items()]
+        if result.questions:
+            lines.append(f"{agreed} of {result.questions} answers agree with their {result.programs} references.")
+        if result.questions < total:
+            lines.append(f"{total - result.questions} questions have no reference program, so nothing ran for them.")
+        print(printable("\n".join(lines)))
+    if result.problems:
+        raise typer.Exit(1)

@@ -1,0 +1,66 @@
+"""The REPL's commands that ask and run, and those that set how."""
+
+from contextlib import nullcontext
+
+from gtfsbench.cli.repl.session import Session
+from gtfsbench.cli.terminal.answer import say
+from gtfsbench.errors import InputError
+from gtfsbench.execute.program import Language, Program
+from gtfsbench.models.prices import find_prices
+from gtfsbench.terminal import console
+
+
+def ask(session: Session, question: str) -> None:
+    session.last = None  # or a question that fails would leave an older result for /save
+    intent = session.talk.understand(question, session.choose)
+    if intent.question != question:
+        say(f"Asking: {intent.question}", "dim")
+    session.talk.open_model()  # a first use shows its own progress
+    waiting = console(stderr=True).status("Asking the model. Ctrl-C cancels.")
+    with waiting if session.lines.interactive else nullcontext():
+        answer = session.talk.answer(intent)
+    session.show(answer, program=True)
+
+
+def sql(session: Session, text: str) -> None:
+    _run(session, "sql", text)
+
+
+def python(session: Session, text: str) -> None:
+    _run(session, "python", text)
+
+
+def edit(session: Session, text: str) -> None:
+    last = session.last
+    if last is None or last.program is None:
+        raise InputError("There is no program to edit yet.")
+    text = text or session.lines.program(last.program.language, last.program.text.strip())
+    if text.strip():
+        session.last = None
+        program = Program(language=last.program.language, text=text.strip())
+        session.show(session.talk.amend(last, program), title=session.title)
+
+
+def date(session: Session, words: str) -> None:
+    talk = session.talk
+    if words:
+        talk.fix_date(None if words.lower() in ("off", "none") else words)
+    say(str(talk.calendar.describe(talk.date)) if talk.date else "No date is fixed.")
+
+
+def model(session: Session, name: str) -> None:
+    if name:
+        session.talk.use_model(name, find_prices(name, file=session.price_file))
+    say(f"The model is {session.talk.model}. It loads when a question needs it.")
+
+
+def reset(session: Session, _: str) -> None:
+    session.talk.reset()
+    session.last = None
+    say("Earlier questions, Python's names and the fixed date are forgotten.")
+
+
+def _run(session: Session, language: Language, text: str) -> None:
+    if text := (text or session.lines.program(language)).strip():
+        session.last = None
+        session.show(session.talk.run(Program(language=language, text=text)))

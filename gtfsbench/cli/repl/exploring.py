@@ -1,0 +1,94 @@
+"""The REPL's commands that show what a feed holds."""
+
+import re
+
+from pydantic import JsonValue
+
+from gtfsbench.ask.conversation import Conversation
+from gtfsbench.ask.evidence import Intent
+from gtfsbench.ask.programs import timetable_program
+from gtfsbench.cli.repl.session import Session
+from gtfsbench.cli.terminal.answer import say, show_table
+from gtfsbench.errors import InputError
+from gtfsbench.feed.info import describe_feed
+from gtfsbench.feed.loading.tables import quoted
+from gtfsbench.feed.spec import TABLES
+from gtfsbench.feed.views.catalogue import MACROS, VIEWS
+from gtfsbench.grounding.names import look_up, settle_one, told_apart
+
+_MOST_AGENCIES = 6
+
+
+def greet(talk: Conversation) -> None:
+    info, calendar = describe_feed(talk.feed), talk.calendar
+    names = [agency.name or "unnamed" for agency in info.agencies]
+    more = f" and {len(names) - _MOST_AGENCIES} more" if len(names) > _MOST_AGENCIES else ""
+    say(", ".join(names[:_MOST_AGENCIES]) + more or "No agency", "bold")
+    counts = ", ".join(f"{info.counts.get(table, 0):,} {table}" for table in ("routes", "stops", "trips"))
+    service = f"Service from {info.service.first_date} to {info.service.last_date}" if info.service else "No service"
+    say(f"{service}{'' if calendar.covers(calendar.today()) else ', so not today'}. {counts}.")
+    for text in info.notices:
+        say(text, "yellow")
+    say("Ask in plain language, or type /help.", "dim")
+
+
+def tables(session: Session, _: str) -> None:
+    for name, rows in session.talk.index.rows("SELECT name, rows FROM meta.files ORDER BY name"):
+        say(f"{name:<24}{rows:>12,} rows")
+    say(f"Views: {', '.join(view.name for view in VIEWS)}")
+    say(f"Macros: {', '.join(macro.name for macro in MACROS)}")
+    say("/schema NAME describes any of them.", "dim")
+
+
+def schema(session: Session, name: str) -> None:
+    index, name = session.talk.index, name.removesuffix(".txt").lower()
+    entries = {entry.name: entry for entry in (*VIEWS, *MACROS)}
+    files = dict(index.rows("SELECT name, columns FROM meta.files"))
+    if not name:
+        lines = [f"{table}({', '.join(columns)})" for table, columns in index.tables.items()]
+        say("\n".join((*lines, *(entry.signature for entry in entries.values()))))
+    elif name in entries:
+        say(entries[name].signature, "bold")
+        say(entries[name].meaning)
+        if entries[name].parameters and entries[name].columns:
+            say(f"Columns: {entries[name].columns}")
+    elif name in files:
+        types = {column: kind for column, kind, *_ in index.rows(f"DESCRIBE {quoted(name)}")}
+        rows: list[list[JsonValue]] = []
+        for column in files[name]:
+            query = f"SELECT count({quoted(column)}), left(min({quoted(column)})::VARCHAR, 30) FROM {quoted(name)}"
+            rows.append([column, types[column], *index.rows(query)[0]])
+            if name in TABLES and column in TABLES[name].fields and (twin := TABLES[name].fields[column].twin):
+                rows.append([twin, types[twin], *index.rows(query.replace(quoted(column), twin))[0]])
+        show_table(["column", "type", "filled", "example"], rows)
+    elif name in TABLES:
+        say(f"Not in this feed: it has no {TABLES[name].file}.", "bold yellow")
+    else:
+        raise InputError(f"There is no table, view or macro '{name}'. /tables lists them.")
+
+
+def find(session: Session, words: str) -> None:
+    if not words:
+        raise InputError("Say what to look for: /find central")
+    index = session.talk.index
+    found = look_up(index, words)
+    sure = {match.kind for score, match in found if score >= 0.9}  # of these kinds, some have every word
+    likely = [match for score, match in found if score >= (0.9 if match.kind in sure else 0.8 if sure else 0)]
+    if matches := told_apart(index, likely):
+        show_table(["kind", "id", "name", "about"], [[m.kind, m.id, m.name, m.detail] for m in matches])
+    else:
+        say(f"Not in this feed: no stop or route is called anything like '{words}'.", "bold yellow")
+
+
+def timetable(session: Session, words: str) -> None:
+    talk = session.talk
+    session.last = None
+    text, dates = talk.read_dates(words)
+    if len(dates) > 1 or not (name := re.sub(r"(\bon )?\d{4}-\d\d-\d\d", "", text).strip(" ,")):
+        raise InputError("Give a stop or a route, and perhaps one date: /timetable Central Station Saturday")
+    if not dates:
+        day, why = talk.calendar.start(talk.date)
+        dates = {day: "fixed" if talk.date else why.lstrip(", ") or "today"}
+    matches = settle_one(talk.index, name, session.choose)
+    answer = talk.run(timetable_program(matches, min(dates)), Intent(names=matches, dates=dates))
+    session.show(answer, title=f"{matches[0].name}, {min(dates)}")

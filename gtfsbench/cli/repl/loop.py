@@ -1,0 +1,122 @@
+"""The REPL's table of commands, and its loop."""
+
+import difflib
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+
+from gtfsbench.ask.conversation import Conversation
+from gtfsbench.cli.repl import asking, exploring, writing
+from gtfsbench.cli.repl.lines import Lines, Pipe
+from gtfsbench.cli.repl.session import Session
+from gtfsbench.cli.terminal.answer import say
+from gtfsbench.errors import GtfsbenchError, InputError
+from gtfsbench.terminal import notice
+
+
+class Command(NamedTuple):
+    act: Callable[[Session, str], None]
+    takes: str
+    does: str
+
+
+class _Quit(Exception):
+    pass
+
+
+def _help(session: Session, _: str) -> None:
+    say("Type a question in plain language. A follow-up keeps its context.")
+    for name, command in COMMANDS.items():
+        say(f"  {f'{name} {command.takes}':<25}{command.does}")
+    say("Tab completes. Ctrl-R searches the history. Ctrl-C cancels the work in hand.")
+
+
+def _quit(session: Session, _: str) -> None:
+    raise _Quit
+
+
+COMMANDS = {
+    "/sql": Command(asking.sql, "[QUERY]", "Run SQL. Alone, it opens an editor"),
+    "/py": Command(asking.python, "[PROGRAM]", "Run Python, whose names last. Alone, it opens an editor"),
+    "/edit": Command(asking.edit, "[PROGRAM]", "Change the last program and run it again"),
+    "/tables": Command(exploring.tables, "", "List the tables, views and macros"),
+    "/schema": Command(exploring.schema, "[NAME]", "Show the columns of one of them, or of all"),
+    "/find": Command(exploring.find, "WORDS", "Find stops and routes by an inexact name"),
+    "/timetable": Command(exploring.timetable, "NAME [DATE]", "Show a stop's departures, or a route's runs"),
+    "/date": Command(asking.date, "[DATE|off]", "Fix the service date, which is $date in a program"),
+    "/save": Command(writing.save, "[FILE]", "Write all rows: .csv, .xlsx, .parquet or .geojson"),
+    "/plot": Command(writing.plot, "[X Y...] [FILE]", "Chart the result: .png, .svg or .pdf"),
+    "/map": Command(writing.map_, "[NAME] [FILE]", "Map the result, or a route or a stop"),
+    "/keep": Command(writing.keep, "[FILE] [QUESTION]", "Add the question and its program to a question file"),
+    "/model": Command(asking.model, "[MODEL]", "Show or change the model"),
+    "/reset": Command(asking.reset, "", "Forget earlier questions, Python's names and the date"),
+    "/help": Command(_help, "", "Show this"),
+    "/quit": Command(_quit, "", "Leave, as Ctrl-D does"),
+}
+_OTHER_NAMES = {"/exit": "/quit", "/q": "/quit", "/python": "/py", "exit": "/quit", "quit": "/quit", "help": "/help"}
+_BARE_SQL = re.compile(r"(SELECT|FROM|WITH|DESCRIBE|SUMMARIZE)\s|(?i:select\s.*\bfrom\s+\w+(_\w+|s)\b)")
+
+
+def converse(talk: Conversation, price_file: Path | None) -> int:
+    """Returns the exit status: a script that had a failing line gives 1."""
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    exploring.greet(talk)
+    lines: Lines
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        from gtfsbench.cli.repl.keyboard import Keyboard
+
+        lines = Keyboard(talk.index, COMMANDS)
+    else:
+        lines = Pipe()
+    session = Session(talk, lines, price_file)
+    while True:
+        try:
+            try:
+                line = lines.line(f"gtfs{f' {talk.date}' if talk.date else ''}> ")
+            except EOFError:
+                raise _Quit from None
+            except KeyboardInterrupt:
+                if lines.interactive:
+                    continue
+                return 130
+            _carry_out(session, line.strip())
+        except _Quit:
+            return int(session.failed and not lines.interactive)
+        except BrokenPipeError:
+            raise
+        except (KeyboardInterrupt, EOFError, duckdb.InterruptException):
+            _complain(session, "Cancelled.")
+        except RuntimeError as error:
+            if str(error) != "Query interrupted":  # what DuckDB makes of Ctrl-C
+                raise
+            _complain(session, "Cancelled.")
+        except (GtfsbenchError, duckdb.Error) as error:
+            _complain(session, f"Error: {error}")
+        except OSError as error:
+            _complain(session, f"Error: {error.strerror or error}. Nothing was written.")
+
+
+def _carry_out(session: Session, line: str) -> None:
+    if re.search("[\ud800-\udfff]", line):
+        raise InputError("That line is not valid UTF-8. Check the encoding of the terminal or the file.")
+    line = _OTHER_NAMES.get(line.lower(), line)
+    if _BARE_SQL.match(line):
+        asking.sql(session, line)
+    elif line.startswith("/"):
+        name, *rest = line.split(maxsplit=1)
+        name = _OTHER_NAMES.get(name.lower(), name.lower())
+        if name not in COMMANDS:
+            close = difflib.get_close_matches(name, COMMANDS, n=1)
+            raise InputError(f"There is no command {name}. " + (f"Did you mean {close[0]}?" if close else "See /help."))
+        COMMANDS[name].act(session, "".join(rest))
+    elif line:
+        asking.ask(session, line)
+
+
+def _complain(session: Session, text: str) -> None:
+    session.failed = True
+    notice(text)

@@ -1,0 +1,92 @@
+"""The REPL's commands that write files: /save, /plot, /map and /keep."""
+
+import re
+from itertools import count
+from pathlib import Path
+
+from gtfsbench.ask.evidence import Intent
+from gtfsbench.ask.keep import keep_question
+from gtfsbench.ask.output.files import check_format, save_rows
+from gtfsbench.ask.programs import map_program
+from gtfsbench.cli.repl.session import Session
+from gtfsbench.cli.terminal.answer import say
+from gtfsbench.errors import InputError
+from gtfsbench.grounding.names import settle_one
+from gtfsbench.grounding.programs import read_program
+
+_PICTURES = (".png", ".svg", ".pdf")
+_QUESTION_FILES = (".jsonl", ".csv", ".xlsx")
+
+
+def save(session: Session, name: str) -> None:
+    result = session.result()
+    path = Path(name.strip("'\"")).expanduser() if name else _free("result", ".csv")
+    check_format(path)
+    verb = _permit(session, path)
+    whole = session.talk.whole(result)
+    save_rows(session.talk.index, whole, path)
+    say(f"{verb} {path}: {len(whole.rows):,} row{'s' * (len(whole.rows) != 1)}.")
+
+
+def plot(session: Session, text: str) -> None:
+    from gtfsbench.ask.output.chart import draw_chart
+
+    path, columns = _file_among(text, _PICTURES)
+    path = path or _free("plot", ".png")
+    result, verb = session.talk.whole(session.result()), _permit(session, path)
+    draw_chart(result, path, session.title, columns.replace(",", " ").split())
+    say(f"{verb} {path}.")
+
+
+def map_(session: Session, text: str) -> None:
+    from gtfsbench.ask.output.map import draw_map
+
+    talk = session.talk
+    path, words = _file_among(text, _PICTURES)
+    path = path or _free("map", ".png")
+    if words:
+        matches = settle_one(talk.index, words, session.choose)
+        session.last = talk.run(map_program(matches), Intent(names=matches))
+        session.title = " and ".join(f"{match.kind.title()} {match.name}" for match in matches)
+        if session.last.status != "ok":
+            raise InputError(session.last.verdict)
+    result, verb = talk.whole(session.result()), _permit(session, path)
+    draw_map(talk.index, result, path, session.title)
+    say(f"{verb} {path}{f': {session.title}' if words else ''}.")
+
+
+def keep(session: Session, text: str) -> None:
+    result = session.result()
+    path, question = _file_among(text, _QUESTION_FILES)
+    if not question and (result.question is None or result.follows_up):
+        raise InputError("Give the question in full, so that it stands alone: /keep How many trips run on 2026-12-25?")
+    question, dates = session.talk.read_dates(question or result.question or "")
+    used = read_program(result.program).dates if result.program else ()
+    if used and not set(used) & set(dates):
+        raise InputError(f"The program is about {used[0]}, and the question is not. Write that date in the question.")
+    kept = keep_question(session.talk, result, question, path or session.kept_in)
+    session.kept_in = path or session.kept_in
+    say(f"Kept as {kept.id} in {session.kept_in}: {question}")
+
+
+def _file_among(text: str, suffixes: tuple[str, ...]) -> tuple[Path | None, str]:
+    """The first or the last word, if it names such a file, and the other words. Quotes hold spaces."""
+    ending = "|".join(map(re.escape, suffixes))
+    name = rf"""(?:"[^"]+(?:{ending})"|'[^']+(?:{ending})'|\S+(?:{ending}))"""
+    if not (found := re.search(rf"^{name}(?!\S)|(?<!\S){name}$", text, re.IGNORECASE)):
+        return None, text
+    return Path(found[0].strip("'\"")).expanduser(), (text[: found.start()] + text[found.end() :]).strip()
+
+
+def _free(stem: str, suffix: str) -> Path:
+    names = (Path(f"{stem}{f'-{number}' * (number > 1)}{suffix}") for number in count(1))
+    return next(path for path in names if not path.exists())
+
+
+def _permit(session: Session, path: Path) -> str:
+    """A script replaces its files, as it would be run again. A person is asked first."""
+    if not path.exists():
+        return "Wrote"
+    if session.lines.reply("That file exists. Replace it? (y/N) ") not in (None, "y", "yes"):
+        raise InputError(f"{path} was left as it is.")
+    return "Replaced"

@@ -1,0 +1,1 @@
+"""From a zip, a folder or a URL to a cached DuckDB file."""

@@ -1,0 +1,117 @@
+"""Turn the files of a feed into one DuckDB file: tables, `meta`, checks and views."""
+
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import duckdb
+
+from gtfsbench.errors import GtfsbenchError, InputError
+from gtfsbench.feed.loading.checks import check_tables
+from gtfsbench.feed.loading.distance_unit import infer_units
+from gtfsbench.feed.loading.source import Copy, Member, copy_member, open_members
+from gtfsbench.feed.loading.tables import free_name, literal, quoted, read_table, table_definition
+from gtfsbench.feed.spec import TABLES
+from gtfsbench.feed.views.install import install_views
+from gtfsbench.terminal import progress
+
+_STANDARD_FILES = {table.file for table in TABLES.values()}
+_SHOW_PROGRESS_ABOVE_BYTES = 50 * 10**6
+# Past its memory limit DuckDB spills to the scratch folder. Each thread needs its share of that limit.
+_SETUP = f"""
+    SET memory_limit = '2500MB';
+    SET threads = {min(os.cpu_count() or 1, 8)};
+    SET write_buffer_row_group_count = 1;
+    SET checkpoint_threshold = '1TB';
+    SET enable_progress_bar = false;
+    CREATE SCHEMA meta;
+    CREATE TABLE meta.files (name VARCHAR, rows BIGINT, columns VARCHAR[]);
+    CREATE TABLE meta.facts (key VARCHAR, value VARCHAR);
+"""
+
+
+def build_database(path: Path, name: str, database: Path) -> list[str]:
+    """Write the database, using its folder as scratch space, and return the notices."""
+    notices: list[str] = []
+    with ExitStack() as stack:
+        members = stack.enter_context(open_members(path, name, notices))
+        standard, others = _sort_members(members, notices)
+        size = sum(member.size for member in (*standard.values(), *others))
+        if shutil.disk_usage(database.parent).free < 1.5 * size:
+            raise GtfsbenchError(f"Loading {name} needs {1.5 * size / 1e9:.1f} GB free. Move GTFSBENCH_CACHE.")
+        if size > _SHOW_PROGRESS_ABOVE_BYTES:
+            stack.enter_context(progress(f"Loading {name} for the first time"))
+        try:
+            with duckdb.connect(database) as connection:
+                connection.execute(_SETUP)
+                published = _read_standard(connection, standard, database.parent, notices)
+                notices += check_tables(connection, published)
+                for key, value in infer_units(connection, notices).items():
+                    connection.execute(f"INSERT INTO meta.facts VALUES ({literal(key)}, {literal(value)})")
+                notices += install_views(connection)
+                for member in others:
+                    _read_other(connection, member, database.parent, notices)
+                connection.execute("CHECKPOINT")
+        except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
+            cause = str(error).splitlines()[0]
+            raise GtfsbenchError(f"Cannot load {name}: {cause}. Free some disk space, or split the feed.") from None
+    return notices
+
+
+def _sort_members(members: list[Member], notices: list[str]) -> tuple[dict[str, Member], list[Member]]:
+    """The file of each standard table, and the files of other tables."""
+    standard: dict[str, Member] = {}
+    others = []
+    for member in sorted(members, key=lambda member: member.file.strip().lower() not in _STANDARD_FILES):
+        if not member.table:
+            notices.append(f"Left out {member.file}, which is not a table.")
+        elif member.table not in TABLES or (member.table == "locations" and not member.is_geojson):
+            others.append(member)
+        elif (first := standard.setdefault(member.table, member)) is not member:
+            if member.file.strip().lower() == first.file.strip().lower():
+                raise InputError(f"The feed has both {first.file!r} and {member.file!r}. Remove one.")
+            others.append(member)
+    return standard, others
+
+
+def _read_standard(
+    connection: duckdb.DuckDBPyConnection, members: dict[str, Member], scratch: Path, notices: list[str]
+) -> dict[str, list[str]]:
+    """Create every standard table, and return the columns of those that the feed has."""
+    published = {}
+    # Unpacking stop_times.txt keeps one core busy, and the other tables are read meanwhile.
+    with ThreadPoolExecutor(1) as pool:
+        early = {name: pool.submit(copy_member, members[name], scratch) for name in members.keys() & {"stop_times"}}
+        for name in sorted(TABLES, key=lambda name: name in early):
+            if name in members:
+                copy = early[name].result() if name in early else copy_member(members[name], scratch)
+                if columns := _read(connection, name, copy, notices):
+                    published[name] = columns
+            if name not in published:
+                connection.execute(table_definition(name, TABLES[name].fields))
+    return published
+
+
+def _read_other(connection: duckdb.DuckDBPyConnection, member: Member, scratch: Path, notices: list[str]) -> None:
+    """Other tables come last, under whichever names the views have left."""
+    names = "SELECT lower(table_name) FROM information_schema.tables WHERE table_schema = 'main'"
+    name = free_name(str(member.table), {"meta", *(row[0] for row in connection.execute(names).fetchall())})
+    copy = copy_member(member, scratch)
+    try:
+        if _read(connection, name, copy, notices) and name != member.table:
+            notices.append(f"{member.file} is loaded as {name}, because the name {member.table} is taken.")
+    except InputError as error:
+        notices.append(f"Left out {member.file}, which is no GTFS file and does not read as a table. {error}")
+
+
+def _read(connection: duckdb.DuckDBPyConnection, table: str, copy: Copy, notices: list[str]) -> list[str]:
+    columns = read_table(connection, table, TABLES[table].fields if table in TABLES else {}, copy, notices)
+    copy.path.unlink()
+    if columns:
+        listed = ", ".join(map(literal, columns))
+        connection.execute(f"INSERT INTO meta.files SELECT {literal(table)}, count(*), [{listed}] FROM {quoted(table)}")
+    else:
+        notices.append(f"{copy.file} is empty.")
+    return columns

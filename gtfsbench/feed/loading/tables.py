@@ -1,0 +1,168 @@
+"""One file into one typed table. DuckDB reads a clean file as it is; any other is mended first."""
+
+import glob
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import duckdb
+
+from gtfsbench.errors import InputError
+from gtfsbench.feed.loading.repair import mend_csv, mend_geojson
+from gtfsbench.feed.loading.source import MAX_LINE_BYTES, PADDING, Copy
+from gtfsbench.feed.spec import Field
+from gtfsbench.formats.delimited import MAX_COLUMNS, column_name
+from gtfsbench.formats.text import open_text
+
+# Ends the strict reading of a file, which is then mended.
+_UNUSUAL = "error('unusual')"
+
+
+def quoted(name: str) -> str:
+    """A name from a feed as an SQL identifier."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    """Text as an SQL string."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    """`name`, or if it is taken `name_published`, `name_published_2`... `taken` is in lower case, as SQL compares."""
+    free, attempt = name, 0
+    while free.lower() in taken:
+        attempt += 1
+        free = f"{name}_published" if attempt == 1 else f"{name}_published_{attempt}"
+    return free
+
+
+def table_definition(table: str, fields: Mapping[str, Field], published: Collection[str] = ()) -> str:
+    """The reference's columns, then the publisher's own, then the twins of the times."""
+    columns = {name: field.sql_type for name, field in fields.items()}
+    columns |= {name: "VARCHAR" for name in published if name not in fields}
+    twins = {field.twin: name for name, field in fields.items() if field.twin}
+    columns |= dict.fromkeys(twins, "INTEGER")
+    if published and table == "stop_times":
+        # Most of a load goes on this table: compressing its times, and storing the dozen columns that it usually lacks.
+        for name in columns:
+            if twins.get(name, name) not in published:
+                columns[name] += " GENERATED ALWAYS AS (NULL)"
+            elif name in twins.values():
+                columns[name] += " USING COMPRESSION uncompressed"
+    definitions = ", ".join(f"{quoted(name)} {definition}" for name, definition in columns.items())
+    return f"CREATE OR REPLACE TABLE {quoted(table)} ({definitions})"
+
+
+def read_table(
+    connection: duckdb.DuckDBPyConnection, table: str, fields: Mapping[str, Field], copy: Copy, notices: list[str]
+) -> list[str]:
+    """Create the table and return its published columns. A file with no header makes no table."""
+    if header := _clean_header(copy, fields):
+        try:
+            return _fill(connection, table, fields, copy, header, notices)
+        except (duckdb.InvalidInputException, duckdb.ConversionException):
+            connection.execute(f"DROP TABLE {quoted(table)}")
+    zones = connection.execute("FROM agency SELECT min(agency_timezone)").fetchall() if table != "agency" else [("",)]
+    mended = replace(copy, path=copy.path.with_suffix(".mended"), characters=frozenset())
+    try:
+        with open_text(copy.path, copy.file, zones[0][0] or "", notices) as text:
+            if copy.is_geojson:
+                header = mend_geojson(text, mended.path, copy.file)
+            else:
+                header = mend_csv(text, mended.path, copy.file, fields, notices)
+    except UnicodeError:
+        raise InputError(f"{copy.file} is not text in any one encoding. Save it as UTF-8.") from None
+    if len(header) > MAX_COLUMNS:
+        raise InputError(f"{copy.file} has more than the limit of {MAX_COLUMNS:,} columns.")
+    try:
+        return _fill(connection, table, fields, mended, header, notices) if header else []
+    except duckdb.InvalidInputException as error:
+        connection.execute(f"DROP TABLE {quoted(table)}")
+        raise InputError(f"Cannot read {copy.file}: {str(error).splitlines()[0]}") from None
+
+
+def _clean_header(copy: Copy, fields: Mapping[str, Field]) -> list[str] | None:
+    if copy.is_geojson or not copy.is_plain:
+        return None
+    with copy.path.open("rb") as file:
+        line = file.readline(MAX_LINE_BYTES)
+    header = [column_name(cell, fields) for cell in line.decode("utf-8-sig", "replace").rstrip("\r\n").split(",")]
+    named = all(name.isidentifier() for name in header) and (not fields or sum(name in fields for name in header) > 1)
+    return header if named and 1 < len(header) <= MAX_COLUMNS else None
+
+
+def _fill(
+    connection: duckdb.DuckDBPyConnection,
+    table: str,
+    fields: Mapping[str, Field],
+    copy: Copy,
+    header: list[str],
+    notices: list[str],
+) -> list[str]:
+    """Read a CSV file strictly: anything unusual is an error, and nothing is left to DuckDB's guesses."""
+    names, renamings = _column_names(header, fields, copy.file)
+    cells = [f"c{at}" for at in range(len(names))]
+    values = {name: _value(cell, fields.get(name), copy.characters) for name, cell in zip(names, cells, strict=True)}
+    for name, cell in zip(names, cells, strict=True):
+        if name in fields and (twin := fields[name].twin):
+            values[twin] = f"epoch({cell}::INTERVAL)"
+    types = ", ".join(f"{cell}: 'VARCHAR'" for cell in cells)
+    is_mended = copy.path.suffix == ".mended"
+    # A mended row can be longer than any line: it may hold several, or a polygon.
+    longest = min(copy.path.stat().st_size + MAX_LINE_BYTES, 1 << (26 if copy.is_geojson else 23))
+    keep = f"""CASE
+        WHEN c0 = {literal(header[0])} THEN {_UNUSUAL}
+        WHEN c0 BETWEEN '!' AND '~' THEN true
+        ELSE trim(concat({", ".join(cells)}), '{PADDING}') <> '' END"""
+    connection.execute(table_definition(table, fields, names))
+    connection.execute(f"""
+        INSERT INTO {quoted(table)} ({", ".join(map(quoted, values))})
+        SELECT {", ".join(values.values())}
+        FROM read_csv(
+            {literal(glob.escape(str(copy.path)))}, columns = {{{types}}}, header = true, auto_detect = false,
+            delim = ',', quote = '"', escape = '"', strict_mode = true, hive_partitioning = false,
+            max_line_size = {longest if is_mended else MAX_LINE_BYTES}, buffer_size = {max(longest, 1 << 24)})
+        WHERE {"true" if is_mended else keep}
+    """)
+    notices += renamings
+    return names
+
+
+def _value(cell: str, field: Field | None, characters: Collection[str]) -> str:
+    """SQL for a cell's value. DuckDB's own casts would take 1.5 for 2, and 08:05:0x for a time."""
+    match field.kind if field else "text":
+        case "integer":
+            return rf"""CASE
+                WHEN strlen({cell}) = 1 OR {cell} GLOB '[0-9][0-9]' THEN {cell}
+                WHEN NOT regexp_full_match({cell}, ' *-?\d+(\.0)? *') THEN {_UNUSUAL}
+                ELSE {cell} END::INTEGER"""
+        case "float":
+            return f"if(contains({cell}, '_') OR NOT isfinite({cell}::DOUBLE), {_UNUSUAL}, {cell}::DOUBLE)"
+        case "date":
+            return rf"if(NOT regexp_full_match({cell}, '[1-9]\d{{7}}'), {_UNUSUAL}, strptime({cell}, '%Y%m%d')::DATE)"
+        case "time":
+            return rf"""CASE
+                WHEN {cell} GLOB '[0-9][0-9]:[0-5][0-9]:[0-5][0-9]' OR {cell} IS NULL THEN {cell}
+                WHEN regexp_full_match({cell}, ' ?\d:[0-5]\d:[0-5]\d') THEN '0' || right({cell}, 7)
+                WHEN regexp_full_match({cell}, '[1-9]\d\d\d?:[0-5]\d:[0-5]\d') THEN {cell}
+                ELSE {_UNUSUAL} END"""
+    cases = []
+    if '"' in characters:
+        cases.append(f"WHEN contains({cell}, chr(10)) OR contains({cell}, chr(13)) THEN {_UNUSUAL}")
+    if padded := [f"{end}({cell}, '{mark}')" for mark in PADDING if mark in characters for end in ("prefix", "suffix")]:
+        trimmed = f"""if(contains({cell}, '"'), {_UNUSUAL}, nullif(trim({cell}, '{PADDING}'), ''))"""
+        cases.append(f"WHEN {' OR '.join(padded)} THEN {trimmed}")
+    return f"CASE {' '.join(cases)} ELSE {cell} END" if cases else cell
+
+
+def _column_names(header: list[str], fields: Mapping[str, Field], file: str) -> tuple[list[str], list[str]]:
+    # A column named rowid would hide the order of the rows.
+    taken = {"rowid", *(field.twin for field in fields.values() if field.twin)}
+    names, notices = [], []
+    for at, published in enumerate(header, 1):
+        names.append(name := free_name(published or f"column_{at}", taken))
+        taken.add(name.lower())
+        if name != published:
+            reason = f"the name {published} is taken" if published else "it has no name"
+            notices.append(f"{file}: column {at} is loaded as {name}, because {reason}.")
+    return names, notices

@@ -1,0 +1,1 @@
+"""The transit views and macros: their SQL and their declarations."""

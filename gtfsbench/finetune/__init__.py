@@ -1,0 +1,1 @@
+"""Training data, and the training of a LoRA adapter."""

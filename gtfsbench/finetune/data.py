@@ -1,0 +1,73 @@
+"""A question set as text to train on, in the very form in which a run would ask it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from gtfsbench.errors import InputError
+from gtfsbench.finetune.trainer import Example
+from gtfsbench.models.exchange import Message, Model, Request
+from gtfsbench.modes.mcq.mode import McqMode
+from gtfsbench.modes.ps.mode import fenced
+from gtfsbench.modes.ps.paper import PaperRecipe
+from gtfsbench.sets.official.stbench import training_texts
+from gtfsbench.sets.question import Question, QuestionSet
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    examples: list[Example]
+    questions: list[str]  # the text of each example's question, without the prompt around it
+    notices: tuple[str, ...] = ()
+
+
+def stbench_training(task: str, split: Literal["train", "valid"]) -> TrainingSet:
+    """One of STBench's own fine-tuning files."""
+    pairs = training_texts(task, split)
+    examples = [
+        Example(
+            request=Request(messages=(Message(role="user", content=prompt),), completion=True),
+            reply=answer,
+            group=prompt,
+        )
+        for prompt, answer in pairs
+    ]
+    return TrainingSet(examples, [prompt for prompt, _ in pairs])
+
+
+def set_training(question_set: QuestionSet, model: Model) -> TrainingSet:
+    """Reference programs as `--mode ps --recipe paper --shots 0` asks for them; other answers as `--mode mcq` does."""
+    mcq = McqMode(question_set, model, shots=0) if "mcq" in question_set.modes else None
+    examples, questions = [], []
+    for question in question_set.questions:
+        if question.reference:
+            recipe = PaperRecipe(question_set.prompts, language=question.reference.language, shots=0)
+            request, reply = recipe.request(question), fenced(question.reference)
+        elif mcq and question.labelled and (question.options or question.type in ("point", "series")):
+            request, reply = mcq.request(question), mcq.right_reply(question)
+        else:
+            continue
+        examples.append(Example(request=request, reply=reply, group=question.source or question.id))
+        questions.append(_text(question))
+    if not examples:
+        raise InputError(
+            f"{question_set.name} has nothing to train on. Give its questions reference programs, or options."
+        )
+    left_out = len(question_set.questions) - len(examples)
+    notices = [f"Left out {left_out} questions that have neither a reference program nor a right option."] * bool(
+        left_out
+    )
+    return TrainingSet(examples, questions, (*question_set.notices, *notices))
+
+
+def overlap(training: TrainingSet, test: QuestionSet) -> int:
+    """How many test questions are also trained on, whatever their case, spacing or order of options."""
+    seen = set(map(_plain, training.questions))
+    return sum(_plain(_text(question)) in seen for question in test.questions)
+
+
+def _text(question: Question) -> str:
+    return question.question + (question.cue or "")
+
+
+def _plain(text: str) -> str:
+    return "".join(text.casefold().split()).removesuffix("[")

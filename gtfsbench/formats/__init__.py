@@ -1,0 +1,1 @@
+"""Text, sheets and tables in and out. It knows nothing of transit or models."""

@@ -1,0 +1,150 @@
+"""Split a text file into a header and rows, whatever its encoding, delimiter, line ends and quoting."""
+
+import csv
+import re
+import unicodedata
+from collections import deque
+from collections.abc import Collection, Iterator
+from functools import cache, partial
+from itertools import dropwhile, islice
+from typing import TextIO
+
+from gtfsbench.errors import InputError
+from gtfsbench.feed.loading.source import MAX_LINE_BYTES, PADDING
+
+MAX_COLUMNS = 1_000
+
+_DELIMITERS = ",;\t|"
+_MAX_TITLE_LINES = 30
+_MAX_LINES_IN_A_VALUE = 200
+
+
+class Rows:
+    """The rows under a file's header, each as its line number and its cells. Blank rows are skipped."""
+
+    def __init__(self, text: TextIO, file: str, known: Collection[str], notices: list[str]) -> None:
+        self._file, self._notices = file, notices
+        self._lines = self._numbered(text)
+        self._ahead: deque[tuple[int, str]] = deque()
+        self._odd: dict[str, list[int]] = {}
+        self.delimiter = ","
+        self.header = self._find_header(known)
+
+    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+        blank = f"{PADDING}{self.delimiter}"
+        while taken := self._next():
+            number, line = taken
+            if '"' in line:
+                if any(cells := self._split_quoted(number, line)):
+                    yield number, cells
+            elif line.strip(blank):
+                yield number, [cell.strip(PADDING) for cell in line.split(self.delimiter)]
+        for what, (first, count) in self._odd.items():
+            self._notices.append(f"{self._file}: {count:,} line(s) {what}, first on line {first}.")
+
+    def note(self, what: str, line: int) -> None:
+        """Count an oddity, for one notice at the end of the file."""
+        self._odd.setdefault(what, [line, 0])[1] += 1
+
+    def _numbered(self, text: TextIO) -> Iterator[tuple[int, str]]:
+        for number, line in enumerate(iter(partial(text.readline, MAX_LINE_BYTES + 1), ""), 1):
+            if len(line) > MAX_LINE_BYTES:
+                raise InputError(f"{self._file}, line {number}: over the limit of {MAX_LINE_BYTES:,} bytes for a line.")
+            # DOS ended files with Ctrl-Z, and some exporters pad them with NUL.
+            line = line.rstrip("\n\x1a\0")
+            if "\0" in line:
+                raise InputError(f"{self._file}, line {number}: this is binary data. Save the file as CSV in UTF-8.")
+            if not unicodedata.is_normalized("NFC", line):
+                self.note("had accents stored apart from their letters, now composed (NFC)", number)
+                line = unicodedata.normalize("NFC", line)
+            yield number, line
+
+    def _next(self) -> tuple[int, str] | None:
+        return self._ahead.popleft() if self._ahead else next(self._lines, None)
+
+    def _find_header(self, known: Collection[str]) -> list[str]:
+        """The first line that names the table's fields, or for an unknown table the first line of all."""
+        blank = f'{PADDING}{_DELIMITERS}"'
+        top = list(islice(dropwhile(lambda taken: not taken[1].strip(blank), self._lines), _MAX_TITLE_LINES))
+        if not top:
+            return []
+
+        def fields_named(line: str, delimiter: str) -> int:
+            return sum(column_name(cell, known) in known for cell in line.split(delimiter)[:MAX_COLUMNS])
+
+        # A title may hold one field's name, as in "date,2024-05-03", but hardly two.
+        named = [min(2, max(fields_named(line, mark) for mark in _DELIMITERS)) for _, line in top]
+        if known and not any(named):
+            wanted = ", ".join(list(known)[:3])
+            raise InputError(f"{self._file}, line {top[0][0]}: no header. Add a first line of names: {wanted}...")
+        titles = named.index(max(named))
+        line = top[titles][1]
+        self._ahead.extend(top[titles + 1 :])
+        self.delimiter = max(_DELIMITERS, key=lambda mark: (fields_named(line, mark), line.count(mark)))
+        if titles:
+            self._notices.append(f"{self._file}: skipped {titles} title line(s) above the header.")
+        if self.delimiter != ",":
+            self._notices.append(f"{self._file}: read with {self.delimiter!r} between fields, in place of commas.")
+        cells = _cells(line, self.delimiter, strict=True) or line.split(self.delimiter)
+        while not cells[-1].strip(PADDING):
+            cells.pop()
+        if len(cells) > MAX_COLUMNS:
+            raise InputError(f"{self._file} has more than the limit of {MAX_COLUMNS:,} columns.")
+        return [column_name(cell, known) for cell in cells]
+
+    def _split_quoted(self, number: int, line: str) -> list[str]:
+        if (cells := _cells(line, self.delimiter, strict=True)) is not None:
+            return cells
+        # Either a quoted value goes on in the next lines, or a quote inside a value was not doubled.
+        further: list[tuple[int, str]] = []
+        whole = line
+        while whole.count('"') % 2 and len(further) < _MAX_LINES_IN_A_VALUE and len(whole) < MAX_LINE_BYTES:
+            if not (taken := self._next()):
+                break
+            further.append(taken)
+            whole += f"\n{taken[1]}"
+        what = "hold a quoted value that goes on in the next line"
+        cells = _cells(whole, self.delimiter, strict=True) if further else None
+        if cells is None or any(cells[len(self.header) :]):
+            self._ahead.extendleft(reversed(further))
+            what = "hold a bare quote inside a quoted value, which is kept"
+            cells = _cells(line, self.delimiter, strict=False)
+            if cells is None or len(cells) < len(self.header):
+                raise InputError(
+                    f"{self._file}, line {number}: a quote is never closed. Close it, and double any quote in a value."
+                )
+        self.note(what, number)
+        return cells
+
+
+def column_name(cell: str, known: Collection[str]) -> str:
+    """A header cell as a field of the reference, however it is cased or spaced, or else as published."""
+    name = cell.strip(PADDING)
+    if name.startswith('"') and name.endswith('"'):
+        name = name[1:-1].strip(PADDING)
+    standard = re.sub(r"[\s-]+", "_", name.lower())
+    return standard if standard in known else name
+
+
+def _cells(line: str, delimiter: str, *, strict: bool) -> list[str] | None:
+    """The values of one row, or None if its quotes do not add up. Unless strict, a bare quote is part of its value."""
+    if strict and " " not in line and "\t" not in line and line.isascii():
+        try:
+            return next(csv.reader((line,), delimiter=delimiter, strict=True))
+        except csv.Error:
+            pass
+    cells, position, pattern = [], 0, _cell_pattern(delimiter, strict)
+    while match := pattern.match(line, position):
+        quoted, bare, more = match.groups()
+        cells.append((bare if quoted is None else quoted.replace('""', '"')).strip(PADDING))
+        if not more:
+            return cells
+        position = match.end()
+    return None
+
+
+@cache
+def _cell_pattern(delimiter: str, strict: bool) -> re.Pattern[str]:
+    mark, space = re.escape(delimiter), f"[{PADDING.replace(delimiter, '')}]*+"
+    inside = '(?:[^"]++|"")*+' if strict else ".*?"
+    return re.compile(rf'{space}(?:"({inside})"{space}|(?!")([^{mark}\n]*+))({mark}|\Z)', re.DOTALL)

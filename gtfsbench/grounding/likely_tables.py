@@ -1,0 +1,37 @@
+"""Which tables a question is about, judged by the columns that its words and names point to."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from gtfsbench.feed.views.catalogue import VIEWS
+from gtfsbench.grounding.index import FeedIndex
+from gtfsbench.grounding.mentions import Mention
+
+_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b|\b20\d{6}\b")
+_MOST_TABLES = 2
+
+
+def likely_tables(index: FeedIndex, text: str, mentions: Sequence[Mention], pointers: Mapping[str, str]) -> list[str]:
+    """The fewest tables or views that have the columns wanted. `pointers` maps a column to a pattern of its words."""
+    for mention in mentions:
+        text = text.replace(mention.words, " ") if len(mention.words) > 3 else text
+    text = text.lower()
+    spelt = "_" + "_".join(re.findall(r"[^\W_]+", text)) + "_"
+    # What the question spells out weighs more than what it only hints at.
+    wanted = {column: 1 for column, pattern in pointers.items() if re.search(rf"\b(?:{pattern})s?\b", text)}
+    wanted |= {column: 2 for column in index.holders if "_" in column and re.search(f"_{re.escape(column)}s?_", spelt)}
+    wanted |= {mention.values[0].column: 2 for mention in mentions}
+    relations = [*index.tables, *(view.name for view in VIEWS)]
+    if _DATE.search(text):
+        wanted["date"] = 4
+        if "exception_type" not in wanted:  # the table of exceptions looks like the answer to any question of dates
+            relations = [name for name in relations if name != "calendar_dates"]
+    chosen = [table for table in index.tables if f"{table}.txt" in text]
+    while len(chosen) < _MOST_TABLES:
+        left = {c: w for c, w in wanted.items() if not set(chosen) & set(index.holders.get(c, ()))}
+        worth = {name: sum(w for c, w in left.items() if name in index.holders.get(c, ())) for name in relations}
+        best = max(worth, key=worth.__getitem__)
+        if worth[best] < (2 if chosen else 1):
+            break
+        chosen.append(best)
+    return chosen

@@ -1,0 +1,1 @@
+"""gtfsbench inside other tools: the MCP server and the Inspect tasks."""

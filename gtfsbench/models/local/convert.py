@@ -1,0 +1,248 @@
+"""Llama-family safetensors to a quantised GGUF file, without torch."""
+
+import json
+import math
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from gtfsbench.errors import GtfsbenchError, InputError, import_extra
+from gtfsbench.locations import cache_dir
+from gtfsbench.models.local.machine import interruptible
+from gtfsbench.models.local.weights import folder_digest, read_json
+from gtfsbench.record import digest
+from gtfsbench.terminal import notice, progress
+
+QUANTISATIONS = ("Q4_0", "Q4_K_S", "Q4_K_M", "IQ4_NL", "Q5_K_M", "Q6_K", "Q8_0", "F16", "F32")
+_VERSION = 1  # raise it when the same input converts to a different file
+_WAY_OUT = "Give local: a GGUF build of the model, or run it with hf:."
+_DTYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+_LLAMA3_SPLIT = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+"
+    r"|\s+(?!\S)|\s+"
+)
+
+
+@dataclass(frozen=True)
+class _Tensor:
+    file: Path
+    offset: int
+    dtype: str
+    shape: tuple[int, ...]
+
+    def read(self) -> np.ndarray:
+        values = np.fromfile(self.file, _DTYPES[self.dtype], math.prod(self.shape), offset=self.offset)
+        return values.reshape(self.shape)
+
+
+@interruptible()
+def converted(folder: Path, quantisation: str) -> Path:
+    """The cached GGUF file of the model in `folder`, made if need be."""
+    check_architecture(read_json(folder / "config.json"))
+    target = cache_dir("models") / f"{digest([_VERSION, folder_digest(folder)])}-{quantisation}.gguf"
+    if target.exists():
+        return target
+    lock = FileLock(target.with_suffix(".lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        notice("Waiting for another process to convert this model...")
+        lock.acquire()
+    try:
+        if not target.exists():
+            _convert(folder, target, quantisation)
+    finally:
+        lock.release()
+    return target
+
+
+def _convert(folder: Path, target: Path, quantisation: str) -> None:
+    from gtfsbench.models.local.llama_engine import quantise
+
+    # The names are fixed, so what a killed process left is overwritten.
+    whole, part = target.with_suffix(".whole"), target.with_suffix(".part")
+    try:
+        needed = 2 * sum(file.stat().st_size for file in folder.glob("*.safetensors"))
+        if shutil.disk_usage(target.parent).free < needed:
+            raise GtfsbenchError(
+                f"Converting needs {needed / 1e9:.1f} GB free in {target.parent}. Make room, or set GTFSBENCH_CACHE."
+            )
+        _write_gguf(folder, whole)
+        quantise(whole, part, quantisation)
+        with part.open("r+b") as file:
+            os.fsync(file.fileno())
+        part.replace(target)
+    finally:
+        whole.unlink(missing_ok=True)
+        part.unlink(missing_ok=True)
+
+
+def check_architecture(config: dict[str, Any]) -> None:
+    """Refuse whatever the converted model would not compute faithfully."""
+    kind = _rope(config).get("rope_type", "default")
+    faults = {
+        f"its architecture is {config.get('model_type')}": config.get("model_type") != "llama",
+        "it is already quantised": config.get("quantization_config"),
+        "its layers have biases": config.get("attention_bias") or config.get("mlp_bias"),
+        f"its activation is {config.get('hidden_act')}": config.get("hidden_act", "silu") != "silu",
+        f"its positions are scaled by '{kind}'": kind not in ("default", "llama3"),
+    }
+    for fault, present in faults.items():
+        if present:
+            raise InputError(f"Only plain Llama models can be converted, and this is not one: {fault}. {_WAY_OUT}")
+
+
+def _rope(config: dict[str, Any]) -> dict[str, Any]:
+    rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
+    return {"rope_theta": config.get("rope_theta", 10000.0), "rope_type": rope.get("type", "default"), **rope}
+
+
+def _write_gguf(folder: Path, path: Path) -> None:
+    """Copy the weights at their own precision, one tensor in memory at a time."""
+    gguf = import_extra("gguf", "local")
+    config = read_json(folder / "config.json")
+    writer = gguf.GGUFWriter(path, "llama")
+    try:
+        heads = config["num_attention_heads"]
+        kv_heads = config.get("num_key_value_heads") or heads
+        width = config.get("head_dim") or config["hidden_size"] // heads
+        writer.add_block_count(config["num_hidden_layers"])
+        writer.add_context_length(config["max_position_embeddings"])
+        writer.add_embedding_length(config["hidden_size"])
+        writer.add_feed_forward_length(config["intermediate_size"])
+        writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+        writer.add_vocab_size(config["vocab_size"])
+        _add_tokeniser(writer, gguf, folder, config)
+    except (KeyError, TypeError) as error:
+        raise InputError(f"The settings in {folder} lack or misstate {error}. {_WAY_OUT}") from None
+    writer.add_head_count(heads)
+    writer.add_head_count_kv(kv_heads)
+    writer.add_key_length(width)
+    writer.add_value_length(width)
+    writer.add_rope_dimension_count(width)
+    writer.add_rope_freq_base(float(_rope(config)["rope_theta"]))
+
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    tensors = {}
+    for source, tensor in _tensors(folder):
+        if source.endswith("inv_freq") or (source == "lm_head.weight" and config.get("tie_word_embeddings")):
+            continue
+        if not (name := names.get_name(source, try_suffixes=(".weight",))):
+            raise InputError(f"{tensor.file} holds {source}, which a Llama model does not have. {_WAY_OUT}")
+        tensors[name] = tensor
+        dtype = tensor.dtype if len(tensor.shape) > 1 else "F32"
+        stored = np.dtype(_DTYPES[dtype])
+        size = stored.itemsize * math.prod(tensor.shape)
+        writer.add_tensor_info(name, tensor.shape, stored, size, gguf.GGMLQuantizationType[dtype])
+    # Nine in each block; the embedding and the last norm; and the output, unless it is the embedding.
+    if len(tensors) != 9 * config["num_hidden_layers"] + 2 + (not config.get("tie_word_embeddings")):
+        raise InputError(f"Some of the model's safetensors weights are not in {folder}. Download or save it again.")
+    if (factors := _rope_factors(_rope(config), width)) is not None:
+        writer.add_tensor_info("rope_freqs.weight", factors.shape, factors.dtype, factors.nbytes)
+
+    try:
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_ti_data_to_file()
+        with progress("Converting the weights (first use only)", len(tensors)) as advance:
+            for name, tensor in tensors.items():
+                values = tensor.read()
+                if values.ndim == 1:
+                    values = (
+                        (values.astype("<u4") << 16).view("<f4") if tensor.dtype == "BF16" else values.astype("<f4")
+                    )
+                elif re.search(r"attn_[qk]\.", name):
+                    # transformers rotates the two halves of a head together; llama.cpp rotates neighbours.
+                    values = values.reshape(-1, 2, width // 2, values.shape[1]).swapaxes(1, 2).reshape(values.shape)
+                writer.write_tensor_data(values)
+                advance()
+        if factors is not None:
+            writer.write_tensor_data(factors)
+    finally:
+        writer.close()
+
+
+def _tensors(folder: Path) -> Iterator[tuple[str, _Tensor]]:
+    # The safetensors package cannot hand bfloat16 to numpy, and the format is only a length, a JSON index and bytes.
+    for path in sorted(folder.glob("model*.safetensors")):
+        size = path.stat().st_size
+        with path.open("rb") as file:
+            start = 8 + int.from_bytes(file.read(8), "little")
+            try:
+                index = json.loads(file.read(min(start - 8, 2**27)))
+                index.pop("__metadata__", None)
+                complete = all(start + entry["data_offsets"][1] <= size for entry in index.values())
+            except (ValueError, KeyError, TypeError, AttributeError):
+                complete = False
+        if not complete:
+            raise InputError(f"{path} is cut short, or is no safetensors file. Download or save it again.")
+        for name, entry in index.items():
+            if entry["dtype"] not in _DTYPES:
+                raise InputError(f"{path} holds {entry['dtype']} weights, which cannot be converted. {_WAY_OUT}")
+            yield name, _Tensor(path, start + entry["data_offsets"][0], entry["dtype"], tuple(entry["shape"]))
+
+
+def _rope_factors(rope: dict[str, Any], width: int) -> np.ndarray | None:
+    """How much Llama 3.1 and later slow each rotation: fully for long waves, not at all for short ones."""
+    if rope["rope_type"] != "llama3":
+        return None
+    wavelengths = 2 * np.pi * rope["rope_theta"] ** (np.arange(0, width, 2) / width)
+    low, high = rope["low_freq_factor"], rope["high_freq_factor"]
+    kept = np.clip((rope["original_max_position_embeddings"] / wavelengths - low) / (high - low), 0, 1)
+    return np.asarray(1 / ((1 - kept) / rope["factor"] + kept), dtype="<f4")
+
+
+def _add_tokeniser(writer: Any, gguf: Any, folder: Path, config: dict[str, Any]) -> None:
+    tokeniser = read_json(folder / "tokenizer.json")
+    settings = read_json(folder / "tokenizer_config.json")
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre(_splitting(tokeniser))
+    tokens = [f"[PAD{number}]" for number in range(config["vocab_size"])]
+    types = [gguf.TokenType.UNUSED] * len(tokens)
+    entries = [(number, text, gguf.TokenType.NORMAL) for text, number in tokeniser["model"]["vocab"].items()]
+    entries += [
+        (added["id"], added["content"], gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED)
+        for added in tokeniser.get("added_tokens", ())
+    ]
+    for number, text, kind in entries:
+        if number < len(tokens):
+            tokens[number], types[number] = text, kind
+    writer.add_token_list(tokens)
+    writer.add_token_types(types)
+    writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokeniser["model"]["merges"]])
+
+    for role, add in (("bos", writer.add_bos_token_id), ("eos", writer.add_eos_token_id)):
+        token = settings.get(f"{role}_token")
+        token = token["content"] if isinstance(token, dict) else token
+        add(tokens.index(token) if token in tokens else int(np.ravel(config[f"{role}_token_id"])[0]))
+    steps = (tokeniser.get("post_processor") or {}).get("processors") or [tokeniser.get("post_processor") or {}]
+    writer.add_add_bos_token(any("SpecialToken" in step["single"][0] for step in steps if "single" in step))
+    beside = folder / "chat_template.jinja"
+    if template := beside.read_text(encoding="utf-8") if beside.exists() else settings.get("chat_template"):
+        writer.add_chat_template(template)
+
+
+def _splitting(tokeniser: dict[str, Any]) -> str:
+    """llama.cpp's name for the way that text is split before merging. A near miss would change tokens in silence."""
+    before = tokeniser.get("pre_tokenizer") or {}
+    steps = [
+        step.get("pattern", {}).get("Regex")
+        or (step.get("type"), step.get("individual_digits") or step.get("use_regex", False))
+        for step in before.get("pretokenizers", [before])
+        if not step.get("add_prefix_space")
+    ]
+    if tokeniser["model"]["type"] == "BPE" and not tokeniser.get("normalizer"):
+        if steps == [("Digits", True), ("ByteLevel", True)]:
+            return "smollm"
+        if steps == [_LLAMA3_SPLIT, ("ByteLevel", False)]:
+            return "llama-bpe"
+        if steps == [("ByteLevel", True)]:
+            return "gpt-2"
+    raise InputError(f"Only the tokenisers of SmolLM, Llama 3 and GPT-2 can be converted. {_WAY_OUT}")

@@ -1,0 +1,251 @@
+"""The embedded model: a GGUF file run in this process by llama.cpp."""
+
+import asyncio
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+
+from gtfsbench.errors import InputError, import_extra
+from gtfsbench.models.exchange import Message, Model, Reply, Request
+from gtfsbench.models.local.convert import QUANTISATIONS, check_architecture, converted
+from gtfsbench.models.local.decoding import (
+    PromptFormat,
+    Turns,
+    before_stop,
+    common_length,
+    log_probability,
+    sampler,
+    too_long,
+)
+from gtfsbench.models.local.llama_engine import BATCH, Engine, Vocabulary
+from gtfsbench.models.local.machine import setting
+from gtfsbench.models.local.weights import download, files_digest, hub_files, model_folder, read_json
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+_QUANTISATION = "Q4_0"
+_CONTEXT = 32_768  # the cache for a model's full context may not fit in memory
+_SHARD = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
+
+
+class LlamaModel(Model):
+    completes = True
+
+    def __init__(self, name_or_path: str | None = None) -> None:
+        self._source = name_or_path or DEFAULT_MODEL
+        self.name = f"local:{self._source}"
+        self._engine: Engine | None = None
+        self._worker = ThreadPoolExecutor(1, "llama")
+
+    @cached_property
+    def path(self) -> Path:
+        """The GGUF file, downloaded and converted if need be."""
+        import_extra("llama_cpp", "local")
+        return _find_gguf(self._source)
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.path)
+
+    @cached_property
+    def _format(self) -> PromptFormat:
+        vocabulary = self._vocabulary
+        return PromptFormat(_renderer(vocabulary), vocabulary.encode, vocabulary.specials, vocabulary.start)
+
+    def fingerprint(self) -> str:
+        return f"llama.cpp:{files_digest(_shards(self.path))}:{self.context()}"
+
+    def title(self) -> str:
+        """With the quantisation, which changes a score."""
+        name = Path(self._source).name
+        quantisation = re.search(r"(?i)(?<![a-z\d])(?:i?q\d(?:_[a-z\d]+)+|b?f16|f32)(?![a-z\d])", self.path.stem)
+        return f"{name} {quantisation[0]}" if quantisation and quantisation[0].lower() not in name.lower() else name
+
+    def context(self) -> int:
+        return min(self._vocabulary.context, setting("GTFSBENCH_CONTEXT") or _CONTEXT)
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._vocabulary.encode(text))
+
+    async def reply(self, request: Request) -> Reply:
+        cancelled = threading.Event()
+
+        def check() -> None:
+            if cancelled.is_set():
+                raise asyncio.CancelledError
+
+        try:
+            return await asyncio.wrap_future(self._worker.submit(self._reply, request, check))
+        finally:
+            cancelled.set()
+
+    async def close(self) -> None:
+        await asyncio.wrap_future(self._worker.submit(self._unload))
+
+    def _unload(self) -> None:
+        if self._engine:
+            self._engine.close()
+            self._engine = None
+
+    def _reply(self, request: Request, check: Callable[[], None]) -> Reply:
+        prompt = self._format.tokens(request)
+        if len(prompt) >= self.context():
+            return too_long(len(prompt), self.context())
+        if not prompt:
+            return Reply(finish="api-error", error="There is no text to continue.")
+        engine = self._engine = self._engine or Engine(self.path, self.context())
+        started = time.perf_counter()
+        limit = min(request.max_tokens, self.context() - len(prompt))
+        shared = self._shared(request, prompt)
+        logprobs = self._score(engine, request, shared, check) if request.logprobs else {}
+        logits = engine.read(_batches(prompt, shared), check)
+        data, text, count, stopped = b"", "", 0, False
+        for token in _generate(engine, prompt, logits, sampler(request, prompt), limit):
+            check()
+            count += 1
+            if stopped := self._vocabulary.ends_reply(token):
+                break
+            data += self._vocabulary.piece(token)
+            text = data.decode(errors="replace")
+            if (cut := before_stop(text, request.stop)) is not None:
+                text, stopped = cut, True
+                break
+        return Reply(
+            text=text,
+            finish="stop" if stopped else "length",
+            logprobs=logprobs,
+            prompt_tokens=len(prompt),
+            completion_tokens=count,
+            seconds=time.perf_counter() - started,
+            sent={"temperature": request.temperature, "max_tokens": limit},
+        )
+
+    def _shared(self, request: Request, prompt: list[int]) -> int:
+        """How many leading tokens every question with these shared messages has."""
+        if not request.shared:
+            return 0
+        messages = (*request.messages[: request.shared], Message(role="user", content="\ue000"))
+        return common_length(prompt, self._format.tokens(request.model_copy(update={"messages": messages})))
+
+    def _score(self, engine: Engine, request: Request, shared: int, check: Callable[[], None]) -> dict[str, float]:
+        """The log-probability of each choice: the sum over its tokens."""
+        before, choices = self._format.choices(request)
+        scores = {}
+        for choice, tokens in choices.items():
+            if len(before) + len(tokens) <= self.context():
+                rows = [engine.read(_batches(before, shared), check)]
+                for batch in _batches(tokens[:-1], 0):
+                    check()
+                    rows.extend(engine.extend(batch, outputs=len(batch)))
+                scores[choice] = sum(map(log_probability, rows, tokens))
+        return scores
+
+
+def _batches(tokens: list[int], shared: int) -> list[list[int]]:
+    """Cut a prompt at the end of its shared part, and otherwise at fixed steps."""
+    parts = (tokens[:shared], tokens[shared:])
+    return [part[start : start + BATCH] for part in parts for start in range(0, len(part), BATCH)]
+
+
+def _generate(
+    engine: Engine, prompt: list[int], logits: np.ndarray, pick: Callable[[np.ndarray], int], limit: int
+) -> Iterator[int]:
+    """Up to `limit` tokens. Each step also computes a guess at the next few, and keeps those that `pick` confirms."""
+    tokens, end = list(prompt), len(prompt) + limit
+    rows: Sequence[np.ndarray] = [logits]
+    guess: list[int] = []
+    while len(tokens) < end:
+        for row, guessed in zip(rows, [*guess, None], strict=True):
+            tokens.append(pick(row))
+            yield tokens[-1]
+            if len(tokens) == end:
+                return
+            if tokens[-1] != guessed:
+                break
+        guess = _guess(tokens)[: end - len(tokens) - 1] if engine.rewinds else []
+        engine.rewind(len(tokens) - 1)
+        rows = list(engine.extend([tokens[-1], *guess], outputs=1 + len(guess)))
+
+
+def _guess(tokens: list[int]) -> list[int]:
+    """What followed the longest, then latest, earlier occurrence of the last tokens: programs copy from the prompt."""
+    array = np.array(tokens)
+    ends = np.arange(len(tokens) - 1)
+    matched = 0
+    while matched < 6:
+        longer = ends[ends >= matched]
+        longer = longer[array[longer - matched] == array[-1 - matched]]
+        if not len(longer):
+            break
+        ends, matched = longer, matched + 1
+    # The CPU kernels take four rows at a time, for under twice the cost of one. A longer guess loses more than it wins.
+    return tokens[ends[-1] + 1 : ends[-1] + 4] if matched >= 2 else []
+
+
+def _renderer(vocabulary: Vocabulary) -> Callable[[Turns], str] | None:
+    if not vocabulary.template:
+        return None
+    formats = import_extra("llama_cpp.llama_chat_format", "local")
+
+    # Compiled on first use, so that a faulty template does not stand in the way of completions.
+    formatter = cache(
+        lambda: formats.Jinja2ChatFormatter(vocabulary.template, vocabulary.eos_text, vocabulary.bos_text)
+    )
+
+    def render(turns: Turns) -> str:
+        text: str = formatter()(messages=turns).prompt
+        # Some GGUF templates leave the first token to the tokeniser.
+        return vocabulary.bos_text + text.removeprefix(vocabulary.bos_text) if vocabulary.start else text
+
+    return render
+
+
+def _find_gguf(source: str) -> Path:
+    """`source` is a GGUF file, or a folder or hub repository with an optional `:QUANTISATION`."""
+    name, colon, wanted = source.rpartition(":")
+    if not colon or Path(source).expanduser().exists() or re.search(r"[/\\]", wanted):
+        name, wanted = source, ""
+    path = Path(name).expanduser()
+    if path.is_file():
+        return path.resolve() if not _SHARD.search(path.name) else path.absolute()
+    files = sorted(file.name for file in path.iterdir()) if path.is_dir() else hub_files(name, "local")
+    if chosen := _choose(name, files, wanted):
+        parts = [shard.as_posix() for shard in _shards(Path(chosen))]
+        return (path if path.is_dir() else download(name, parts, "local")) / chosen
+    if "adapter_config.json" in files:
+        raise InputError(f"{name} is a fine-tuned adapter. Run it with hf:{name}")
+    if wanted.upper() not in ("", *QUANTISATIONS):
+        raise InputError(f"'{wanted}' is no quantisation. Choose from {', '.join(QUANTISATIONS)}.")
+    if not path.is_dir() and "config.json" in files:
+        # Refuse before gigabytes are downloaded.
+        check_architecture(read_json(download(name, ["config.json"], "local") / "config.json"))
+    return converted(model_folder(name, "local"), wanted.upper() or _QUANTISATION)
+
+
+def _choose(name: str, files: list[str], wanted: str) -> str | None:
+    """The GGUF file that was asked for, or else the only one, or else the usual quantisation."""
+    builds = [
+        file
+        for file in files
+        if file.endswith(".gguf") and "mmproj" not in file and not re.search(r"-(?!00001)\d{5}-of-\d{5}\.gguf$", file)
+    ]
+    if not builds:
+        return None
+    for tag in [wanted] if wanted else ["Q4_K_M", "Q4_0", "Q8_0", ".gguf"]:
+        ending = re.compile(rf"(^|[^a-z0-9]){re.escape(tag.removesuffix('.gguf'))}(-00001-of-\d{{5}})?\.gguf$", re.I)
+        matches = builds if tag == ".gguf" else [file for file in builds if ending.search(file)]
+        if len(matches) == 1:
+            return matches[0]
+    raise InputError(f"Choose one of the GGUF files of {name}, as local:{name}:FILE. It has {', '.join(builds)}.")
+
+
+def _shards(first: Path) -> list[Path]:
+    if not (match := _SHARD.search(first.name)):
+        return [first]
+    stem = first.name[: match.start()]
+    return [first.with_name(f"{stem}-{part:05}-of-{match[1]}.gguf") for part in range(1, int(match[1]) + 1)]

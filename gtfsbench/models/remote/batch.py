@@ -1,0 +1,229 @@
+"""A model behind the Batch API: requests wait, go out together, and come back in any order."""
+
+import asyncio
+import json
+import sqlite3
+import time
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gtfsbench.errors import GtfsbenchError
+from gtfsbench.models.cache import request_key
+from gtfsbench.models.exchange import Reply, Request
+from gtfsbench.models.remote.batch_api import BatchApi, Unavailable
+from gtfsbench.models.remote.batch_log import Ledger
+from gtfsbench.models.remote.endpoint import ATTEMPTS, REQUEST_TIMEOUT, EndpointModel, route
+from gtfsbench.models.remote.errors import WAYS_OUT, WORTH_RETRYING, Fault, parse_json, read_fault
+from gtfsbench.models.remote.response import Response, read_response
+from gtfsbench.record import digest
+from gtfsbench.terminal import notice
+
+MOST_LINES = 50_000
+MOST_BYTES = 200_000_000
+QUIET_SECONDS = 1.0  # a round goes out once no request has joined it for this long
+_LONGEST_GATHERING = 300
+_LONGEST_POLL = 60
+_LONGEST_OUTAGE = 3600
+_UNANSWERED = Fault("transient", "the batch ended without a reply to this request")
+
+Result = Response | Fault
+
+
+class BatchModel(EndpointModel):
+    concurrency = 1_000_000
+
+    def __init__(
+        self,
+        name: str,
+        base_url: str | None,
+        folder: Path,
+        *,
+        attempts: int = ATTEMPTS,
+        timeout: float = REQUEST_TIMEOUT,
+    ) -> None:
+        super().__init__(name, base_url, attempts=attempts, timeout=timeout)
+        self._folder = folder
+        self._api = BatchApi(self._connection)
+        self._unsent: dict[str, tuple[str, dict[str, Any]]] = {}  # by line: the route and the body
+        self._waiting: dict[str, list[asyncio.Future[Result | None]]] = {}
+        self._arrivals = 0
+        self._charged: set[str] = set()
+        self._worker: asyncio.Task[None] | None = None
+        self._queue_limit: int | None = None  # lines at once, when the account's queue has proved too small
+
+    @cached_property
+    def _ledger(self) -> Ledger:
+        return Ledger(self._folder)
+
+    async def reply(self, request: Request) -> Reply:
+        key = request_key(request)
+        try:
+            reply = await self._ask(request, self._ledger.first_dialect(key, self._learned))
+            if reply.finish in ("api-error", "too-long"):
+                self._ledger.forget_rejections(key)
+        except sqlite3.Error as error:
+            raise GtfsbenchError(
+                f"Cannot keep track of batches in {self._folder}: {error}. Is the disk full?"
+            ) from None
+        twin = key in self._charged  # identical requests share a line, which is paid for once
+        self._charged.add(key)
+        return reply.model_copy(update={"cached": True}) if twin else reply
+
+    async def close(self) -> None:
+        if self._worker:
+            self._worker.cancel()
+            await asyncio.wait([self._worker])
+        if ledger := self.__dict__.pop("_ledger", None):
+            ledger.close()
+        await super().close()
+
+    async def _send(self, request: Request, body: dict[str, Any]) -> Result:
+        line = f"{request_key(request)}-{digest(body)[:16]}"
+        attempts = 0
+        while True:
+            stored = self._ledger.line(line)
+            if stored and stored[0] is not None:
+                return _read(stored[0], stored[1])
+            if not stored:
+                self._unsent[line] = (route(request), body)
+            self._arrivals += 1
+            future: asyncio.Future[Result | None] = asyncio.get_running_loop().create_future()
+            self._waiting.setdefault(line, []).append(future)
+            if self._worker is None or self._worker.done():
+                self._worker = asyncio.create_task(self._work())
+            result = await future
+            attempts += result is not None  # None: the batch never started
+            if result and (_lasting(result) or attempts >= self._connection.attempts or _ends_run(result)):
+                return result
+
+    async def _work(self) -> None:
+        try:
+            await self._rounds()
+        except Exception as error:
+            for futures in self._waiting.values():
+                for future in futures:
+                    if not future.done():
+                        future.set_exception(error)
+            self._waiting.clear()
+            self._unsent.clear()
+
+    async def _rounds(self) -> None:
+        pause, last_contact = QUIET_SECONDS, time.monotonic()
+        while self._waiting:
+            await self._gather()
+            try:
+                if await self._submit():
+                    pause = QUIET_SECONDS
+                for file, batch in self._ledger.open_batches():
+                    await self._poll(file, batch)
+                last_contact = time.monotonic()
+            except Unavailable:
+                # With batches under way, a break in the network is no reason to give up a day's wait.
+                if not self._api.worth_waiting or time.monotonic() - last_contact > _LONGEST_OUTAGE:
+                    raise
+                self._tell("The endpoint is not answering. The batches are safe, and it will be tried for an hour.")
+            if self._waiting:
+                await asyncio.sleep(pause)
+                pause = min(pause * 1.3, _LONGEST_POLL)
+
+    async def _gather(self) -> None:
+        seen, started = -1, time.monotonic()
+        while self._unsent and seen != self._arrivals and time.monotonic() - started < _LONGEST_GATHERING:
+            seen = self._arrivals
+            await asyncio.sleep(QUIET_SECONDS)
+
+    async def _submit(self) -> bool:
+        submitted = False
+        while self._unsent and not (self._queue_limit and self._ledger.open_batches()):
+            path, lines, content = self._next_file()
+            if lines:
+                file = await self._api.upload(content)
+                self._ledger.uploaded(file, lines)
+                for line in lines:
+                    del self._unsent[line]
+                self._ledger.created(file, batch := await self._api.create(file, path))
+                notice(f"Sent {len(lines):,} requests as {batch}. It may take a day; the same command picks it up.")
+                submitted = True
+        return submitted
+
+    def _next_file(self) -> tuple[str, list[str], bytes]:
+        """As many unsent lines of one route as a batch may hold."""
+        path = next(iter(self._unsent.values()))[0]
+        lines: list[str] = []
+        content = bytearray()
+        for line, (its_path, body) in list(self._unsent.items()):
+            if its_path != path:
+                continue
+            if all(future.done() for future in self._waiting.get(line, ())):  # its askers have given up
+                del self._unsent[line]
+                self._waiting.pop(line, None)
+                continue
+            text = json.dumps({"custom_id": line, "method": "POST", "url": f"/v1{path}", "body": body}).encode() + b"\n"
+            if len(text) > MOST_BYTES:
+                del self._unsent[line]
+                self._resolve(line, Fault("too-long", "the request is larger than a whole batch may be"))
+            elif len(content) + len(text) > MOST_BYTES or len(lines) == (self._queue_limit or MOST_LINES):
+                break
+            else:
+                lines.append(line)
+                content += text
+        return path, lines, bytes(content)
+
+    async def _poll(self, file: str, batch_id: str | None) -> None:
+        if batch_id is None:  # the process ended, or the network broke, while the batch was being created
+            if (batch_id := await self._api.find(file)) is None:
+                self._end(file, [], None)
+                return
+            self._ledger.created(file, batch_id)
+        batch = await self._api.status(batch_id)
+        if batch["status"] in ("completed", "expired"):
+            lines = self._end(file, await self._api.responses(batch), _UNANSWERED)
+            notice(f"{batch_id}, of {lines:,} requests, has {batch['status']}.")
+        elif batch["status"] == "cancelled":
+            self._end(file, await self._api.responses(batch), None)
+            raise GtfsbenchError(f"{batch_id} was cancelled. Its replies are kept; the same command sends the rest.")
+        elif batch["status"] == "failed":
+            errors = (batch.get("errors") or {}).get("data")
+            queue_full = "token_limit_exceeded" in str(errors)
+            crowded = len(self._ledger.open_batches()) > 1
+            lines = self._end(file, [], None)
+            if not queue_full or (lines == 1 and not crowded):
+                raise self._connection.stop(read_fault(400, errors), f"{batch_id} did not start, and cost nothing.")
+            self._queue_limit = lines if crowded else lines // 2
+            self._tell("The account's batch queue is full, so smaller batches will go one at a time.")
+
+    def _end(self, file: str, responses: list[tuple[int, bytes, str]], otherwise: Fault | None) -> int:
+        """Store a batch's lasting responses, and wake its askers. Returns how many lines it had."""
+        passing = {line: result for status, body, line in responses if not _lasting(result := _read(status, body))}
+        redact = self._connection.address.redact
+        kept = (
+            (status, body if status == 200 else redact(body.decode()).encode(), line)
+            for status, body, line in responses
+            if line not in passing
+        )
+        lines = self._ledger.ended(file, kept)
+        # Askers wake on the next turn of the loop, by when a fatal error has been raised to them instead.
+        for line in lines:
+            stored = self._ledger.line(line)
+            outcome = _read(stored[0], stored[1]) if stored and stored[0] else passing.get(line, otherwise)
+            asyncio.get_running_loop().call_soon(self._resolve, line, outcome)
+        return len(lines)
+
+    def _resolve(self, line: str, result: Result | None) -> None:
+        for future in self._waiting.pop(line, ()):
+            if not future.done():
+                future.set_result(result)
+
+
+def _read(status: int, body: bytes) -> Result:
+    return read_response(parse_json(body)) if status == 200 else read_fault(status, parse_json(body))
+
+
+def _ends_run(result: Result) -> bool:
+    return isinstance(result, Fault) and result.kind in WAYS_OUT
+
+
+def _lasting(result: Result) -> bool:
+    """Whether sending the same line again would give nothing better."""
+    return isinstance(result, Response) or not (result.kind in WORTH_RETRYING or _ends_run(result))

@@ -1,0 +1,56 @@
+"""The choice of worked examples for a question."""
+
+import random
+from collections.abc import Callable, Sequence
+from itertools import islice
+
+from gtfsbench.modes.mcq.prompts import Selector
+from gtfsbench.sets.question import Question
+
+
+class Examples:
+    """Questions of one category and type get the same examples, so their prompts share a beginning."""
+
+    def __init__(
+        self, pool: Sequence[Question], selector: Selector, seed: int, text: Callable[[Question], str]
+    ) -> None:
+        self._pool = [question for question in pool if question.labelled and not question.variant]
+        self._selector, self._seed, self._text = selector, seed, text
+        self._ranked: dict[tuple[str, bool, int], list[Question]] = {}
+
+    def choose(self, question: Question, count: int) -> list[Question]:
+        """At most `count`: of the same category and type first, then of the category, then of any."""
+        chosen: list[Question] = []
+        for distance in range(3):
+            if len(chosen) < count:
+                key = (question.category, question.multiple, distance)
+                if key not in self._ranked:
+                    self._ranked[key] = self._rank([q for q in self._pool if _distance(question, q) == distance])
+                others = (example for example in self._ranked[key] if not gives_away(example, question))
+                chosen += islice(others, count - len(chosen))
+        return chosen
+
+    def _rank(self, group: list[Question]) -> list[Question]:
+        if self._selector == "random" or len(group) < 2:
+            return random.Random(self._seed).sample(group, len(group))
+        from gtfsbench.models.local.embeddings import embed
+
+        vectors = embed([self._text(question) for question in group])
+        # Rounding keeps the order the same on machines whose arithmetic differs in the last places.
+        closeness = (vectors @ vectors.mean(axis=0)).round(5)
+        return [group[row] for row in sorted(range(len(group)), key=lambda row: -closeness[row])]
+
+
+def gives_away(example: Question, question: Question) -> bool:
+    """Whether the example is the question itself, one of its variants, or a repeat under another id."""
+    if (example.source or example.id) == (question.source or question.id):
+        return True
+    if example.question.casefold().split() != question.question.casefold().split():
+        return False
+    # "Which of these is true?" is a new question each time that its options are new.
+    shared = set((example.options or {}).values()) & set((question.options or {}).values())
+    return bool(shared) or not (example.options and question.options)
+
+
+def _distance(question: Question, example: Question) -> int:
+    return 2 if example.category != question.category else int(example.multiple != question.multiple)

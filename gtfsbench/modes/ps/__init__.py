@@ -1,0 +1,1 @@
+"""Program synthesis: the recipes, and the parts of their prompts."""

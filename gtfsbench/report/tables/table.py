@@ -1,0 +1,75 @@
+"""A table of text that any format can show, and the way that each kind of number is written."""
+
+from dataclasses import dataclass, field
+
+from gtfsbench.report.stats import Interval
+from gtfsbench.report.summary import Figure, Score
+
+NOTHING = "–"
+_UNITS = {"metres": "{:,.1f} m", "mae": "MAE {:,.2f}", "rmse": "RMSE {:,.2f}"}
+
+
+@dataclass
+class Table:
+    """A row of one cell is a heading. A cell's second line is a detail of its first."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    spans: list[str] = field(default_factory=list)  # for each column, the heading that it shares with its neighbours
+    words: tuple[int, ...] = (0,)  # the columns that hold no numbers
+
+    def without_empty_columns(self) -> "Table":
+        full = [row for row in self.rows if len(row) > 1]
+        kept = [at for at in range(len(self.header)) if at < 2 or any(row[at] for row in full)]
+        return self.columns(kept)
+
+    def columns(self, kept: list[int]) -> "Table":
+        return Table(
+            self.title,
+            [self.header[at] for at in kept],
+            [[row[at] for at in kept] if len(row) > 1 else row for row in self.rows],
+            self.notes,
+            self.warnings,
+            [self.spans[at] for at in kept] if self.spans else [],
+            tuple(new for new, old in enumerate(kept) if old in self.words),
+        )
+
+
+def percent(share: float | None) -> str:
+    """Only all is 100%, and only none is 0%."""
+    if share is None:
+        return NOTHING
+    return "<0.1%" if 0 < share < 0.0005 else ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+
+
+def span(interval: Interval | None) -> str:
+    return f"{100 * interval[0]:.1f}–{100 * interval[1]:.1f}" if interval else ""
+
+
+def points(difference: float) -> str:
+    return f"{100 * difference:+.1f}" if difference else "0.0"
+
+
+def amount(figure: str | None, value: float | None) -> str:
+    """A mean of the named figure, or else an accuracy."""
+    return percent(value) if figure is None or value is None else _UNITS[figure].format(value)
+
+
+def count(score: Score) -> str:
+    return f"{score.correct:,}/{score.scored:,}" if score.scored else NOTHING
+
+
+def coverage(figure: Figure) -> str:
+    return f"coverage {figure.count:,}/{figure.possible:,}"
+
+
+def score_cell(score: Score | None) -> str:
+    """A score with all that it should be quoted with."""
+    if score is None or not score.scored:
+        return NOTHING
+    if lead := score.lead:
+        return f"{amount(lead[0], lead[1].mean)}\n{coverage(lead[1])}"
+    return f"{percent(score.accuracy)}\n{count(score)}\n{span(score.interval)}"

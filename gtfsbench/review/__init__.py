@@ -1,1 +1,0 @@
-"""Reports, comparisons and annotation of finished runs."""

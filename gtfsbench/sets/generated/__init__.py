@@ -1,0 +1,1 @@
+"""Question sets that are generated from a feed or from the GTFS reference."""

@@ -1,0 +1,1 @@
+"""Published benchmarks: a reader for each, downloads and audits."""

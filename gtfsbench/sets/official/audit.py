@@ -1,0 +1,75 @@
+"""Rechecking a set's answers against its reference programs."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from gtfsbench.execute.program import Execution, Program
+from gtfsbench.execute.sandbox import Sandbox
+from gtfsbench.feed.loaded import LoadedFeed
+from gtfsbench.grading.compare import answer_from_rows, grade_rows
+from gtfsbench.grading.verdict import Expected
+from gtfsbench.record import Record
+from gtfsbench.sets.official import retrieval, understanding
+from gtfsbench.sets.question import Question, QuestionSet
+from gtfsbench.terminal import progress
+
+_MAX_ROWS = 1_000_000
+
+
+class Recheck(Record):
+    questions: int  # that have a reference
+    programs: int
+    problems: dict[str, str]  # by question id
+
+
+def recorded_verdicts(name: str) -> Mapping[str, retrieval.Check | understanding.Check]:
+    """Our model-labelled verdicts on a set's published answers, by question id. Most sets have none."""
+    if name == retrieval.NAME:
+        return retrieval.read_checks()
+    return understanding.read_checks() if name == understanding.NAME else {}
+
+
+def recheck(question_set: QuestionSet, feed: LoadedFeed | None, sandbox: Sandbox, timeout: float) -> Recheck:
+    """Run every reference, and the second programs of an audit, and compare them with the answers."""
+    checks = retrieval.read_checks() if question_set.name == retrieval.NAME else {}
+    total, programs_run, problems = sum(q.reference is not None for q in question_set.questions), 0, {}
+    with progress("Running references", total) as advance:
+        for question in question_set.questions:
+            if question.reference is None:
+                continue
+            programs = [question.reference, *question.other_references]
+            if check := checks.get(question.id):
+                programs += [Program(language="python", text=each.pandas) for each in check.readings if each.pandas]
+            variables = None if question_set.uses_feed else {"question": question.question}
+            executions = [
+                sandbox.run(program, feed=feed, variables=variables, timeout=timeout, max_rows=_MAX_ROWS)
+                for program in programs
+            ]
+            if problem := _problem(question, executions):
+                problems[question.id] = problem
+            programs_run += len(programs)
+            advance()
+    return Recheck(questions=total, programs=programs_run, problems=problems)
+
+
+def _problem(question: Question, executions: Sequence[Execution]) -> str | None:
+    """Every program must give an accepted answer and, where readings have programs, every answer must have one."""
+
+    def gives(execution: Execution, expected: Expected) -> bool:
+        return grade_rows(expected, execution.rows, truncated=execution.truncated).outcome == "correct"
+
+    for execution in executions:
+        if execution.status != "ok":
+            return f"A reference failed ({execution.status}): {execution.error}"
+        if not gives(execution, question):
+            return f"A reference gives {_brief(answer_from_rows(execution.rows))}, not {_brief(question.answer)}."
+    for answer in (question.answer, *question.alternatives) if question.other_references else ():
+        alone = question.model_copy(update={"answer": answer, "alternatives": ()})
+        if not any(gives(execution, alone) for execution in executions):
+            return f"No reference gives the accepted answer {_brief(answer)}."
+    return None
+
+
+def _brief(answer: object) -> str:
+    text = json.dumps(answer, ensure_ascii=False)
+    return text if len(text) <= 200 else f"{text[:200]}..."

@@ -1,0 +1,116 @@
+"""Official files: found where they lie, or downloaded from a pinned commit and verified."""
+
+import hashlib
+import os
+import tomllib
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path, PurePosixPath
+from urllib.parse import quote
+
+from gtfsbench.errors import GtfsbenchError, InputError
+from gtfsbench.formats.atomic import write_atomically
+from gtfsbench.locations import bundled, cache_dir, data_dir
+from gtfsbench.record import Record
+from gtfsbench.terminal import progress
+
+UPSTREAM = "https://raw.githubusercontent.com"
+MAX_BYTES = 100 * 2**20  # GitHub holds no larger file
+
+
+class Origin(Record):
+    """Where the files of one folder of the data directory come from."""
+
+    repository: str
+    credit: str
+    commits: dict[str, dict[str, str]]  # commit -> path -> git blob id
+    terms: str | None = None  # in short; they must be accepted before any download but that of `licence_file`
+    licence_file: str | None = None
+
+    @property
+    def pins(self) -> dict[str, tuple[str, str]]:
+        """The commit and the blob id of each path."""
+        return {path: (commit, blob) for commit, blobs in self.commits.items() for path, blob in blobs.items()}
+
+
+@cache
+def origins() -> dict[str, Origin]:
+    tables = tomllib.loads(bundled("questions", "official.toml").read_text(encoding="utf-8"))
+    return {folder: Origin(**table) for folder, table in tables.items()}
+
+
+def blob_id(content: bytes) -> str:
+    """The name that git gives to this content."""
+    return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+
+def find_official(folder: str, path: str) -> Path | None:
+    """An official file if it is on this machine. Never downloads."""
+    places = [data_dir() / folder / path, cache_dir() / "official" / folder / path]
+    name = PurePosixPath(path).name
+    if sum(PurePosixPath(other).name == name for other in origins()[folder].pins) == 1:
+        places.append(data_dir() / folder / name)  # saved by hand, without the repository's subfolders
+    return next((place for place in places if place.is_file()), None)
+
+
+def official_file(folder: str, path: str, *, accept_terms: bool = False) -> Path:
+    """An official file, downloaded on first use. One that is already there is used as it is."""
+    return find_official(folder, path) or _download(folder, path, _writable(folder) / path, accept_terms)
+
+
+def official_folder(folder: str, subfolder: str) -> Path:
+    """A subfolder whose official files all lie together, as those of a feed must."""
+    paths = [path for path in origins()[folder].pins if path.startswith(f"{subfolder}/")]
+    root = data_dir() / folder
+    if _absent(root, paths):
+        root = _writable(folder)
+    for path in _absent(root, paths):
+        if found := find_official(folder, path):
+            write_atomically(root / path, found.read_bytes())
+        else:
+            _download(folder, path, root / path, accept_terms=False)
+    return root / subfolder
+
+
+def _absent(root: Path, paths: Sequence[str]) -> list[str]:
+    return [path for path in paths if not (root / path).is_file()]
+
+
+def _writable(folder: str) -> Path:
+    """The folder in the data directory, or its stand-in in the cache if that cannot be written."""
+    root = data_dir() / folder
+    nearest = next(place for place in (root, *root.absolute().parents) if place.exists())
+    return root if nearest.is_dir() and os.access(nearest, os.W_OK) else cache_dir("official", folder)
+
+
+def _download(folder: str, path: str, target: Path, accept_terms: bool) -> Path:
+    origin = origins()[folder]
+    if origin.terms and path != origin.licence_file and not accept_terms:
+        raise InputError(
+            f"{folder} is not in {data_dir()}, and its terms must be accepted before it is downloaded. "
+            f"Read them with: gtfsbench sets fetch {folder}"
+        )
+    commit, blob = origin.pins[path]
+    location = f"{origin.repository}/{commit}/{quote(path)}"
+    way_out = f"Save {UPSTREAM}/{location} as {data_dir() / folder / path}, or set GTFSBENCH_MIRROR to a mirror."
+    mirror = os.environ.get("GTFSBENCH_MIRROR") or UPSTREAM
+    if mirror == "off":
+        raise GtfsbenchError(f"{folder}/{path} is not on this machine, and GTFSBENCH_MIRROR is off. {way_out}")
+    if not mirror.startswith(("http://", "https://")):
+        raise InputError(f"GTFSBENCH_MIRROR is {mirror!r}. Set it to an http or https address, or to 'off'.")
+
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    try:
+        with progress(f"Fetching {folder}/{path}"), urlopen(f"{mirror.rstrip('/')}/{location}", timeout=30) as reply:
+            content = reply.read(MAX_BYTES + 1)
+    except (OSError, HTTPException, ValueError) as error:
+        raise GtfsbenchError(f"Could not download {folder}/{path} ({error}). {way_out}") from None
+    if blob_id(content) != blob:
+        raise GtfsbenchError(
+            f"The download of {folder}/{path} is not the pinned file (git blob {blob_id(content)}, not {blob}), "
+            f"so it was not kept. {way_out}"
+        )
+    write_atomically(target, content)
+    return target

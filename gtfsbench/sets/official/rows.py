@@ -1,0 +1,31 @@
+"""The rows of a benchmark's official JSON Lines file, each fault named by its line."""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from gtfsbench.errors import InputError
+from gtfsbench.formats.sheets import decode
+
+_T = TypeVar("_T")
+
+
+def read_rows(path: Path, convert: Callable[[int, dict[str, Any]], _T]) -> list[_T]:
+    """What `convert` makes of each row and its line number. It raises `ValueError` for a row that makes no sense."""
+    converted = []
+    # Not `splitlines`: JSON strings may hold characters that it takes for line ends.
+    for number, line in enumerate(re.split(r"\r\n?|\n", decode(path, path.read_bytes())), start=1):
+        if not line.strip():
+            continue
+        try:
+            converted.append(convert(number, json.loads(line)))
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            cause = f"it has no {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+            raise InputError(
+                f"{path}, line {number}: not a row of this set ({cause}). Delete the file to have it fetched again."
+            ) from None
+    if not converted:
+        raise InputError(f"{path} is empty. Delete it to have it fetched again.")
+    return converted

@@ -1,0 +1,81 @@
+import pytest
+
+from gtfsbench.annotation.suggest import suggest
+from gtfsbench.execute.program import Program
+from gtfsbench.execute.sandbox import open_sandbox
+from gtfsbench.feed.loading.load import load_feed
+from gtfsbench.grounding.index import FeedIndex
+from gtfsbench.models.exchange import Reply, Request
+from gtfsbench.modes.attempt import Attempt
+from gtfsbench.runs.results import graded
+from gtfsbench.sets.question import Question
+
+REFERENCE = Program(language="sql", text="SELECT count(*) FROM routes WHERE route_type = 3")
+QUESTION = Question(id="q", question="How many?", answer=120, reference=REFERENCE)
+
+
+@pytest.fixture(scope="module")
+def index():
+    return FeedIndex(load_feed())
+
+
+@pytest.fixture(scope="module")
+def failure(index):
+    with open_sandbox("local") as sandbox:
+
+        def run(text):
+            program = Program(language="python" if text.startswith("result") else "sql", text=text)
+            execution = sandbox.run(program, feed=index.feed)
+            attempt = Attempt(request=Request(messages=()), reply=Reply(), program=program, execution=execution)
+            return graded("ps", QUESTION, [attempt])
+
+        yield run
+
+
+@pytest.mark.parametrize(
+    ("program", "category", "evidence"),
+    [
+        ("SELECT route_id FROM stops", "attribute-mapping", "route_id is only in: routes"),
+        ("SELECT s.route_id FROM stops s", "attribute-mapping", "route_id is only in: routes"),
+        ("SELECT * FROM timetable", "attribute-mapping", "timetable"),
+        ("result = feed.stops['route_id']", "attribute-mapping", "route_id is only in: routes"),
+        ("SELECT count(*) FROM stop_times WHERE stop_id = 'Harbour'", "attribute-mapping", "Use stop_name"),
+        ("SELECT count(*) FROM trips WHERE route_id = 1", "data-structure", ""),
+        ("result = len(feed.trips[feed.trips['route_id'] == 1])", "data-structure", "route_id is text"),
+        ("SELECT max(arrival_time - departure_time) FROM stop_times", "data-structure", "VARCHAR"),
+        ("SELECT count(*) FROM stop_times WHERE arrival_time > '7:00:00'", "data-structure", "'7:00:00'"),
+        ("result = (feed.calendar_dates.date == '2026-12-25').sum()", "data-structure", "2026-12-25"),
+        ("SELECT count(*) FROM routes WHERE route_type = 0", "categorical-mapping", "0, and the reference 3"),
+        ("SELECT count(*) FROM routes WHERE route_type = 'bus'", "categorical-mapping", "'bus'"),
+        ("SELECT 'routes', 120", "answer-format", "beside other columns"),
+        ("SELECT 7200", "answer-format", "factor of 60"),
+        (REFERENCE.text + ";", "wrong-gold", "reference program"),
+        ("SELECT count(*) FROM trips WHERE route_id = '1'", "logic", "No wrong name"),
+        ("SELECT route_id, count(*) FROM trips", "logic", "No wrong name"),
+    ],
+)
+def test_evidence_from_real_errors_and_results(failure, index, program, category, evidence):
+    suggestion = suggest(failure(program), index)
+    assert suggestion.category == category
+    assert evidence in suggestion.evidence
+
+
+def test_an_error_is_evidence_without_the_feed(failure):
+    assert suggest(failure("SELECT route_id FROM stops"), None).category == "attribute-mapping"
+
+
+@pytest.mark.parametrize(
+    ("mode", "tests", "reply", "category"),
+    [
+        ("mcq", "data-structure", "b", "data-structure"),
+        ("mcq", "term-definitions", "b", None),
+        ("mcq", "data-structure", "Who knows?", "answer-format"),
+        ("zs", "data-structure", "Answer: 7", None),
+        ("zs", "simple", "Answer: 2", "answer-format"),
+    ],
+)
+def test_a_reply_without_a_program_gets_no_guess(mode, tests, reply, category):
+    choice = {"options": {"a": "text", "b": "integer"}, "answer": "a"} if mode == "mcq" else {}
+    question = QUESTION.model_copy(update={"category": tests, **choice})
+    result = graded(mode, question, [Attempt(request=Request(messages=()), reply=Reply(text=reply))])
+    assert suggest(result, None).category == category

@@ -1,0 +1,83 @@
+"""The client against a real server: llama.cpp's, with a 135M model."""
+
+import math
+import re
+import shutil
+import subprocess
+import time
+
+import pytest
+from exchanges import ask, ask_all, request
+from needs import need, need_extra
+
+from gtfsbench.errors import GtfsbenchError
+from gtfsbench.models.remote.endpoint import EndpointModel
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    need(shutil.which("llama-server"), "llama-server is not on PATH")
+    need_extra("llama_cpp", "local")
+    from gtfsbench.models.local.llama import LlamaModel
+
+    weights = LlamaModel("HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0").path
+    log = tmp_path_factory.mktemp("llama-server") / "log"
+    options = ["--host", "127.0.0.1", "--port", "0", "-c", "256", "-np", "1", "-t", "1", "--api-key", "right-key"]
+    with log.open("wb") as output:
+        server = subprocess.Popen(["llama-server", "-m", weights, *options], stdout=output, stderr=output)
+    try:
+        for _ in range(1200):
+            text = log.read_text(encoding="utf-8", errors="replace")
+            if (found := re.search(r"listening on (http://127\.0\.0\.1:\d+)", text)) or server.poll() is not None:
+                break
+            time.sleep(0.1)
+        assert found, text
+        yield f"{found[1]}/v1"
+    finally:
+        server.kill()
+        server.wait()
+
+
+@pytest.fixture
+def model(url, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "right-key")
+    return EndpointModel("smol", url)
+
+
+def test_chat_and_completion(model):
+    chat, completion = ask_all(
+        model,
+        [
+            request("What is the capital of France?", system="Be brief.", max_tokens=12),
+            request("The capital of France is", completion=True, max_tokens=2),
+        ],
+        at_once=2,
+    )
+    assert "Paris" in chat.text
+    assert chat.prompt_tokens > 15
+    assert (completion.text[:6], completion.finish, completion.completion_tokens) == (" Paris", "length", 2)
+
+
+def test_logprobs_by_chat_and_by_completion(model):
+    chat, completion = ask_all(
+        model,
+        [
+            request("Is Paris in France? Answer Yes or No.", max_tokens=1, logprobs=True, choices=("Yes", "No")),
+            request("one, two, three,", completion=True, max_tokens=1, logprobs=True, choices=(" four", " five")),
+        ],
+    )
+    assert chat.logprobs.keys() == {"Yes", "No"}
+    assert 0.1 < sum(map(math.exp, chat.logprobs.values())) <= 1
+    assert max(completion.logprobs, key=completion.logprobs.get) == " four"
+
+
+@pytest.mark.parametrize("completion", [False, True])
+def test_past_the_context(model, completion):
+    reply = ask(model, request("stop, " * 400, completion=completion))
+    assert reply.finish == "too-long"
+    assert "context size" in reply.error
+
+
+def test_a_wrong_key(url):
+    with pytest.raises(GtfsbenchError, match="OPENAI_API_KEY"):
+        ask(EndpointModel("smol", url), request())

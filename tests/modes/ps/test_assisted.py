@@ -1,0 +1,138 @@
+import asyncio
+
+import pytest
+
+from gtfsbench.errors import InputError
+from gtfsbench.execute.sandbox import open_sandbox
+from gtfsbench.feed.loading.load import load_feed
+from gtfsbench.models.exchange import Model, Reply
+from gtfsbench.modes.ps.assisted import ATTEMPTS, PARTS, AssistedRecipe, example_pool
+from gtfsbench.modes.ps.examples import NearestExamples
+from gtfsbench.modes.ps.mode import PsMode, grade_execution
+from gtfsbench.sets.generated.generate import generate_questions
+from gtfsbench.sets.question import Question
+
+QUESTION = Question(id="q", question="What is the stop_lat of Cafe Leon?", answer=987654321)
+GOOD = "SELECT 1"
+
+
+class InTurn(Model):
+    name = "in turn"
+
+    def __init__(self, *texts):
+        self.texts = list(texts)
+
+    def fingerprint(self):
+        return self.name
+
+    async def reply(self, request):
+        return Reply(text=self.texts.pop(0) if len(self.texts) > 1 else self.texts[0])
+
+
+@pytest.fixture(scope="module")
+def sandbox():
+    with open_sandbox("local") as sandbox:
+        yield sandbox
+
+
+@pytest.fixture(scope="module")
+def recipe():
+    return AssistedRecipe(load_feed())
+
+
+def solve(recipe, sandbox, *replies):
+    return asyncio.run(PsMode(recipe, sandbox, load_feed()).solve(QUESTION, InTurn(*replies)))
+
+
+def text_of(request):
+    return "\n".join(message.content for message in request.messages)
+
+
+def test_the_prompt_has_the_card_the_names_and_examples_behind_one_prefix(recipe):
+    request = recipe.request(QUESTION)
+    other = recipe.request(Question(id="o", question="How many trips run on 2026-03-10?", answer=1))
+    assert request.messages[: request.shared] == other.messages[: other.shared] != ()
+    assert request.messages[1:-1] != other.messages[1:-1]
+    for fact in ("route_type: 0 tram; 3 bus; 4 ferry", "shape_dist_traveled is in metres", "runs(date, trip_id"):
+        assert fact in request.messages[0].content
+    assert "stop_name = 'Café Léon'" in request.messages[-1].content
+    assert "Likely tables: stops" in request.messages[-1].content
+
+
+def test_a_station_is_named_as_a_place(recipe):
+    asked = Question(id="s", question="When is the last departure from Central Station on 2026-03-10?", answer=1)
+    assert (
+        recipe.request(asked).messages[-1].content.endswith("place_name = 'Central Station'\nLikely tables: departures")
+    )
+
+
+def test_each_part_can_be_switched_off(sandbox):
+    bare = AssistedRecipe(load_feed(), without=PARTS)
+    system, asked = bare.request(QUESTION).messages
+    assert (asked.content, "stop_lat" in system.content) == (QUESTION.question, False)
+    assert len(solve(bare, sandbox, "SELECT nonesuch")) == 1
+    with pytest.raises(InputError, match="no part 'cards'"):
+        AssistedRecipe(load_feed(), without=["cards"])
+
+
+@pytest.mark.parametrize(
+    ("program", "hint"),
+    [
+        ("SELECT stop_lat FROM stop_times", "stop_lat is only in: stops, places"),
+        ("SELECT agency_name FROM routes WHERE route_type = 3", "routes JOIN agency USING (agency_id)"),
+        ("SELECT stop_latitude FROM stops", "stops.stop_lat"),
+        ("SELECT 1 FROM halts", "The tables are: agency, stops"),
+        ("SELECT arrival_time - departure_time FROM stop_times", "arrival_seconds"),
+        ("SELECT count(*) FROM stops WHERE stop_name = 'Markit Square'", "The nearest: 'Market Square'"),
+        ("SELECT count(*) FROM trips WHERE route_id IN ('1', 'Night Owl')", "Use route_long_name = 'Night Owl'"),
+        ("result = len(feed.trips[feed.trips['route_id'] == 1])", "route_id is text: write '1'"),
+        ("result = feed.trips['stop_lat']", "stop_lat is only in: stops"),
+        ("result = len(trips)", "Write feed.trips"),
+        ("I cannot say.", "one short code block"),
+    ],
+)
+def test_a_repair_gets_a_precise_hint_and_never_the_answer(recipe, sandbox, program, hint):
+    _, repair = solve(recipe, sandbox, program, GOOD)
+    assert hint in repair.request.messages[-1].content
+    assert str(QUESTION.answer) not in text_of(repair.request)
+
+
+def test_an_empty_result_is_no_failure(recipe, sandbox):
+    assert len(solve(recipe, sandbox, "SELECT 1 FROM stops WHERE stop_name = 'Museum' AND stop_lat > 89")) == 1
+
+
+def test_a_model_may_stand_by_a_value_only_if_the_question_names_it(recipe, sandbox):
+    attempts = solve(recipe, sandbox, "SELECT count(*) FROM stops WHERE stop_name = 'Cafe Leon'")
+    assert [attempt.execution.rows for attempt in attempts] == [[[0]], [[0]]]
+    assert len(solve(recipe, sandbox, "SELECT count(*) FROM trips WHERE route_id = 'Z9'")) == ATTEMPTS
+
+
+def test_attempts_are_bounded_and_a_repeat_starts_afresh(recipe, sandbox):
+    attempts = solve(recipe, sandbox, "SELECT nonesuch")
+    assert len(attempts) == ATTEMPTS
+    assert attempts[2].request.messages == attempts[0].request.messages
+    assert attempts[2].request.temperature > attempts[0].request.temperature == 0
+
+
+@pytest.mark.parametrize("language", ["sql", "python"])
+def test_every_example_is_true_of_the_demo_feed(sandbox, language):
+    pool, feed = example_pool(language), load_feed()
+    outcomes = {q.id: grade_execution(q, sandbox.run(q.reference, feed=feed, timeout=60)).outcome for q in pool}
+    assert len(pool) >= 10
+    assert outcomes == dict.fromkeys(outcomes, "correct")
+
+
+def test_the_examples_load_with_no_notice(capsys):
+    assert example_pool("sql")
+    assert capsys.readouterr().err == ""
+
+
+def test_no_example_is_from_a_held_out_template_or_the_questions_own():
+    pool = example_pool("sql")
+    held_out = {q.tags["template"] for q in generate_questions(load_feed(), 32, 0, split="held-out").questions}
+    assert len(held_out) > 25
+    assert held_out.isdisjoint(example.tags.get("template") for example in pool)
+    nearest = NearestExamples(pool)
+    for question in pool[:20]:
+        assert question.tags["template"] not in [e.tags.get("template") for e in nearest.choose(question, 4)]
+        assert nearest.choose(question.model_copy(update={"tags": {}}), 4)[-1].tags == question.tags

@@ -1,0 +1,105 @@
+import shutil
+
+import pytest
+from needs import need
+from playwright.sync_api import expect, sync_playwright
+from reported import result, results, stored
+
+from gtfsbench.execute.program import Execution, Program
+from gtfsbench.models.exchange import Message, Reply, Request
+from gtfsbench.modes.attempt import Attempt
+from gtfsbench.report.render.page import as_page
+from gtfsbench.report.report import build_report
+
+MARKUP = '</script><img class=planted src=x onerror="document.title=1"><b class=planted>bold</b>'
+PROGRAM = f"SELECT '{MARKUP}', 7"
+
+
+def marked_up():
+    messages = (Message(role="system", content="Shared instructions"), Message(role="user", content=MARKUP))
+    attempt = Attempt(
+        request=Request(messages=messages, shared=1),
+        reply=Reply(text=f"needle {MARKUP}"),
+        program=Program(language="sql", text=PROGRAM),
+        execution=Execution(status="ok", columns=[MARKUP, "id"], rows=[[MARKUP, 12345678901234567891]], truncated=True),
+    )
+    failed = attempt.model_copy(update={"execution": Execution(status="error", error="No such table")})
+    question = {"question": MARKUP, "category": MARKUP, "answer": "the answer"}
+    return result("odd", "-", question, answer=MARKUP, attempts=(failed, attempt))
+
+
+@pytest.fixture(scope="module")
+def opened(tmp_path_factory):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    need(chromium, "Chromium is not installed")
+    folder = tmp_path_factory.mktemp("page")
+    runs = [
+        stored(folder / "a", [*results("+" * 440 + "?" * 10), marked_up()], {"notices": (MARKUP,)}, model=MARKUP),
+        stored(folder / "b", results("-" * 3 + "+" * 447), {"planned": 451}),
+    ]
+    (folder / "page.html").write_bytes(as_page(build_report(runs)))
+    with sync_playwright() as playwright:
+        yield (
+            playwright.chromium.launch(executable_path=chromium).new_page(offline=True),
+            (folder / "page.html").as_uri(),
+        )
+
+
+@pytest.fixture
+def page(opened):
+    """Whatever a test does, the page must raise no error and ask for nothing outside itself."""
+    page, address = opened
+    troubles = []
+    page.on("pageerror", lambda error: troubles.append(error))
+    page.on("console", lambda message: troubles.append(message.text))
+    page.on("request", lambda request: request.url.startswith((address, "data:")) or troubles.append(request.url))
+    page.set_default_timeout(60_000)
+    expect.set_options(timeout=60_000)
+    page.goto(address)
+    expect(page.locator("#found")).to_have_text("451 of 451 questions")
+    yield page
+    assert troubles == []
+
+
+def test_charts_come_first_and_are_drawn(page):
+    assert page.locator("h2").all_inner_texts() == ["Charts", "Tables", "Questions"]
+    widths = page.locator(".charts img").evaluate_all("images => images.map(image => image.naturalWidth)")
+    assert len(widths) == 4
+    assert all(widths)
+    expect(page.locator(".card").nth(1)).to_contain_text("Unfinished: 450 of 451")
+
+
+def test_the_list_pages_filters_and_searches(page):
+    found = page.locator("#found")
+    page.click("#next")
+    expect(page.locator(".question")).to_have_count(50)
+    expect(page.locator(".question").first).to_contain_text("Question q50?")
+    page.select_option("#flip", label="A right, B not (3)")
+    expect(found).to_have_text("3 of 451 questions")
+    page.select_option("#flip", index=0)
+    page.select_option("#outcome", label="not correct")
+    expect(found).to_have_text("14 of 451 questions")
+    page.select_option("#run", label="In A")
+    expect(found).to_have_text("11 of 451 questions")
+    page.fill("#search", "QUESTION q44")
+    expect(found).to_have_text("10 of 451 questions")
+    page.fill("#search", "needle")
+    expect(found).to_have_text("0 of 451 questions")
+    page.check("#deep")
+    expect(found).to_have_text("1 of 451 questions")
+
+
+def test_a_question_opens_and_its_markup_stays_text(page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.select_option("#category", label=MARKUP)
+    page.click(".question > summary")
+    expect(page.locator(".program").last).to_have_text(PROGRAM)
+    page.locator("details").evaluate_all("all => all.forEach(details => details.open = true)")
+    assert page.locator(".program").last.locator("span").all_inner_texts() == ["SELECT", f"'{MARKUP}'", "7"]
+    assert page.locator(".reply").last.inner_text() == f"needle {MARKUP}"
+    assert page.locator(".rows td").all_inner_texts() == [MARKUP, "12345678901234567891"]
+    text = page.inner_text(".answers")
+    assert all(part in text for part in ("Shared instructions", "No such table", '"the answer"', "Attempt 2 of 2"))
+    assert "and more that was cut off" in text
+    assert page.locator(".planted").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 360

@@ -1,0 +1,106 @@
+import subprocess
+import sys
+
+import pytest
+from reported import result, results, stored
+
+from gtfsbench.cli.terminal.report import show_summary
+from gtfsbench.report.stats import accuracy_interval
+from gtfsbench.report.summary import summarise
+
+POINT = {"type": "point", "category": "TP", "tags": {"dimension": "Downstream applications"}}
+
+
+@pytest.fixture
+def shown(capsys):
+    def show(run):
+        show_summary(run, summarise(run))
+        return " ".join(capsys.readouterr().out.split())
+
+    return show
+
+
+def test_only_api_errors_are_left_out_of_accuracy(tmp_path, shown):
+    run = stored(tmp_path, results("++-?!"))
+    summary = summarise(run)
+    assert (summary.total, summary.scored, summary.accuracy) == (5, 4, 0.5)
+    assert "all 50.0% 2/4 15.0–85.0 1 unreadable, 1 api-error" in shown(run)
+
+
+def test_an_unlabelled_set_has_no_accuracy(tmp_path, shown):
+    run = stored(tmp_path, results("uu?", labelled=False))
+    assert (summarise(run).accuracy, summarise(run).interval) == (None, None)
+    assert "%" not in shown(run)
+
+
+def test_predictions_lead_with_their_mean_and_coverage(tmp_path, shown):
+    points = [result("a", "+", POINT, figures={"metres": 50}), result("b", "-", POINT, figures={"metres": 250})]
+    others = results("++-", category="TRRD", tags={"dimension": "Spatio-temporal reasoning"})
+    info = {"floors": {"TP": 113.5, "TRRD": 0.2035, "DD": 0.2}, "caveats": {"TRRD": "Doubtful labels."}}
+    run = stored(tmp_path, [*points, result("c", "?", POINT), result("d", "!", POINT), *others], info)
+    summary = summarise(run)
+    assert dict(summary.figures["metres"]) == {"mean": 150, "count": 2, "possible": 3, "coverage": 2 / 3}
+    assert list(summary.categories) == ["TRRD", "TP"]
+    text = shown(run)
+    assert "TRRD † 66.7% 2/3 20.8–93.9 20.3%" in text
+    assert all(part in text for part in ("TP 150.0 m", "coverage 2/3", "113.5 m", "† TRRD: Doubtful labels."))
+    assert "50.0%" not in text  # which would be the score across tasks
+    assert "33.3%" not in text  # and this TP's, by our own bar
+
+
+def test_a_task_with_no_prediction_has_no_mean(tmp_path):
+    figure = summarise(stored(tmp_path, [result("a", "?", POINT)])).figures["metres"]
+    assert (figure.mean, figure.coverage) == (None, 0)
+
+
+def test_variants_are_scored_apart_and_clustered_with_their_source(tmp_path):
+    some = []
+    for id, signs in (("a", "++-"), ("b", "+++"), ("c", "---")):
+        some.append(result(id, signs[0]))
+        for removed, sign in zip((False, True), signs[1:], strict=True):
+            variant = {"kind": "none", "removed_answer": removed}
+            some.append(result(f"{id}/{removed}", sign, {"source": id, "variant": variant}))
+    summary = summarise(stored(tmp_path, some))
+    assert {kind: each.correct for kind, each in summary.variants.items()} == {"original": 2, "kept": 2, "removed": 1}
+    assert summary.interval == accuracy_interval([(3, 2), (3, 3), (3, 0)])
+
+
+def test_rotation_shows_a_liking_for_a_position(cli):
+    arguments = ("--mode", "mcq", "--rotate", "--augment", "--model", "baseline:constant=b", "--limit", 200, "--json")
+    positions = cli("run", *arguments).json["positions"]
+    assert {label: place["accuracy"] for label, place in positions.items()} == {"a": 0, "b": 1, "c": 0, "d": 0}
+    assert positions["b"]["chosen"] == sum(place["total"] for place in positions.values())
+
+
+def test_other_gradings_stand_beside_the_plain_one(tmp_path, shown):
+    some = [
+        result("lucky", "+", published_correct=False, robust=False),
+        result("sound", "+", published_correct=False, robust=True),
+        result("unchecked", "+", published_correct=False),
+        result("as-published", "?", {"tags": {"left-out": "shapes"}}, published_correct=True, robust=False),
+        result("lost", "!", published_correct=False),
+    ]
+    text = shown(stored(tmp_path, some))
+    rows = ("audited answers 75.0% 3/4", "published answers 25.0% 1/4", "robust 33.3% 1/3", "66.7% 2/3", "100.0% 3/3")
+    assert [row for row in rows if row not in text] == []
+
+
+def test_a_baseline_and_an_unfinished_run_say_so(tmp_path, shown):
+    some = [result("a", cost=0.5, prompt_tokens=1200), result("b", "+", {"category": "\x1b[2J[red]x"})]
+    text = shown(stored(tmp_path, some, {"planned": 9, "is_baseline": True}))
+    assert "m (baseline), zs This is a baseline, not a model's score. Unfinished: 2 of 9" in text
+    assert "1,200 prompt" in text
+    assert "cost 0.5000, without 1 of the questions" in text
+    assert r"\x1b[2J[red]x" in text
+
+
+def test_a_local_model_is_named_with_its_quantisation(tmp_path, shown):
+    run = stored(tmp_path, results("+"), {"model_title": "local:Small Q4_0"}, model="local")
+    assert shown(run).startswith("local:Small Q4_0, zs")
+
+
+def test_the_end_of_a_run_imports_nothing_heavy():
+    check = (
+        "import sys, gtfsbench.review.display; print(*{'matplotlib', 'scipy', 'pandas', 'numpy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", check]).strip() == b""
