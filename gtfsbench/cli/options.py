@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 import json
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -31,6 +32,10 @@ BaseUrl = Annotated[
 ]
 Backend = Annotated[Literal["auto", "docker", "local"], typer.Option("--sandbox", help="Where programs run.")]
 Timeout = Annotated[float, typer.Option("--timeout", metavar="S", min=0.01, help="Seconds that a program may take.")]
+With = Annotated[
+    list[Path] | None,
+    typer.Option("--with", metavar="FILE", help="Add a CSV, Excel, Parquet or GeoJSON file as a table of that name."),
+]
 
 
 def print_json(value: object) -> None:
