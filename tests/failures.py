@@ -1,7 +1,7 @@
 """Runs with failures to annotate, written without a model."""
 
 from gtfsbench.models.exchange import Reply, Request
-from gtfsbench.modes.attempt import Attempt
+from gtfsbench.modes.attempt import Attempt, Solution
 from gtfsbench.runs.folder import Run, locked, write_info, writing
 from gtfsbench.runs.records import RunInfo, Settings
 from gtfsbench.runs.results import graded
@@ -10,7 +10,7 @@ from gtfsbench.sets.question import Question
 
 def answered(id, reply="Answer: 5", *, question="How many?", answer=4, finish="stop"):
     attempt = Attempt(request=Request(messages=()), reply=Reply(text=reply, finish=finish))
-    return graded("zs", Question(id=id, question=question, answer=answer), [attempt])
+    return graded("zs", Question(id=id, question=question, answer=answer), Solution(attempts=[attempt]))
 
 
 def run_of(path, *results):

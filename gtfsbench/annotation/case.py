@@ -16,7 +16,7 @@ class Case(NamedTuple):
 
 
 def describe(result: Result) -> Case:
-    question, last = result.question, result.attempts[-1]
+    question, last = result.question, result.final
     options = [f"{label}) {text}" for label, text in (question.options or {}).items()]
     answer = [_written(result.answer)] if result.outcome in ("correct", "wrong") else []
     expected = " or ".join(map(_written, (result.expected, *question.alternatives)))

@@ -42,7 +42,7 @@ def suggest(result: Result, index: FeedIndex | None) -> Suggestion:
 
 
 def _candidates(result: Result, index: FeedIndex | None) -> Iterator[Suggestion]:
-    program, execution = result.attempts[-1].program, result.attempts[-1].execution
+    program, execution = result.final.program, result.final.execution
     if result.outcome in ("unreadable", "empty", "truncated"):
         yield Suggestion("answer-format", f"The reply is {result.outcome}, so no answer could be read.")
     if program and execution:
@@ -78,7 +78,7 @@ def _from_error(program: Program, execution: Execution, index: FeedIndex | None)
 
 
 def _from_answer(result: Result) -> Iterator[Suggestion]:
-    program, reference = result.attempts[-1].program, result.question.reference
+    program, reference = result.final.program, result.question.reference
     if program and reference and program.text.strip("; \n") == reference.text.strip("; \n"):
         yield Suggestion("wrong-gold", "This is the reference program, and it does not give the expected answer.")
     if result.reason and re.search("beside other columns|not their order", result.reason):

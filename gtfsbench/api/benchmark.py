@@ -43,7 +43,7 @@ class Results:
 
         rows = []
         for result in self._run.results():
-            last = result.attempts[-1] if result.attempts else None
+            last = result.final if result.attempts else None
             texts = {
                 "question": result.question.question,
                 "program": last and last.program and last.program.text,

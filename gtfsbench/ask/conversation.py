@@ -20,12 +20,13 @@ from gtfsbench.grounding.dates import Calendar
 from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.mentions import find_mentions
 from gtfsbench.grounding.names import Choose, settle_names, unknown_names
+from gtfsbench.grounding.query import Query
 from gtfsbench.models.exchange import Message, Model
 from gtfsbench.models.prices import Prices
-from gtfsbench.modes.attempt import Attempt
-from gtfsbench.modes.ps.assisted import AssistedRecipe
-from gtfsbench.modes.ps.mode import PsMode, fenced
-from gtfsbench.sets.question import Question
+from gtfsbench.modes.attempt import Solution
+from gtfsbench.modes.ps.catalogue import open_recipe
+from gtfsbench.modes.ps.mode import PsMode
+from gtfsbench.modes.ps.recipe import Recipe, RecipeOptions, fenced
 
 SHOWN_ROWS = 10_000
 ALL_ROWS = 10_000_000
@@ -71,8 +72,8 @@ class Conversation:
         self._last_date: date | None = None
 
     @cached_property
-    def _recipe(self) -> AssistedRecipe:
-        return AssistedRecipe(self.feed)
+    def _recipe(self) -> Recipe:
+        return open_recipe(RecipeOptions("assisted", self.feed))
 
     def use_model(self, model: str, prices: Prices | None) -> None:
         from gtfsbench.models.open import open_model
@@ -99,8 +100,8 @@ class Conversation:
     def answer(self, intent: Intent) -> Answer:
         """Have the model write a program for an understood question, and run it."""
         started = time.perf_counter()
-        attempts = self._solve(intent.question or "")
-        last = attempts[-1]
+        solution = self._solve(intent.question or "")
+        attempts, last = solution.attempts, solution.final
         if last.program and last.execution:
             answer = Review(self.index, self.calendar, last.program, intent).answer(last.execution)
             turn = (attempts[0].request.messages[-1], Message(role="assistant", content=fenced(last.program)))
@@ -205,13 +206,12 @@ class Conversation:
         self._opened.fingerprint()  # a first use may download weights, and in this thread Ctrl-C can stop that
         return self._opened
 
-    def _solve(self, text: str) -> list[Attempt]:
+    def _solve(self, text: str) -> Solution:
         model = self.open_model()
         mode = PsMode(self._recipe, self.sandbox, self.feed, self.timeout, SHOWN_ROWS)
-        question = Question(id="asked", question=text, answer=None, labelled=False)
-        history = [message for turn in self._turns for message in turn.messages]
+        history = tuple(message for turn in self._turns for message in turn.messages)
         try:
-            return wait_for(mode.solve(question, model, history))
+            return wait_for(mode.answer(Query(text, history), model))
         except KeyboardInterrupt:
             self.sandbox.interrupt()  # the model's program runs in a thread that Ctrl-C does not reach
             raise

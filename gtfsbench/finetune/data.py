@@ -5,10 +5,12 @@ from typing import Literal
 
 from gtfsbench.errors import InputError
 from gtfsbench.finetune.trainer import Example
+from gtfsbench.grounding.query import Query
 from gtfsbench.models.exchange import Message, Model, Request
 from gtfsbench.modes.mcq.mode import McqMode
-from gtfsbench.modes.ps.mode import fenced
+from gtfsbench.modes.ps.mode import first_request
 from gtfsbench.modes.ps.paper import PaperRecipe
+from gtfsbench.modes.ps.recipe import RecipeOptions, fenced
 from gtfsbench.sets.official.stbench import training_texts
 from gtfsbench.sets.question import Question, QuestionSet
 
@@ -40,8 +42,8 @@ def set_training(question_set: QuestionSet, model: Model) -> TrainingSet:
     examples, questions = [], []
     for question in question_set.questions:
         if question.reference:
-            recipe = PaperRecipe(question_set.prompts, language=question.reference.language, shots=0)
-            request, reply = recipe.request(question), fenced(question.reference)
+            recipe = PaperRecipe(RecipeOptions("paper", None, question_set.prompts, question.reference.language, 0))
+            request, reply = first_request(recipe, Query(question.question)), fenced(question.reference)
         elif mcq and question.labelled and (question.options or question.type in ("point", "series")):
             request, reply = mcq.request(question), mcq.right_reply(question)
         else:

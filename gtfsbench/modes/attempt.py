@@ -1,20 +1,36 @@
-"""What every mode provides, and the trace that it leaves."""
+"""The interface of a mode, and the records of its attempts at a question."""
 
-from collections.abc import Sequence
 from typing import Protocol
 
 from gtfsbench.execute.program import Execution, Program
 from gtfsbench.grading.verdict import Outcome
+from gtfsbench.grounding.findings import Finding
 from gtfsbench.models.exchange import Model, Reply, Request
 from gtfsbench.record import Record
 from gtfsbench.sets.question import Question
 
 
 class Attempt(Record):
+    """One exchange with the model, and the run of its program."""
+
     request: Request
     reply: Reply
     program: Program | None = None
     execution: Execution | None = None
+    declined: str | None = None  # the model's reason, where it said that the feed cannot answer
+
+
+class Solution(Record):
+    """Every attempt at a question, in order, and which of them holds the answer."""
+
+    attempts: tuple[Attempt, ...]
+    chosen: int = -1  # an index
+    warnings: tuple[Finding, ...] = ()  # about the chosen attempt
+
+    @property
+    def final(self) -> Attempt:
+        """The chosen attempt."""
+        return self.attempts[self.chosen]
 
 
 class Sampling(Record):
@@ -25,17 +41,18 @@ class Sampling(Record):
     sample: int | None = None  # without it, the cache would give runs with different seeds the same replies
 
     def applied(self, request: Request) -> Request:
+        """The request with these settings in place of its own."""
         return request.model_copy(update=self.model_dump(exclude_none=True))
 
 
 class Mode(Protocol):
-    """Each mode's module also has a pure `grade(question, attempts) -> Verdict`, which is all that rescoring needs."""
+    """Each mode's module also has a pure `grade(question, attempt) -> Verdict`, which is all that rescoring needs."""
 
     def request(self, question: Question) -> Request:
         """The first thing that the model is asked."""
 
-    async def solve(self, question: Question, model: Model) -> Sequence[Attempt]:
-        """Every exchange with the model, in order. The last one holds the answer."""
+    async def solve(self, question: Question, model: Model) -> Solution:
+        """Put the question to the model."""
 
 
 def unanswered(reply: Reply) -> Outcome:

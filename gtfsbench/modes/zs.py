@@ -7,7 +7,7 @@ from gtfsbench.grading.compare import answer_from_rows, grade_rows
 from gtfsbench.grading.text_answer import read_stated
 from gtfsbench.grading.verdict import Verdict
 from gtfsbench.models.exchange import Message, Model, Request
-from gtfsbench.modes.attempt import Attempt, Sampling, unanswered
+from gtfsbench.modes.attempt import Attempt, Sampling, Solution, unanswered
 from gtfsbench.modes.prompts import read_prompts
 from gtfsbench.record import digest
 from gtfsbench.sets.question import Question
@@ -38,9 +38,9 @@ class ZsMode:
         )
         return self._sampling.applied(request)
 
-    async def solve(self, question: Question, model: Model) -> list[Attempt]:
+    async def solve(self, question: Question, model: Model) -> Solution:
         request = self.request(question)
-        return [Attempt(request=request, reply=await model.reply(request))]
+        return Solution(attempts=(Attempt(request=request, reply=await model.reply(request)),))
 
     def longest_prompt(self, questions: Sequence[Question], count_tokens: Callable[[str], int]) -> int:
         """In tokens, with all that the chat template adds."""
@@ -49,8 +49,8 @@ class ZsMode:
         return shared + asked + TOKENS_A_TURN * (len(self._prefix) + 2)
 
 
-def grade(question: Question, attempts: Sequence[Attempt]) -> Verdict:
-    reply = attempts[-1].reply
+def grade(question: Question, attempt: Attempt) -> Verdict:
+    reply = attempt.reply
     readable = reply.finish in ("stop", "length")
     rows = read_stated(reply.text, question, cut_off=reply.finish == "length") if readable else None
     if rows is None:

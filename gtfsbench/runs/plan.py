@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gtfsbench.errors import InputError, Mismatch
-from gtfsbench.execute.program import Language
 from gtfsbench.execute.sandbox import Sandbox
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.grading.verdict import Expected
 from gtfsbench.models.exchange import Model
 from gtfsbench.modes.attempt import Mode, Sampling
 from gtfsbench.modes.mcq.mode import McqMode
-from gtfsbench.modes.ps.mode import PsMode, Recipe
-from gtfsbench.modes.ps.paper import PaperRecipe
+from gtfsbench.modes.ps.catalogue import open_recipe
+from gtfsbench.modes.ps.mode import PsMode
+from gtfsbench.modes.ps.recipe import RecipeOptions
 from gtfsbench.modes.zs import ZsMode
 from gtfsbench.record import digest
 from gtfsbench.runs.records import RunInfo, Settings
@@ -45,7 +45,6 @@ MODES_OF = {
     "teacher": ("mcq",),
     "selector": ("mcq",),
 }
-PS_RECIPES = ("assisted", "paper")
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ def plan_run(
     if settings.mode == "ps":
         recipe_name = settings.recipe or ("assisted" if feed else "paper")
         recipe = open_recipe(
-            recipe_name, feed, question_set.prompts, settings.language, settings.shots, settings.without
+            RecipeOptions(recipe_name, feed, question_set.prompts, settings.language, settings.shots, settings.without)
         )
         mode = PsMode(recipe, sandbox, feed, settings.timeout, sampling=sampling)
         chosen |= {"recipe": recipe_name, "language": recipe.language, "shots": recipe.shots}
@@ -136,27 +135,6 @@ def plan_run(
         floors=question_set.floors,
     )
     return Plan(info, question_set, questions, mode, model, robust)
-
-
-def open_recipe(
-    name: str,
-    feed: LoadedFeed | None,
-    prompts: str = "gtfs",
-    language: Language | None = None,
-    shots: int | None = None,
-    without: Sequence[str] = (),
-) -> Recipe:
-    if name not in PS_RECIPES:
-        raise Mismatch(f"--mode ps has no recipe '{name}'. Choose from: {', '.join(PS_RECIPES)}.")
-    if name == "paper":
-        if without:
-            raise InputError("--without switches off parts of the recipe `assisted`, and `paper` has none.")
-        return PaperRecipe(prompts, language=language, shots=shots)
-    if feed is None:
-        raise Mismatch("The recipe `assisted` describes a feed, and this set has none. Use --recipe paper.")
-    from gtfsbench.modes.ps.assisted import AssistedRecipe
-
-    return AssistedRecipe(feed, language=language, shots=shots, without=without)
 
 
 def _check(settings: Settings) -> None:

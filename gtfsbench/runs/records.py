@@ -9,7 +9,8 @@ from pydantic import JsonValue
 
 from gtfsbench.execute.program import Language
 from gtfsbench.grading.verdict import Outcome
-from gtfsbench.modes.attempt import Attempt
+from gtfsbench.grounding.findings import Finding
+from gtfsbench.modes.attempt import Attempt, Solution
 from gtfsbench.record import Record
 from gtfsbench.sets.question import ModeName, Question
 
@@ -83,3 +84,16 @@ class Result(Record):
     cost: float | None = None  # null without prices
     question: Question
     attempts: tuple[Attempt, ...] = ()
+    chosen: int = -1  # the index of the attempt that was graded
+    declined: bool = False  # the model said that the feed cannot answer
+    warnings: tuple[Finding, ...] = ()  # what `ask` would have warned of
+
+    @property
+    def solution(self) -> Solution:
+        """The attempts, and which one was graded."""
+        return Solution(attempts=self.attempts, chosen=self.chosen, warnings=self.warnings)
+
+    @property
+    def final(self) -> Attempt:
+        """The attempt that was graded."""
+        return self.attempts[self.chosen]

@@ -1,11 +1,10 @@
 """From a question's attempts to its result, when it is first asked and when it is graded again."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from gtfsbench.grading.verdict import Verdict
 from gtfsbench.modes import zs
-from gtfsbench.modes.attempt import Attempt
+from gtfsbench.modes.attempt import Solution
 from gtfsbench.modes.mcq import mode as mcq
 from gtfsbench.modes.ps import mode as ps
 from gtfsbench.runs.folder import Run, locked, writing
@@ -15,12 +14,14 @@ from gtfsbench.sets.question import ModeName, Question
 _GRADERS = {"ps": ps.grade, "zs": zs.grade, "mcq": mcq.grade}
 
 
-def graded(mode: ModeName, question: Question, attempts: Sequence[Attempt]) -> Result:
-    verdict: Verdict = _GRADERS[mode](question, attempts)
+def graded(mode: ModeName, question: Question, solution: Solution) -> Result:
+    """Grade a solution, and total its tokens and time."""
+    attempts = solution.attempts
+    verdict: Verdict = _GRADERS[mode](question, solution.final)
     published_correct = None
     if question.published:
         as_published = question.model_copy(update=dict(question.published))
-        published_correct = _GRADERS[mode](as_published, attempts).outcome == "correct"
+        published_correct = _GRADERS[mode](as_published, solution.final).outcome == "correct"
     return Result(
         id=question.id,
         category=question.category,
@@ -31,7 +32,8 @@ def graded(mode: ModeName, question: Question, attempts: Sequence[Attempt]) -> R
         completion_tokens=sum(attempt.reply.completion_tokens for attempt in attempts),
         seconds=sum(a.reply.seconds + (a.execution.seconds if a.execution else 0) for a in attempts),
         question=question,
-        attempts=tuple(attempts),
+        declined=solution.final.declined is not None,
+        **dict(solution),
     )
 
 
@@ -44,7 +46,7 @@ def rescore(path: Path) -> list[tuple[str, str, str]]:
     changes: list[tuple[str, str, str]] = []
     with locked(path), writing(path) as writer:
         for old in run.results():
-            new = graded(run.info.settings.mode, old.question, old.attempts)
+            new = graded(run.info.settings.mode, old.question, old.solution)
             # The altered copies were only tried on programs that were right at the time.
             robust = old.robust
             if robust is not None and new.outcome != old.outcome:

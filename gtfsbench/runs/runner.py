@@ -157,13 +157,13 @@ class _Asking:
 
     async def _answer(self, question: Question) -> Result:
         plan = self.plan
-        attempts = await plan.mode.solve(question, plan.model)
-        result = graded(plan.info.settings.mode, question, attempts)
+        solution = await plan.mode.solve(question, plan.model)
+        result = graded(plan.info.settings.mode, question, solution)
         extra: dict[str, object] = {}
         if self.prices:
-            extra["cost"] = sum(self.prices.cost(attempt.reply) for attempt in attempts)
+            extra["cost"] = sum(self.prices.cost(attempt.reply) for attempt in solution.attempts)
         if plan.robust and is_computable(question) and result.outcome != "api-error":
-            program = attempts[-1].program if result.outcome == "correct" else None
+            program = solution.final.program if result.outcome == "correct" else None
             extra["robust"] = await asyncio.to_thread(plan.robust.holds, question, program)
         return result.model_copy(update=extra) if extra else result
 

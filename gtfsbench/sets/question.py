@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -38,6 +39,9 @@ class Question(Expected):
     cue: str | None = None  # the unfinished answer that follows the text, which then lists its own options
     worked: str | None = None  # the reply that it is shown with, as an example for the recipe in `tags["recipe"]`
     fixed_options: str | None = None  # why variants of it would be unsound
+    answerable: bool = True  # if not, the feed holds no answer, and the right reply declines
+    now: datetime | None = None  # the moment on the feed's clock from which "tomorrow" and "next" count
+    naive: dict[str, JsonValue] = {}  # by trap, the answer of the program that falls into it
 
     @property
     def multiple(self) -> bool:
@@ -67,6 +71,7 @@ class QuestionSet:
     floors: dict[str, float] = field(default_factory=dict)  # by category: what a trivial answerer scores
     # Writes the set's official submission file, given the answer read for each question's id.
     write_submission: Callable[[Mapping[str, JsonValue], Path], None] | None = None
+    version: str | None = None  # of a generated set: the same version, feed and seed give the same questions
 
 
 def constant_floors(questions: Iterable[Question]) -> dict[str, float]:

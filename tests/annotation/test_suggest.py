@@ -6,7 +6,7 @@ from gtfsbench.execute.sandbox import open_sandbox
 from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.models.exchange import Reply, Request
-from gtfsbench.modes.attempt import Attempt
+from gtfsbench.modes.attempt import Attempt, Solution
 from gtfsbench.runs.results import graded
 from gtfsbench.sets.question import Question
 
@@ -27,7 +27,7 @@ def failure(index):
             program = Program(language="python" if text.startswith("result") else "sql", text=text)
             execution = sandbox.run(program, feed=index.feed)
             attempt = Attempt(request=Request(messages=()), reply=Reply(), program=program, execution=execution)
-            return graded("ps", QUESTION, [attempt])
+            return graded("ps", QUESTION, Solution(attempts=[attempt]))
 
         yield run
 
@@ -77,5 +77,5 @@ def test_an_error_is_evidence_without_the_feed(failure):
 def test_a_reply_without_a_program_gets_no_guess(mode, tests, reply, category):
     choice = {"options": {"a": "text", "b": "integer"}, "answer": "a"} if mode == "mcq" else {}
     question = QUESTION.model_copy(update={"category": tests, **choice})
-    result = graded(mode, question, [Attempt(request=Request(messages=()), reply=Reply(text=reply))])
+    result = graded(mode, question, Solution(attempts=[Attempt(request=Request(messages=()), reply=Reply(text=reply))]))
     assert suggest(result, None).category == category

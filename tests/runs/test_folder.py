@@ -4,7 +4,7 @@ import pytest
 
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.models.exchange import Message, Reply, Request
-from gtfsbench.modes.attempt import Attempt
+from gtfsbench.modes.attempt import Attempt, Solution
 from gtfsbench.runs.folder import Run, locked, write_info, writing
 from gtfsbench.runs.records import RunInfo, Settings
 from gtfsbench.runs.results import graded
@@ -15,7 +15,11 @@ PREFIX = Message(role="system", content="a long shared prompt")
 
 def result(id, reply="Answer: 4"):
     request = Request(messages=(PREFIX, Message(role="user", content=f"é\u2028{id}")), shared=1)
-    return graded("zs", Question(id=id, question="?", answer=4), [Attempt(request=request, reply=Reply(text=reply))])
+    return graded(
+        "zs",
+        Question(id=id, question="?", answer=4),
+        Solution(attempts=[Attempt(request=request, reply=Reply(text=reply))]),
+    )
 
 
 def add(path, *results):

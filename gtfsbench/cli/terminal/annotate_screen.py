@@ -28,7 +28,7 @@ _LONGEST_PART = 5_000  # more than a screen shows, and little enough to lay out 
 def show_case(title: str, result: Result, opinions: Sequence[Annotation], categories: Sequence[str], said: str) -> None:
     """One screen. The longest parts are cut until it fits."""
     out, case = console(), describe(result)
-    program = result.attempts[-1].program
+    program = result.final.program
     parts = [
         ("Question", _body(case.question, style="bold")),
         ("Program" if program else "Reply", _body(case.reply, program)),

@@ -147,7 +147,7 @@ class Walk:
             record(result, grade=grades[key], reason=reason)
 
     def _edit(self, result: Result) -> None:
-        if not (program := self._own(result).program or result.attempts[-1].program):
+        if not (program := self._own(result).program or result.final.program):
             self._said = "This reply has no program."
             return
         feed, timeout = self._annotator.feed, self._annotator.run.info.settings.timeout
@@ -161,7 +161,7 @@ class Walk:
             console().print("Ctrl-R runs the program, and Ctrl-C cancels.", style="dim")
             text = prompt(default=program.text, multiline=True, key_bindings=keys)
             program = program.model_copy(update={"text": text})
-            self._save(result, program=None if program == result.attempts[-1].program else program)
+            self._save(result, program=None if program == result.final.program else program)
             execution = self._sandbox.run(program, feed=feed, variables=variables, timeout=timeout)
             show_execution(execution)
             outcome = grade_execution(result.question, execution).outcome

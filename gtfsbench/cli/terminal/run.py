@@ -86,7 +86,7 @@ def _title(launch: Launch) -> str:
 def _show_result(result: Result) -> None:
     from gtfsbench.cli.terminal.program import show_execution, show_program
 
-    out, last = console(), result.attempts[-1]
+    out, last = console(), result.final
     out.print()
     out.print(printable(result.question.question), style="bold")
     for label, text in (result.question.options or {}).items():

@@ -16,7 +16,7 @@ from gtfsbench.grading.reply import without_reasoning
 from gtfsbench.grading.text_answer import read_stated
 from gtfsbench.grading.verdict import Verdict
 from gtfsbench.models.exchange import Message, Model, Reply, Request
-from gtfsbench.modes.attempt import Attempt, unanswered
+from gtfsbench.modes.attempt import Attempt, Solution, unanswered
 from gtfsbench.modes.mcq.examples import Examples, gives_away
 from gtfsbench.modes.mcq.prompts import Selector, load_prompts
 from gtfsbench.record import digest
@@ -193,7 +193,7 @@ class McqMode:
             return False
         return not any(one.startswith(other) for one, other in permutations(self._prompts.choices(question), 2))
 
-    async def solve(self, question: Question, model: Model) -> Sequence[Attempt]:
+    async def solve(self, question: Question, model: Model) -> Solution:
         request = self.request(question)
         may_lift = self._max_tokens is None and not request.logprobs
         attempts = []
@@ -201,10 +201,10 @@ class McqMode:
         if not (may_lift and self._thinks):
             attempts.append(Attempt(request=request, reply=await model.reply(request)))
             if not (may_lift and _was_thinking(request, attempts[0].reply)):
-                return attempts
+                return Solution(attempts=tuple(attempts))
         self._thinks = True
         request = _lifted(request, model)
-        return [*attempts, Attempt(request=request, reply=await model.reply(request))]
+        return Solution(attempts=(*attempts, Attempt(request=request, reply=await model.reply(request))))
 
 
 def _space(prompt: str) -> str:
@@ -225,8 +225,8 @@ def _lifted(request: Request, model: Model) -> Request:
     return request.model_copy(update={"max_tokens": max(cap, request.max_tokens), "stop": ()})
 
 
-def grade(question: Question, attempts: Sequence[Attempt]) -> Verdict:
-    request, reply = attempts[-1].request, attempts[-1].reply
+def grade(question: Question, attempt: Attempt) -> Verdict:
+    request, reply = attempt.request, attempt.reply
     if reply.finish not in ("stop", "length"):
         return Verdict(outcome=unanswered(reply), reason=reply.error)
     if request.logprobs and reply.logprobs:

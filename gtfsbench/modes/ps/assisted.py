@@ -4,21 +4,20 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gtfsbench.errors import InputError
 from gtfsbench.execute.program import Language
-from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.grounding.hints import error_hint, unknown_values
 from gtfsbench.grounding.index import FeedIndex, literal
 from gtfsbench.grounding.likely_tables import likely_tables
 from gtfsbench.grounding.mentions import Mention, find_mentions
+from gtfsbench.grounding.query import Query
 from gtfsbench.locations import bundled
 from gtfsbench.models.exchange import Message, Request
-from gtfsbench.modes.attempt import Attempt
+from gtfsbench.modes.attempt import Attempt, Solution
 from gtfsbench.modes.prompts import read_prompts
 from gtfsbench.modes.ps.card import feed_card
 from gtfsbench.modes.ps.examples import NearestExamples
-from gtfsbench.modes.ps.mode import MAX_TOKENS, fenced
+from gtfsbench.modes.ps.recipe import RecipeOptions, Tools, continued, fenced
 from gtfsbench.record import digest
 from gtfsbench.sets.files import read_questions
 from gtfsbench.sets.question import Question
@@ -31,21 +30,14 @@ _AFRESH = 0.8  # the temperature of a fresh start
 
 
 class AssistedRecipe:
-    def __init__(
-        self,
-        feed: LoadedFeed,
-        *,
-        language: Language | None = None,
-        shots: int | None = None,
-        without: Sequence[str] = (),
-    ) -> None:
-        if unknown := set(without) - set(PARTS):
-            raise InputError(f"The recipe has no part '{min(unknown)}'. Choose from: {', '.join(PARTS)}.")
-        self.language: Language = language or "sql"
-        self.shots = 0 if "examples" in without else SHOTS if shots is None else shots
+    def __init__(self, options: RecipeOptions) -> None:
+        options.check_parts(PARTS)
+        feed, without = options.required_feed(), options.without
+        self.language: Language = options.language or "sql"
+        self.shots = 0 if "examples" in without else SHOTS if options.shots is None else options.shots
         self.index = FeedIndex(feed)
         self._without = without
-        self._prompts = read_prompts("ps", "gtfs")["assisted"]
+        self._prompts = read_prompts("ps", "assisted")
         card = f"Tables: {', '.join(self.index.tables)}" if "card" in without else feed_card(self.index)
         self._system = Message(role="system", content=self._prompts[self.language].format(card=card).strip())
         pool = example_pool(self.language) if self.shots else []
@@ -55,10 +47,13 @@ class AssistedRecipe:
         examples = [[example.question, example.reference and example.reference.text] for example in pool]
         self.fingerprint = digest([self._prompts, self._system.content, examples])
 
-    def request(self, question: Question, history: Sequence[Message] = ()) -> Request:
-        examples = [turn for example in self._examples.choose(question, self.shots) for turn in self._worked(example)]
-        messages = (self._system, *examples, *history, self._asked(self.index, question.question))
-        return Request(messages=messages, shared=1, max_tokens=MAX_TOKENS)
+    async def solve(self, query: Query, tools: Tools) -> Solution:
+        examples = [turn for example in self._examples.choose(query.text, self.shots) for turn in self._worked(example)]
+        messages = (self._system, *examples, *query.history, self._asked(self.index, query.text))
+        attempts = [await tools.attempt(tools.request(messages, shared=1))]
+        while tools.can_retry and (request := self._retry(attempts)):
+            attempts.append(await tools.attempt(request))
+        return Solution(attempts=tuple(attempts))
 
     def _worked(self, example: Question) -> tuple[Message, Message]:
         if example.id not in self._shown:
@@ -77,7 +72,7 @@ class AssistedRecipe:
                 text += f"\n{title}: {', '.join(items)}" if items else ""
         return Message(role="user", content=text)
 
-    def retry(self, attempts: Sequence[Attempt]) -> Request | None:
+    def _retry(self, attempts: Sequence[Attempt]) -> Request | None:
         first, last = attempts[0], attempts[-1]
         if "repair" in self._without or len(attempts) >= ATTEMPTS or not (problem := self._problem(attempts)):
             return None
@@ -87,12 +82,12 @@ class AssistedRecipe:
             return first.request.model_copy(update={"temperature": _AFRESH, "sample": sample})
         # The question comes again, or a small model mends the program into an answer to one of the examples.
         feedback = self._prompts["repair"].format(problem=problem, question=first.request.messages[-1].content)
-        reply = fenced(last.program) if last.program else last.reply.text[:300] or "..."
-        turns = (Message(role="assistant", content=reply), Message(role="user", content=feedback))
-        return last.request.model_copy(update={"messages": (*last.request.messages, *turns)})
+        return continued(last, feedback)
 
     def _problem(self, attempts: Sequence[Attempt]) -> str | None:
         last = attempts[-1]
+        if last.declined is not None:
+            return None
         if last.program is None or last.execution is None:
             return str(self._prompts["no-program"]) if last.reply.finish in ("stop", "length") else None
         if last.execution.status != "ok":

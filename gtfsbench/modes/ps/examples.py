@@ -33,17 +33,14 @@ class NearestExamples:
         length = math.sqrt(math.fsum(weight**2 for weight in vector.values()))
         return {term: weight / length for term, weight in vector.items()}
 
-    def choose(self, question: Question, count: int) -> list[Question]:
-        """The nearest last, each from another template.
-
-        A generated question never sees its own template, whose example would be its answer with other values.
-        """
-        asked = self._vector(_terms(question.question))
+    def choose(self, question: str, count: int) -> list[Question]:
+        """The nearest last, each from another template. Only the text counts, so `ask` and `run` choose alike."""
+        asked = self._vector(_terms(question))
         scores = [math.fsum(w * vector.get(term, 0) for term, w in asked.items()) for vector in self._vectors]
         chosen: dict[str, Question] = {}
         for place in sorted(range(len(scores)), key=lambda place: -scores[place]):
             template = self._pool[place].tags.get("template", self._pool[place].id)
-            if len(chosen) < count and template != question.tags.get("template"):
+            if len(chosen) < count:
                 chosen.setdefault(template, self._pool[place])
         return list(reversed(chosen.values()))
 

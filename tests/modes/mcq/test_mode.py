@@ -47,7 +47,7 @@ def through_endpoint(script, teaching=False, **settings):
         try:
             mode = McqMode(OWN, model, teacher=model if teaching else None, **settings)
             await mode.prepare(QUESTIONS[:3])
-            return grade(FIRST, await mode.solve(FIRST, model))
+            return grade(FIRST, (await mode.solve(FIRST, model)).final)
         finally:
             await model.close()
 
@@ -92,7 +92,7 @@ def test_a_text_to_continue():
     ],
 )
 def test_outcomes(reply, outcome, answer):
-    verdict = grade(FIRST, [Attempt(request=McqMode(OWN, GUESSER).request(FIRST), reply=reply)])
+    verdict = grade(FIRST, Attempt(request=McqMode(OWN, GUESSER).request(FIRST), reply=reply))
     assert (verdict.outcome, verdict.answer) == (outcome, answer)
 
 
@@ -100,7 +100,7 @@ def test_the_answer_to_a_question_of_its_own_making_is_not_read():
     reply = Reply(text="Hmm.\nQuestion: Another?\nAnswer: b")
     for style, outcome in (("completion", "unreadable"), ("chat", "correct")):
         request = McqMode(OWN, Thinker(), style=style).request(FIRST)
-        assert grade(FIRST, [Attempt(request=request, reply=reply)]).outcome == outcome
+        assert grade(FIRST, Attempt(request=request, reply=reply)).outcome == outcome
 
 
 def test_other_kinds_of_answer():
@@ -117,10 +117,10 @@ def test_the_cap_lifts_for_a_model_that_thinks():
     model = Thinker()
     mode = McqMode(OWN, model)
     first, second = (asyncio.run(mode.solve(question, model)) for question in QUESTIONS[:2])
-    assert (len(first), len(second), grade(FIRST, first).outcome) == (2, 1, "correct")
+    assert (len(first.attempts), len(second.attempts), grade(FIRST, first.final).outcome) == (2, 1, "correct")
     assert 1500 < first[-1].request.max_tokens < 2000
     capped = asyncio.run(McqMode(OWN, model, max_tokens=5).solve(FIRST, model))
-    assert grade(FIRST, capped).outcome == "truncated"
+    assert grade(FIRST, capped.final).outcome == "truncated"
 
 
 def test_the_cap_lifts_for_hidden_reasoning_at_an_endpoint():

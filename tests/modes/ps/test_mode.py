@@ -1,7 +1,16 @@
+import asyncio
+
 import pytest
 from asking import lines, question_file, replies
 from sandboxes import need_docker
 from scripted import Response, ScriptedServer
+
+from gtfsbench.execute.program import Execution
+from gtfsbench.models.exchange import Reply
+from gtfsbench.modes.attempt import Sampling
+from gtfsbench.modes.ps.mode import grade
+from gtfsbench.modes.ps.recipe import Tools
+from gtfsbench.sets.question import Question
 
 CASES = {
     "[query]": ("```sql\nSELECT count(*) FROM routes\n```", "correct"),
@@ -32,8 +41,31 @@ def test_each_way_to_end_has_its_own_outcome(cli, tmp_path, backend):
     assert all(body["temperature"] == 0 for body in server.requests)
 
 
-def test_a_question_without_a_feed_is_a_variable(cli, data):
-    with ScriptedServer(lambda body: "```python\nresult = 1 if 'Northeast' in question else 2\n```") as server:
-        options = ("--model", "m", "--base-url", server.url, "--sandbox", "local", "--limit", 16, "--out", "run")
-        summary = cli("run", "--mode", "ps", "--set", "stbench/DD", *options, "--json").json
-    assert set(summary["outcomes"]) == {"correct", "wrong"}
+def test_a_question_without_a_feed_is_a_variable(cli, data, tmp_path):
+    with ScriptedServer(lambda body: "```python\nresult = question\n```") as server:
+        options = ("--model", "m", "--base-url", server.url, "--sandbox", "local", "--limit", 3, "--out", "run")
+        cli("run", "--mode", "ps", "--set", "stbench/DD", *options)
+    seen = {line["question"]["question"]: line["attempts"][0]["execution"]["rows"] for line in lines(tmp_path / "run")}
+    assert len(seen) == 3
+    assert all(rows == [[question]] for question, rows in seen.items())
+
+
+@pytest.mark.parametrize(
+    ("reply", "answerable", "outcome"),
+    [
+        ("Cannot answer: no ridership.", False, "correct"),
+        ("<think>Hm.</think>**Cannot answer:** no ridership.", False, "correct"),
+        ("Cannot answer: no ridership.", True, "refused"),
+        ("```sql\nSELECT NULL\n```", False, "wrong"),
+        ("I cannot answer: but try\n```sql\nSELECT 7\n```", True, "correct"),
+    ],
+)
+def test_declining_is_right_only_where_the_feed_has_no_answer(reply, answerable, outcome):
+    async def say(request):
+        return Reply(text=reply)
+
+    rows = [[7]] if answerable else [[None]]
+    tools = Tools(say, lambda program: Execution(status="ok", rows=rows), Sampling())
+    attempt = asyncio.run(tools.attempt(tools.request(())))
+    question = Question(id="q", question="?", answer=7 if answerable else None, answerable=answerable)
+    assert grade(question, attempt).outcome == outcome
