@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Literal
 
 from gtfsbench.errors import InputError
@@ -15,15 +16,21 @@ DEFAULT_SETS: dict[ModeName, str] = {"ps": "gtfs-queries", "zs": "gtfs-queries",
 
 
 class Listing(Record):
+    """What is known of a set without opening it."""
+
     modes: tuple[ModeName, ...]
     summary: str
     folder: str | None = None  # of the data directory, for an official set
     parts: str | None = None  # what may follow the name and a slash
+    generator: str | None = None  # under `generated/`: a function of a feed, a count, a seed and any `split`
 
 
 CATALOGUE = {
     "gtfs-queries": Listing(
-        modes=("ps", "zs"), summary="Model-written templates, filled from any feed", parts="development, held-out"
+        modes=("ps", "zs"),
+        summary="Model-written templates, filled from any feed",
+        parts="development, held-out",
+        generator="generate:generate_questions",
     ),
     "gtfs-spec": Listing(modes=("mcq",), summary="Model-written questions on the GTFS reference"),
     "gtfs-retrieval": Listing(modes=("ps", "zs"), summary="'ChatGPT for GTFS': 88 on a CTA feed", folder="gtfs-llm"),
@@ -49,7 +56,8 @@ def split_name(name_or_file: str | Path) -> tuple[str | None, str | None]:
 
 def needs_feed(name_or_file: str | Path) -> bool:
     """Whether `open_set` makes this set from a feed. Opens nothing."""
-    return split_name(name_or_file)[0] == "gtfs-queries"
+    family, _ = split_name(name_or_file)
+    return family is not None and CATALOGUE[family].generator is not None
 
 
 def official_paths(name: str) -> list[str]:
@@ -89,11 +97,8 @@ def open_set(
     match split_name(name_or_file):
         case None, _:
             return _open_file(Path(name_or_file).expanduser(), mode)
-        case "gtfs-queries", None | "development" | "held-out" as split:
-            from gtfsbench.feed.loading.load import load_feed
-            from gtfsbench.sets.generated.generate import generate_questions
-
-            return generate_questions(feed or load_feed(), count or DEFAULT_COUNT, seed, split=split or "all")
+        case str(family), part if needs_feed(family):
+            return _generate(family, part, feed, count or DEFAULT_COUNT, seed)
         case "gtfs-spec", None:
             from gtfsbench.sets.generated.spec_questions import read_spec_questions
 
@@ -115,6 +120,17 @@ def open_set(
 
             return read_space(part or "dev")
     raise _no_such_part(str(name_or_file))
+
+
+def _generate(family: str, part: str | None, feed: LoadedFeed | None, count: int, seed: int) -> QuestionSet:
+    from gtfsbench.feed.loading.load import load_feed
+
+    listing = CATALOGUE[family]
+    if part and part not in (listing.parts or "").split(", "):
+        raise _no_such_part(f"{family}/{part}")
+    generate = resolve_name(f"{__package__}.generated.{listing.generator}")
+    generated: QuestionSet = generate(feed or load_feed(), count, seed, **({"split": part} if part else {}))
+    return generated
 
 
 def _no_such_part(name: str) -> InputError:

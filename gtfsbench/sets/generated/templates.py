@@ -1,6 +1,5 @@
 """Question templates, and the wording of one as a question and as SQL."""
 
-import datetime
 import re
 import tomllib
 from collections.abc import Mapping
@@ -11,9 +10,9 @@ from typing import Literal, NamedTuple
 from gtfsbench.grading.verdict import AnswerType
 from gtfsbench.locations import bundled
 from gtfsbench.record import Record
+from gtfsbench.sets.generated.draws import Value, literal
 
 Split = Literal["all", "development", "held-out"]
-Value = str | int | float | datetime.date
 LEVELS = ("simple", "complex")
 
 _PLACEHOLDER = re.compile(r"\{(\w+)(\.join)?\}")
@@ -56,6 +55,8 @@ ENTITIES = {
 
 
 class Template(Record):
+    """A kind of question: its wordings, and a reference program with the same placeholders."""
+
     name: str
     level: str
     topic: str
@@ -99,15 +100,11 @@ class Template(Record):
 
         def in_sql(match: re.Match[str]) -> str:
             if naming := namings.get(match[1]):
-                return naming.join if match[2] else f"{naming.column} = {_literal(drawn[naming.drawn])}"
-            return _literal(drawn[match[1]])
+                return naming.join if match[2] else f"{naming.column} = {literal(drawn[naming.drawn])}"
+            return literal(drawn[match[1]])
 
         question = _PLACEHOLDER.sub(in_words, random.choice(self.questions))
         return question[0].upper() + question[1:], _PLACEHOLDER.sub(in_sql, self.reference.strip())
-
-
-def _literal(value: Value) -> str:
-    return str(value) if isinstance(value, int | float) else "'" + str(value).replace("'", "''") + "'"
 
 
 @cache

@@ -10,7 +10,8 @@ from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.grading.compare import grade_rows
 from gtfsbench.locations import bundled
 from gtfsbench.sets.files import read_questions
-from gtfsbench.sets.generated.generate import fill_template, generate_questions, prepare_draws
+from gtfsbench.sets.generated.draws import prepare_draws
+from gtfsbench.sets.generated.generate import fill_template, generate_questions
 from gtfsbench.sets.generated.templates import load_templates
 from gtfsbench.sets.generated.ties import tie_breaks
 
