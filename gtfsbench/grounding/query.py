@@ -1,8 +1,10 @@
 """A question as a recipe sees it."""
 
-from dataclasses import dataclass
-from datetime import datetime
+import datetime
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
+from gtfsbench.grounding.resolved import Entity, Resolved
 from gtfsbench.models.exchange import Message
 
 
@@ -11,5 +13,8 @@ class Query:
     """The user's words and their context. It never holds the expected answer."""
 
     text: str
-    history: tuple[Message, ...] = ()  # the earlier turns of a conversation
-    now: datetime | None = None  # on the feed's clock; by default, the present
+    history: tuple[Message, ...] = ()  # the earlier turns of a conversation, as the model saw them
+    now: datetime.datetime | None = None  # on the feed's clock; by default, the present
+    date: datetime.date | None = None  # the service date, where the question is about service and gives none
+    earlier: tuple[Resolved, ...] = ()  # the earlier turns, as they were resolved
+    chosen: Mapping[str, tuple[Entity, ...]] = field(default_factory=dict)  # by words, which namesakes are meant

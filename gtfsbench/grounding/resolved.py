@@ -1,0 +1,101 @@
+"""What a question's words were resolved to. Every span is a pair of offsets into `Resolved.text`."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Literal
+
+Span = tuple[int, int]
+Fit = Literal["exact", "partial", "misspelt", "unknown"]
+Role = Literal["", "at", "from", "to", "via", "towards"]
+DateKind = Literal["date", "relative", "weekday", "typical", "period", "fixed"]
+TimeKind = Literal["at", "after", "before", "between", "now"]
+
+
+@dataclass(frozen=True)
+class Entity:
+    """A place, a route, a headsign or an id of the feed."""
+
+    kind: str  # `stop`, `route`, `headsign`, or the column that holds it, such as `trip_id`
+    name: str
+    ids: tuple[str, ...]  # several for a hub whose bays have no station; of a headsign, its text
+    column: str  # with `values`, the plainest filter that selects it and nothing else
+    values: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Name:
+    """Words that name something, and what they may mean."""
+
+    words: str
+    span: Span
+    fit: Fit
+    candidates: tuple[Entity, ...]  # likeliest first; for an unknown name, the nearest
+    kind: str = ""  # of the first candidate, or what the words around an unknown name say that it is
+    role: Role = ""
+    certain: bool = True  # false where the words may be no name at all
+    together: bool = False  # every candidate is meant, not one of them
+
+    @property
+    def meanings(self) -> tuple[Entity, ...]:
+        """The candidates that a program may use without a warning."""
+        return () if self.fit == "unknown" else self.candidates
+
+    @property
+    def is_ambiguous(self) -> bool:
+        """Whether only the user can say which candidate is meant."""
+        return self.certain and not self.together and len(self.meanings) > 1
+
+
+@dataclass(frozen=True)
+class Dates:
+    """Words that give a date, a kind of day or a period."""
+
+    words: str
+    span: Span
+    kind: DateKind
+    first: date
+    last: date  # the same as `first`, except in a period
+    weekdays: tuple[int, ...] = ()  # for a kind of day, with Monday as 0
+    remark: str = ""  # why this date, where that is not obvious
+
+
+@dataclass(frozen=True)
+class Times:
+    """Words that give a time or a window, in seconds since the midnight that starts the date."""
+
+    words: str
+    span: Span
+    kind: TimeKind
+    start: int | None  # None for `before`
+    end: int | None  # only for `before` and `between`
+    vague: bool = False  # "in the morning", "7ish": other bounds would do
+    either_half: bool = False  # "at 7" may be 07:00 or 19:00
+    arriving: bool = False  # "by 9"
+
+
+@dataclass(frozen=True)
+class Direction:
+    """Words that give a direction of travel. "Towards the airport" is a `Name` with the role `towards`."""
+
+    words: str
+    span: Span
+    direction_id: int | None  # None for "northbound" or "inbound"
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """A question, and all that it names."""
+
+    text: str  # the user's words; of a follow-up such as "and on Saturday?", the whole question that it stands for
+    now: datetime  # on the feed's clock, without a zone
+    names: tuple[Name, ...] = ()
+    dates: tuple[Dates, ...] = ()
+    times: tuple[Times, ...] = ()
+    directions: tuple[Direction, ...] = ()
+    bad_dates: tuple[str, ...] = ()  # what is wrong with each date that cannot be read, such as 30 February
+    earlier: tuple["Resolved", ...] = ()  # the turns of the conversation before it
+    follows_up: bool = False  # whether it cannot be understood without them
+
+    def named(self, kind: str) -> tuple[Name, ...]:
+        """The names of one kind, such as `stop` or `route`, in the order of the text."""
+        return tuple(name for name in self.names if name.kind == kind)
