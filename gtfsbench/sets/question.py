@@ -71,6 +71,7 @@ class QuestionSet:
     floors: dict[str, float] = field(default_factory=dict)  # by category: what a trivial answerer scores
     # Writes the set's official submission file, given the answer read for each question's id.
     write_submission: Callable[[Mapping[str, JsonValue], Path], None] | None = None
+    max_tokens: int | None = None  # the default cap on a reply, where its programs are longer than most
     version: str | None = None  # of a generated set: the same version, feed and seed give the same questions
 
 

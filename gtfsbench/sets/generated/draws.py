@@ -49,12 +49,13 @@ def draw_rows(
     )
     names = [column[0] for column in cursor.description]
     for row in cursor.fetchall():
-        drawn = {column: value for column, value in zip(names, row, strict=True) if _can_be_quoted(value)}
+        drawn = {column: value for column, value in zip(names, row, strict=True) if can_be_quoted(value)}
         if drawn.keys() >= set(keys):
             yield drawn
 
 
-def _can_be_quoted(value: Value | None) -> bool:
+def can_be_quoted(value: Value | None) -> bool:
+    """Whether the value can stand between double quotes in a question."""
     return value is not None and not any(character < " " or character == '"' for character in str(value))
 
 
@@ -72,15 +73,23 @@ def reference_answer(
         return None
     if any(value is None or (value == 0 and not may_be_zero) for (value,) in rows):
         return None
-    return answer_from_rows([[_as_json(value)] for (value,) in sorted(rows)])
+    return answer_from_rows([[as_json(value)] for (value,) in sorted(rows)])
 
 
-def _as_json(value: Any) -> JsonValue:
+def as_json(value: Any) -> JsonValue:
+    """A value from DuckDB, as an answer holds it."""
     if isinstance(value, datetime.date):
         return value.isoformat()
     if isinstance(value, float):  # The last digits of a sum depend on the order in which threads finish.
         return int(value) if value.is_integer() else round(value, 6)
     return value if isinstance(value, int) else str(value)
+
+
+def tolerance_for(answer: JsonValue, absolute: float | None, relative: float | None) -> float | None:
+    """The larger of the two tolerances, as an absolute one."""
+    if relative and isinstance(answer, int | float):
+        return max(absolute or 0, round(relative * answer, 4))
+    return absolute
 
 
 def literal(value: Value) -> str:

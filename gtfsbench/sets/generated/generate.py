@@ -9,7 +9,15 @@ import duckdb
 from gtfsbench.execute.program import Program
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.record import digest
-from gtfsbench.sets.generated.draws import PATIENCE, Value, draw_rows, has_tables, prepare_draws, reference_answer
+from gtfsbench.sets.generated.draws import (
+    PATIENCE,
+    Value,
+    draw_rows,
+    has_tables,
+    prepare_draws,
+    reference_answer,
+    tolerance_for,
+)
 from gtfsbench.sets.generated.selection import Supply, select_questions
 from gtfsbench.sets.generated.templates import ENTITIES, Split, Template, load_templates
 from gtfsbench.sets.question import Question, QuestionSet
@@ -59,7 +67,7 @@ def fill_template(connection: duckdb.DuckDBPyConnection, template: Template, see
                 question=text + _PER_RUN if template.per_run and has_runs else text,
                 answer=answer,
                 type=template.type,
-                tolerance=template.tolerance_for(answer),
+                tolerance=tolerance_for(answer, template.tolerance, template.relative_tolerance),
                 reference=Program(language="sql", text=sql),
                 needs=template.needs,
                 tags={"template": template.name, "topic": template.topic},

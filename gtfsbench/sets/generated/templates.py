@@ -80,11 +80,6 @@ class Template(Record):
         """The columns of the draw that tell one question from another."""
         return [ENTITIES[name][0].drawn if name in ENTITIES else name for name in self.parameters]
 
-    def tolerance_for(self, answer: object) -> float | None:
-        if self.relative_tolerance and isinstance(answer, int | float):
-            return max(self.tolerance or 0, round(self.relative_tolerance * answer, 4))
-        return self.tolerance
-
     def fill(self, drawn: Mapping[str, Value], random: Random) -> tuple[str, str]:
         """A question and its reference, which point at each entity in the same way."""
         namings = {
