@@ -7,14 +7,23 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from gtfsbench.locations import cache_dir
-from gtfsbench.models.exchange import Model, Reply, Request
+from gtfsbench.models.exchange import Model, ModelWrapper, Reply, Request
 from gtfsbench.record import digest
 from gtfsbench.terminal import notice
 
+# A key always holds these. Any field added since counts only when it is set, so that earlier replies are still found.
+_FIRST_FIELDS = {"messages", "completion", "temperature", "max_tokens", "stop", "sample", "choices", "logprobs"}
+_LATER_DEFAULTS = {
+    name: field.default
+    for name, field in Request.model_fields.items()
+    if name not in _FIRST_FIELDS and name != "shared" and not field.exclude
+}
+
 
 def request_key(request: Request) -> str:
-    """All of a request that can change its reply. Defaults are included, as a later release may change them."""
-    return hashlib.sha256(ascii(request.model_dump(exclude={"shared"})).encode()).hexdigest()[:32]
+    """A hash of everything in a request that can change its reply."""
+    fields = _FIRST_FIELDS | {name for name, default in _LATER_DEFAULTS.items() if getattr(request, name) != default}
+    return hashlib.sha256(ascii(request.model_dump(include=fields)).encode()).hexdigest()[:32]
 
 
 class ReplyStore:
@@ -41,26 +50,13 @@ class ReplyStore:
         self._database.close()
 
 
-class CachedModel(Model):
+class CachedModel(ModelWrapper):
     """Asks `model` only what it has not answered before. A cache that fails is given up, and the work goes on."""
 
     def __init__(self, model: Model) -> None:
-        self.model = model
-        self.name, self.concurrency, self.completes = model.name, model.concurrency, model.completes
+        super().__init__(model)
         self._store: ReplyStore | None = None
         self._failed = False
-
-    def fingerprint(self) -> str:
-        return self.model.fingerprint()
-
-    def title(self) -> str:
-        return self.model.title()
-
-    def context(self) -> int | None:
-        return self.model.context()
-
-    def count_tokens(self, text: str) -> int:
-        return self.model.count_tokens(text)
 
     def cached(self, request: Request) -> Reply | None:
         """The reply that `request` would get for nothing."""

@@ -25,6 +25,7 @@ class Request(Record):
     sample: int = 0  # seeds sampling, and keeps repeated samples apart in the cache
     choices: tuple[str, ...] = ()  # the replies that name each option
     logprobs: bool = False  # score `choices` as the start of the reply
+    grammar: str | None = None  # GBNF that the reply must match. A model that cannot enforce it ignores it
     # What `baseline:reference` replies. No other model may read it, and it is neither stored nor cached.
     reference: str | None = Field(default=None, exclude=True)
 
@@ -40,6 +41,8 @@ class Reply(Record):
     seconds: float = 0.0
     cached: bool = False
     sent: dict[str, JsonValue] = {}  # the parameters that were really used
+    served_model: str | None = None  # the name that the server gave its model
+    date: str | None = None  # the day, in UTC, on which a server replied
 
 
 class Model(ABC):
@@ -51,7 +54,13 @@ class Model(ABC):
     name: str
     concurrency: int = 1  # how many requests at once serve it best
     completes: bool = False  # whether it takes `Request.completion`
+    prefers_chat: bool = False  # if so, it gets a text to continue only when the user asks for that
     is_baseline: bool = False
+
+    @property
+    def can_retry(self) -> bool:
+        """Whether asking again, with feedback, may give another reply."""
+        return not self.is_baseline
 
     @abstractmethod
     def fingerprint(self) -> str:
@@ -78,6 +87,34 @@ class Model(ABC):
         """Release connections and weights."""
 
 
+class ModelWrapper(Model):
+    """Passes everything on to another model. A subclass changes `reply`."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.name, self.concurrency, self.is_baseline = model.name, model.concurrency, model.is_baseline
+        self.completes, self.prefers_chat = model.completes, model.prefers_chat
+
+    @property
+    def can_retry(self) -> bool:
+        return self.model.can_retry
+
+    def fingerprint(self) -> str:
+        return self.model.fingerprint()
+
+    def title(self) -> str:
+        return self.model.title()
+
+    def context(self) -> int | None:
+        return self.model.context()
+
+    def count_tokens(self, text: str) -> int:
+        return self.model.count_tokens(text)
+
+    async def close(self) -> None:
+        await self.model.close()
+
+
 def is_in_process(name: str) -> bool:
     """Whether the model of this name needs no endpoint."""
-    return name.partition(":")[0] in ("local", "hf", "baseline")
+    return name.partition(":")[0] in ("local", "hf", "baseline", "replay")

@@ -42,6 +42,8 @@ def _in_process(name: str) -> Model | None:
         raise InputError("The model has no name. Use local, local:NAME, hf:NAME, baseline:..., or an endpoint's model.")
     if kind == "baseline":
         return Baseline(name)
+    if kind == "replay":
+        raise InputError(f"{name} holds replies by question id, so it can only be the --model of `gtfsbench run`.")
     if kind == "local":
         from gtfsbench.models.local.llama import LlamaModel
 

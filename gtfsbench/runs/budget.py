@@ -20,6 +20,7 @@ from gtfsbench.sets.question import Question, QuestionSet
 from gtfsbench.sets.references import is_computable, recomputed
 
 DEFAULT_BUDGET = 16_000
+UNLIMITED = 10**9
 # A first guess at all of a prompt that is not the files. The prompt is then measured, and the guess corrected.
 _FRAME = 450
 

@@ -8,8 +8,7 @@ from gtfsbench.models.exchange import Message
 from gtfsbench.models.prices import Prices
 from gtfsbench.modes.zs import TOKENS_A_TURN
 from gtfsbench.record import Record
-from gtfsbench.runs.plan import Plan
-from gtfsbench.sets.question import Question
+from gtfsbench.runs.plan import Plan, Task, resampled
 
 
 class Estimate(Record):
@@ -23,20 +22,21 @@ class Estimate(Record):
     first_prompt: tuple[Message, ...]
 
 
-def estimate(plan: Plan, unanswered: Sequence[Question], prices: Prices | None) -> Estimate:
+def estimate(plan: Plan, unanswered: Sequence[Task], prices: Prices | None) -> Estimate:
     count_tokens = lru_cache(maxsize=1024)(plan.model.count_tokens)  # a shared prefix is counted once
     requests = prompt_tokens = completion_tokens = 0
-    for request in map(plan.mode.request, unanswered):
+    for task in unanswered:
+        request = resampled(plan.mode.request(task.question), task.repeat)
         if not (isinstance(plan.model, CachedModel) and plan.model.cached(request)):
             requests += 1
             prompt_tokens += sum(count_tokens(message.content) for message in request.messages)
             prompt_tokens += 0 if request.completion else TOKENS_A_TURN * len(request.messages)
             completion_tokens += request.max_tokens
     return Estimate(
-        questions=len(plan.questions),
+        questions=len(plan.tasks),
         requests=requests,
         prompt_tokens=prompt_tokens,
         completion_tokens=completion_tokens,
         cost=prices.estimate(prompt_tokens, completion_tokens) if prices else None,
-        first_prompt=plan.mode.request(plan.questions[0]).messages if plan.questions else (),
+        first_prompt=plan.mode.request(plan.tasks[0].question).messages if plan.tasks else (),
     )

@@ -12,10 +12,13 @@ from gtfsbench.models.exchange import Model, is_in_process
 from gtfsbench.models.open import open_model
 from gtfsbench.models.prices import Prices
 from gtfsbench.models.remote.address import public_url
+from gtfsbench.models.replay import Replay
+from gtfsbench.modes.mcq.mode import McqMode
 from gtfsbench.runs.estimate import Estimate, estimate
 from gtfsbench.runs.folder import Run
 from gtfsbench.runs.plan import Plan, plan_run
 from gtfsbench.runs.records import Result, Settings
+from gtfsbench.runs.replay import export_prompts, open_replay
 from gtfsbench.runs.runner import carry_out, default_folder, unanswered_questions
 from gtfsbench.sets.catalogue import split_name
 from gtfsbench.sets.question import QuestionSet
@@ -44,6 +47,13 @@ class Launch:
         async with self._planned() as (plan, out):
             return estimate(plan, unanswered_questions(plan, out), self.prices)
 
+    async def export_prompts(self, file: Path) -> int:
+        """Write the prompts as a replay will get them, whatever the model. Returns how many."""
+        async with replace(self, own_model=Replay("replay", {}), batch=False)._planned() as (plan, _):
+            if isinstance(plan.mode, McqMode):
+                await plan.mode.prepare([task.question for task in plan.tasks])
+            return export_prompts(plan, file)
+
     async def run(self, on_result: Callable[[Result], None] | None = None) -> Run:
         if self.max_cost is not None and self.prices is None:
             raise InputError("--max-cost needs prices. Give --price-in and --price-out, or --prices FILE.")
@@ -68,6 +78,10 @@ class Launch:
         async with AsyncExitStack() as stack:
 
             def opened(name: str | Model, batch_dir: Path | None = None) -> Model:
+                if isinstance(name, str) and name.startswith("replay:") and name == settings.model and not batch_dir:
+                    name = open_replay(name, settings.mode)
+                if isinstance(name, Replay):
+                    return name
                 model = open_model(
                     name,
                     base_url=settings.base_url,

@@ -6,13 +6,14 @@ from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from gtfsbench.errors import InputError, Mismatch
 from gtfsbench.execute.sandbox import Sandbox
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.grading.verdict import Expected
-from gtfsbench.models.exchange import Model
+from gtfsbench.models.exchange import Model, ModelWrapper, Reply, Request
+from gtfsbench.models.replay import Replay, repeat_id
 from gtfsbench.modes.attempt import Mode, Sampling
 from gtfsbench.modes.mcq.mode import McqMode
 from gtfsbench.modes.ps.catalogue import open_recipe
@@ -21,6 +22,7 @@ from gtfsbench.modes.ps.recipe import RecipeOptions
 from gtfsbench.modes.zs import ZsMode
 from gtfsbench.record import digest
 from gtfsbench.runs.records import RunInfo, Settings
+from gtfsbench.runs.replay import check_replay, replayed_part
 from gtfsbench.sets.augment import augment
 from gtfsbench.sets.catalogue import DEFAULT_COUNT, needs_feed, open_set
 from gtfsbench.sets.question import Question, QuestionSet
@@ -47,14 +49,46 @@ MODES_OF = {
 }
 
 
+class Task(NamedTuple):
+    """One repeat of one question."""
+
+    id: str
+    question: Question
+    repeat: int
+
+
+class _Resampled(ModelWrapper):
+    """Gives a later repeat its own seeds, and so its own entries in the cache."""
+
+    def __init__(self, model: Model, repeat: int) -> None:
+        super().__init__(model)
+        self._repeat = repeat
+
+    async def reply(self, request: Request) -> Reply:
+        return await self.model.reply(resampled(request, self._repeat))
+
+
+def resampled(request: Request, repeat: int) -> Request:
+    """The request as this repeat sends it. The step is large, so that nearby values of `--seed` share no sample."""
+    return request.model_copy(update={"sample": request.sample + 1_000_003 * (repeat - 1)})
+
+
 @dataclass(frozen=True)
 class Plan:
+    """Everything that is needed to carry out a run."""
+
     info: RunInfo
     question_set: QuestionSet
-    questions: Sequence[Question]
+    tasks: Sequence[Task]
     mode: Mode
     model: Model
     robust: "RobustCheck | None" = None
+
+    def model_for(self, task: Task) -> Model:
+        """The model as this task asks it."""
+        if isinstance(self.model, Replay):
+            return self.model.for_result(task.id)
+        return self.model if task.repeat == 1 else _Resampled(self.model, task.repeat)
 
 
 def plan_run(
@@ -68,6 +102,9 @@ def plan_run(
     _check(settings)
     question_set, feed = _open(settings, own_set)
     feed_notices = feed.notices if feed else ()
+    published = isinstance(model, Replay) and model.published
+    if isinstance(model, Replay) and published:
+        question_set = replayed_part(question_set, model)
     sample = settings.seed if settings.temperature else None
     sampling = Sampling(temperature=settings.temperature, max_tokens=settings.max_tokens, sample=sample)
     mode: Mode
@@ -84,19 +121,19 @@ def plan_run(
         chosen |= {"recipe": mcq.recipe, "shots": mcq.shots}
         prompts = mcq.fingerprint
     elif settings.mode == "zs" or settings.budget:
-        from gtfsbench.runs.budget import fit, zero_shot_budget
+        from gtfsbench.runs.budget import UNLIMITED, fit, zero_shot_budget
 
         if feed is None:
             raise Mismatch(f"{question_set.name} has no feed to trim. Drop --budget.")
-        budget = settings.budget or 0
-        if settings.mode == "zs":
+        budget = settings.budget or UNLIMITED
+        if settings.mode == "zs" and not published:  # published replies are about the whole feed
             budget = zero_shot_budget(settings.budget, model, settings.max_tokens)
         generate = partial(_open_named, settings) if not own_set and needs_feed(settings.set) else None
         feed, question_set, files = fit(
             feed, question_set, budget, model, sandbox, seed=settings.seed, generate=generate
         )
         mode = ZsMode(files, question_set.prompts, sampling)
-        chosen["budget"], prompts = budget, mode.fingerprint
+        chosen["budget"], prompts = None if budget == UNLIMITED else budget, mode.fingerprint
     if settings.mode == "ps":
         recipe_name = settings.recipe or ("assisted" if feed else "paper")
         recipe = open_recipe(
@@ -120,21 +157,36 @@ def plan_run(
     robust = _robust_check(settings, mode, questions) if isinstance(mode, PsMode) and settings.robust else None
     if settings.shard:
         questions = questions[settings.shard[0] - 1 :: settings.shard[1]]
+    tasks = _tasks(questions, settings.repeats)
+    notices = [*feed_notices, *question_set.notices]
+    if isinstance(model, Replay) and model.replies:
+        notices += check_replay(model, [task.id for task in tasks], partial=bool(settings.limit or settings.shard))
     info = RunInfo(
         version=version("gtfsbench"),
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         settings=settings.model_copy(update=chosen),
         fingerprints=fingerprints,
-        planned=len(questions),
+        planned=len(tasks),
         model_title=model.title(),
         is_baseline=model.is_baseline,
         feed_source=feed.source if feed else None,
         answers_recomputed=question_set.answers_recomputed,
-        notices=tuple(dict.fromkeys((*feed_notices, *question_set.notices))),
+        notices=tuple(dict.fromkeys(notices)),
         caveats=question_set.caveats,
         floors=question_set.floors,
+        is_replay=isinstance(model, Replay),
+        set_version=question_set.version,
     )
-    return Plan(info, question_set, questions, mode, model, robust)
+    return Plan(info, question_set, tasks, mode, model, robust)
+
+
+def _tasks(questions: Sequence[Question], repeats: int) -> list[Task]:
+    """Every question once, then every question again, so that an unfinished run has whole repeats."""
+    tasks = [Task(repeat_id(q.id, repeat), q, repeat) for repeat in range(1, repeats + 1) for q in questions]
+    ids = {question.id for question in questions}
+    if clash := next((task.id for task in tasks[len(questions) :] if task.id in ids), None):
+        raise InputError(f"{clash} is the id of a question, and --repeats needs it for a repeat. Rename the question.")
+    return tasks
 
 
 def _check(settings: Settings) -> None:

@@ -44,6 +44,11 @@ class Settings(Record):
     robust: int = 0
     timeout: float = 10.0
     shard: tuple[int, int] | None = None  # the first of three is (1, 3)
+    repeats: int = 1
+    params: dict[str, JsonValue] = {}  # further fields of each request's body
+    reasoning_effort: str | None = None
+    tables: Literal["views", "raw"] = "views"
+    now: str | None = None
 
 
 class RunInfo(Record):
@@ -55,7 +60,7 @@ class RunInfo(Record):
     settings: Settings
     # Of `questions` (their text), `answers`, `feed`, `prompts` and `model`. All shards of a run have the same.
     fingerprints: dict[str, str]
-    planned: int  # how many questions this folder holds once it is complete
+    planned: int  # how many results this folder holds once it is complete: questions times repeats
     model_title: str | None = None  # for a local model, which weights and quantisation
     is_baseline: bool = False
     sandbox: str | None = None  # the back end that ran its programs
@@ -64,12 +69,18 @@ class RunInfo(Record):
     notices: tuple[str, ...] = ()
     caveats: dict[str, str] = {}
     floors: dict[str, float] = {}
+    name: str | None = None  # what the user called the run
+    is_replay: bool = False
+    set_version: str | None = None  # of a generated set
+    libraries: dict[str, str] = {}  # the versions of Python and of the packages that shape a result
+    served_models: tuple[str, ...] = ()  # every name that the server gave its model
+    reply_dates: tuple[str, ...] = ()  # every day, in UTC, on which the server made one of the replies
 
 
 class Result(Record):
     """A line of `results.jsonl`."""
 
-    id: str
+    id: str  # the question's, with `#2` after it for the second repeat, and so on
     category: str
     outcome: Outcome
     answer: JsonValue
@@ -87,6 +98,7 @@ class Result(Record):
     chosen: int = -1  # the index of the attempt that was graded
     declined: bool = False  # the model said that the feed cannot answer
     warnings: tuple[Finding, ...] = ()  # what `ask` would have warned of
+    repeat: int = 1
 
     @property
     def solution(self) -> Solution:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from gtfsbench.grading.verdict import Verdict
+from gtfsbench.models.replay import repeat_id
 from gtfsbench.modes import zs
 from gtfsbench.modes.attempt import Solution
 from gtfsbench.modes.mcq import mode as mcq
@@ -14,7 +15,7 @@ from gtfsbench.sets.question import ModeName, Question
 _GRADERS = {"ps": ps.grade, "zs": zs.grade, "mcq": mcq.grade}
 
 
-def graded(mode: ModeName, question: Question, solution: Solution) -> Result:
+def graded(mode: ModeName, question: Question, solution: Solution, repeat: int = 1) -> Result:
     """Grade a solution, and total its tokens and time."""
     attempts = solution.attempts
     verdict: Verdict = _GRADERS[mode](question, solution.final)
@@ -23,7 +24,8 @@ def graded(mode: ModeName, question: Question, solution: Solution) -> Result:
         as_published = question.model_copy(update=dict(question.published))
         published_correct = _GRADERS[mode](as_published, solution.final).outcome == "correct"
     return Result(
-        id=question.id,
+        id=repeat_id(question.id, repeat),
+        repeat=repeat,
         category=question.category,
         expected=question.answer,
         **dict(verdict),
@@ -46,7 +48,7 @@ def rescore(path: Path) -> list[tuple[str, str, str]]:
     changes: list[tuple[str, str, str]] = []
     with locked(path), writing(path) as writer:
         for old in run.results():
-            new = graded(run.info.settings.mode, old.question, old.solution)
+            new = graded(run.info.settings.mode, old.question, old.solution, old.repeat)
             # The altered copies were only tried on programs that were right at the time.
             robust = old.robust
             if robust is not None and new.outcome != old.outcome:

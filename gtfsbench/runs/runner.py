@@ -13,19 +13,19 @@ from gtfsbench.modes.mcq.mode import McqMode
 from gtfsbench.modes.ps.mode import PsMode
 from gtfsbench.record import digest
 from gtfsbench.runs.folder import Run, RunWriter, locked, write_info, writing
-from gtfsbench.runs.plan import Plan
-from gtfsbench.runs.records import Result, RunInfo
+from gtfsbench.runs.plan import Plan, Task
+from gtfsbench.runs.records import Result, RunInfo, Settings
 from gtfsbench.runs.results import graded
-from gtfsbench.sets.question import Question
 from gtfsbench.sets.references import is_computable
 from gtfsbench.terminal import notice, progress
 
+_LATER_SETTINGS = ("repeats", "params", "reasoning_effort", "tables", "now")
 _CHANGED = {
     "questions": "the questions",
     "answers": "the expected answers",
     "feed": "the feed's content",
     "prompts": "the prompts",
-    "model": "the model's weights or endpoint",
+    "model": "the model's weights, endpoint or replayed replies",
 }
 
 
@@ -63,13 +63,16 @@ def default_folder(info: RunInfo) -> Path:
     settings = info.settings
     words = (settings.mode, Path(settings.set).stem if Path(settings.set).suffix else settings.set, settings.model)
     name = "-".join(re.sub(r"[^\w.]+", "-", word)[-40:].strip("-") for word in (*words, settings.recipe or "") if word)
-    return Path(f"{name}-{digest([settings.model_dump(), info.fingerprints])[:8]}")
+    # A setting that was added later counts only when it is set, so that earlier runs keep their folders.
+    unset = {name for name in _LATER_SETTINGS if getattr(settings, name) == Settings.model_fields[name].default}
+    stored = settings.model_dump(exclude=unset)
+    return Path(f"{name}-{digest([stored, info.fingerprints])[:8]}")
 
 
-def unanswered_questions(plan: Plan, out: Path) -> list[Question]:
+def unanswered_questions(plan: Plan, out: Path) -> list[Task]:
     """The questions that a run in `out` would still ask."""
     answered = _resume(plan, out).answered
-    return [question for question in plan.questions if question.id not in answered]
+    return [task for task in plan.tasks if task.id not in answered]
 
 
 async def carry_out(
@@ -84,15 +87,15 @@ async def carry_out(
     """Ask what `out` has no answer to yet. The run is intact however this ends."""
     with locked(out):
         tally = _resume(plan, out)
-        questions = [question for question in plan.questions if question.id not in tally.answered]
+        questions = [task for task in plan.tasks if task.id not in tally.answered]
         if tally.answered:
-            notice(f"{out} already has {len(tally.answered)} of its {len(plan.questions)} results.")
+            notice(f"{out} already has {len(tally.answered)} of its {len(plan.tasks)} results.")
         if max_cost is not None and tally.unpriced:
             notice(f"--max-cost does not count the {tally.unpriced} results that were stored without prices.")
         _record(plan, out, asking=bool(questions))
         if questions:
             if isinstance(plan.mode, McqMode):
-                await plan.mode.prepare(questions)
+                await plan.mode.prepare([task.question for task in questions])
             with writing(out) as writer, progress(f"Asking {len(questions)} questions", len(questions)) as advance:
 
                 def show(result: Result) -> None:
@@ -106,7 +109,7 @@ async def carry_out(
                 notice(f"Stopped at a cost of {tally.cost:.4f}, to stay within --max-cost. Raise it to go on.")
         run = Run(out)
         if plan.question_set.write_submission:
-            answers = {result.id: result.answer for result in run.results(attempts=False)}
+            answers = {result.id: result.answer for result in run.results(attempts=False) if result.repeat == 1}
             plan.question_set.write_submission(answers, out / "submission.jsonl")
             notice(f"The submission file is {out / 'submission.jsonl'}.")
     return run
@@ -115,7 +118,7 @@ async def carry_out(
 @dataclass
 class _Asking:
     plan: Plan
-    queue: Iterator[Question]
+    queue: Iterator[Task]
     writer: RunWriter
     tally: _Tally
     prices: Prices | None
@@ -155,10 +158,10 @@ class _Asking:
             await asyncio.sleep(0.02)
         return True
 
-    async def _answer(self, question: Question) -> Result:
-        plan = self.plan
-        solution = await plan.mode.solve(question, plan.model)
-        result = graded(plan.info.settings.mode, question, solution)
+    async def _answer(self, task: Task) -> Result:
+        plan, question = self.plan, task.question
+        solution = await plan.mode.solve(question, plan.model_for(task))
+        result = graded(plan.info.settings.mode, question, solution, task.repeat)
         extra: dict[str, object] = {}
         if self.prices:
             extra["cost"] = sum(self.prices.cost(attempt.reply) for attempt in solution.attempts)
@@ -183,6 +186,7 @@ def _differences(stored: RunInfo, planned: RunInfo) -> list[str]:
     changed = [name for name in _CHANGED if stored.fingerprints.get(name) != planned.fingerprints.get(name)]
     # A file may move, and a path may be spelt another way, so long as the content is the same.
     same_content = {name for name, content in (("feed", "feed"), ("set", "questions")) if content not in changed}
+    same_content |= {"model"} if stored.is_replay and "model" not in changed else set()
     settings = [
         f"--{name.replace('_', '-')} was {_shown(old)} and is now {_shown(new)}"
         for name, old in stored.settings

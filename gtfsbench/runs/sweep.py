@@ -33,4 +33,4 @@ def combinations(
             chosen.pop("without", None)
         settings = Settings.model_validate({**chosen, "mode": mode, "model": model, "set": name})
         every.append(settings.model_copy(update={"set": name or DEFAULT_SETS[settings.mode]}))
-    return list(dict.fromkeys(every))
+    return list({settings.model_dump_json(): settings for settings in every}.values())

@@ -3,6 +3,7 @@ from exchanges import ask, ask_all, request
 from scripted import ScriptedServer, error, in_turn
 
 from gtfsbench.locations import cache_dir
+from gtfsbench.models.cache import request_key
 from gtfsbench.models.open import open_model
 
 
@@ -45,3 +46,8 @@ def test_a_broken_cache_is_given_up_with_one_notice(capsys):
         replies = ask_all(open_model("m", base_url=server.url), [request()] * 2)
     assert [reply.text for reply in replies] == ["b", "c"]
     assert capsys.readouterr().err.count("without the reply cache") == 1
+
+
+def test_a_later_field_leaves_the_keys_of_earlier_replies_alone():
+    assert request_key(request()) == "bb9c3a56788f2c20c223e0b88936457c"  # as the first release computed it
+    assert request_key(request(grammar='root ::= "a"')) != request_key(request())

@@ -27,8 +27,8 @@ def command(
         Option(
             "--model",
             metavar="MODEL",
-            help="local, local:NAME-OR-PATH, hf:NAME-OR-PATH, baseline:..., or a model's name at the endpoint. "
-            "Default: $GTFSBENCH_MODEL, or local. Repeatable.",
+            help="local, local:NAME-OR-PATH, hf:NAME-OR-PATH, baseline:..., replay:FILE, or a model's name at the "
+            "endpoint. Default: $GTFSBENCH_MODEL, or local. Repeatable.",
         ),
     ] = None,
     base_url: BaseUrl = None,
@@ -48,6 +48,10 @@ def command(
     ] = None,
     limit: Annotated[int | None, Option(metavar="N", min=1, help="Ask a sample, spread over categories.")] = None,
     seed: Seed = 0,
+    repeats: Annotated[int, Option(metavar="N", min=1, help="Ask each question N times.")] = 1,
+    export_prompts: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the messages for each id as JSON Lines; ask nothing.")
+    ] = None,
     augment: Annotated[bool, Option("--augment", help='mcq: add "None of these" variants.')] = False,
     rotate: Annotated[bool, Option("--rotate", help="mcq: add variants with the options rotated.")] = False,
     logprobs: Annotated[bool, Option("--logprobs", help="mcq: choose by log-probability.")] = False,
@@ -88,7 +92,7 @@ def command(
     """
     import os
 
-    from gtfsbench.cli.terminal.run import run_all
+    from gtfsbench.cli.terminal.run import export, run_all
     from gtfsbench.models.exchange import is_in_process
     from gtfsbench.models.prices import find_prices
     from gtfsbench.runs.launch import Launch
@@ -107,6 +111,7 @@ def command(
         "budget": budget,
         "limit": limit,
         "seed": seed,
+        "repeats": repeats,
         "augment": augment,
         "rotate": rotate,
         "logprobs": logprobs,
@@ -142,6 +147,9 @@ def command(
         )
         for settings in every
     ]
+    if export_prompts:
+        export(launches, export_prompts, as_json=as_json)
+        return
     run_all(launches, dry_run=dry_run, show=show, as_json=as_json)
 
 

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 import typer
@@ -30,6 +31,18 @@ def run_all(launches: Sequence[Launch], *, dry_run: bool, show: bool, as_json: b
     except KeyboardInterrupt:
         notice("Interrupted. The results so far are saved: the same command finishes the run.")
         raise typer.Exit(130) from None
+
+
+def export(launches: Sequence[Launch], file: Path, *, as_json: bool) -> None:
+    """Write one run's prompts to a file."""
+    if len(launches) > 1:
+        raise InputError("--export-prompts writes the prompts of one run. Give each option once.")
+    count = asyncio.run(launches[0].export_prompts(file))
+    if as_json:
+        print_json({"file": str(file), "prompts": count})
+    else:
+        console().print(printable(f"Wrote {count:,} prompts to {file}."))
+    notice("To score the replies, repeat this command with --model replay:FILE in place of --export-prompts.")
 
 
 def _each(launches: Sequence[Launch], work: Callable[[Launch], Awaitable[T]]) -> list[tuple[Launch, T]]:
@@ -71,7 +84,8 @@ def _run(launches: Sequence[Launch], on_result: Callable[[Result], None] | None,
             show_summary(run, summary)
         if len(runs) > 1:
             show_comparison(runs)
-    errors = sum(summary.outcomes.get("api-error", 0) for summary in summaries)
+    asked = [summary for run, summary in zip(runs, summaries, strict=True) if not run.info.is_replay]
+    errors = sum(summary.outcomes.get("api-error", 0) for summary in asked)
     if errors:
         notice(f"{errors} questions met an API error, and are not in the accuracy. The same command asks them again.")
     if any(s.total < s.planned or 0 < s.total == s.outcomes.get("api-error") for s in summaries):

@@ -20,6 +20,7 @@ _NO_LOGPROBS = "It gives no log-probabilities for this model. Drop --logprobs."
 
 class EndpointModel(Model):
     concurrency = 16
+    completes = prefers_chat = True
 
     def __init__(
         self, name: str, base_url: str | None = None, *, attempts: int = ATTEMPTS, timeout: float = REQUEST_TIMEOUT

@@ -66,7 +66,7 @@ class McqMode:
             raise InputError("A teacher writes the reasoning of examples. Add --recipe cot and --shots N.")
         self._seed, self._logprobs, self._teacher, self._max_tokens = seed, logprobs, teacher, max_tokens
         self._temperature = prompts.temperature if temperature is None else temperature
-        self._style = "chat" if not model.completes else style
+        self._style = "chat" if style == "auto" and (model.prefers_chat or not model.completes) else style
         self._thinks = False
         self._reasoning: dict[str, str] = {}
 

@@ -118,7 +118,7 @@ def test_the_cap_lifts_for_a_model_that_thinks():
     mode = McqMode(OWN, model)
     first, second = (asyncio.run(mode.solve(question, model)) for question in QUESTIONS[:2])
     assert (len(first.attempts), len(second.attempts), grade(FIRST, first.final).outcome) == (2, 1, "correct")
-    assert 1500 < first[-1].request.max_tokens < 2000
+    assert 1500 < first.final.request.max_tokens < 2000
     capped = asyncio.run(McqMode(OWN, model, max_tokens=5).solve(FIRST, model))
     assert grade(FIRST, capped.final).outcome == "truncated"
 

@@ -1,0 +1,106 @@
+"""Replies that were made elsewhere, given back by question id."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gtfsbench.errors import InputError
+from gtfsbench.formats.sheets import decode
+from gtfsbench.models.exchange import Model, Reply, Request
+from gtfsbench.record import digest
+
+_FORM = 'Each line must be like {"id": "q1", "reply": "..."}.'
+_LARGEST_FILE = 500_000_000
+
+
+class Replay(Model):
+    """Each id has one reply, or one for each turn. `published` ones answered their authors' prompts, not ours."""
+
+    concurrency = 4  # replies are instant, but the programs in them take time
+    completes = prefers_chat = True
+
+    def __init__(
+        self, name: str, replies: Mapping[str, Sequence[str]], *, title: str | None = None, published: bool = False
+    ) -> None:
+        self.name, self.replies, self._title, self.published = name, replies, title or name, published
+
+    def fingerprint(self) -> str:
+        return f"replay:{digest(dict(self.replies))}"
+
+    def title(self) -> str:
+        return self._title
+
+    def for_result(self, result_id: str) -> Model:
+        """The model that gives this id's replies."""
+        return _Turns(self.name, result_id, self.replies.get(result_id, ()))
+
+    async def reply(self, request: Request) -> Reply:
+        raise InputError(f"{self.name} holds replies by question id, so it is only for `gtfsbench run`.")
+
+
+@dataclass
+class _Turns(Model):
+    """The replies of one id, in turn. The last is repeated if more are asked for."""
+
+    name: str
+    result_id: str
+    replies: Sequence[str]
+    given: int = 0
+
+    @property
+    def can_retry(self) -> bool:
+        return len(self.replies) > 1
+
+    def fingerprint(self) -> str:
+        return digest(self.replies)
+
+    async def reply(self, request: Request) -> Reply:
+        if not self.replies:
+            return Reply(finish="api-error", error=f"The replay has no reply for {self.result_id}.")
+        self.given += 1
+        return Reply(text=self.replies[min(self.given, len(self.replies)) - 1])
+
+
+def repeat_id(question_id: str, repeat: int) -> str:
+    """The id of a question's result: `q1` for the first repeat, then `q1#2` and so on."""
+    return question_id if repeat == 1 else f"{question_id}#{repeat}"
+
+
+def read_replay(path: Path) -> Replay:
+    """Read JSON Lines of `id` and `reply`. Further lines with the same id are its further repeats."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path} to replay. {_FORM}")
+    if path.stat().st_size > _LARGEST_FILE:
+        raise InputError(f"{path} is over 500 MB. Keep only `id` and `reply` in each line.")
+    replies: dict[str, list[str]] = {}
+    seen: Counter[str] = Counter()
+    text = decode(path, path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+    for number, line in enumerate(text.split("\n"), 1):  # `splitlines` would also split at a U+2028 in a reply
+        if line.strip():
+            try:
+                question_id, turns = _read_line(line)
+            except (ValueError, RecursionError) as error:
+                raise InputError(f"{path}, line {number}: {getattr(error, 'msg', error)}. {_FORM}") from None
+            seen[question_id] += 1
+            if (result_id := repeat_id(question_id, seen[question_id])) in replies:
+                raise InputError(f"{path}, line {number} is a second reply for {result_id}. Keep one.")
+            replies[result_id] = turns
+    if not replies:
+        raise InputError(f"{path} holds no replies. {_FORM}")
+    return Replay(f"replay:{path}", replies, title=f"replay:{path.name}")
+
+
+def _read_line(line: str) -> tuple[str, list[str]]:
+    """The id and its replies. A null stands for a request that failed, and gives none."""
+    fields = json.loads(line)
+    if not isinstance(fields, dict) or type(fields.get("id")) not in (str, int):
+        raise ValueError("it has no `id`")
+    if "reply" not in fields:
+        raise ValueError("it has no `reply`")
+    reply = fields["reply"]
+    turns = [] if reply is None else reply if isinstance(reply, list) else [reply]
+    if any(type(turn) not in (str, int, float) for turn in turns):
+        raise ValueError("`reply` is not text")
+    return str(fields["id"]).strip(), [str(turn).encode(errors="replace").decode() for turn in turns]
