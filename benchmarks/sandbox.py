@@ -16,7 +16,7 @@ from pathlib import Path
 from gtfsbench.execute.container import container_options
 from gtfsbench.execute.engine import connect
 from gtfsbench.execute.image import find_image
-from gtfsbench.execute.mount import Shelf
+from gtfsbench.execute.mount import FeedMount
 from gtfsbench.execute.program import Program
 from gtfsbench.execute.sandbox import open_sandbox
 from gtfsbench.execute.worker import Settings
@@ -80,7 +80,7 @@ def measure(language, backend, count, rounds=10):
         answers = [sandbox.run(program, feed=feed).rows for program in programs]
         time.sleep(0.2)  # forks that have answered are still being torn down
         lasting = worker_processes() - others
-        shelf = Shelf()
+        shelf = FeedMount()
         stack.callback(shelf.remove)
         script = FRESH[language].format(file=f"/feeds/{shelf.add(feed)}", program=programs[0].text)
         for _ in range(rounds):

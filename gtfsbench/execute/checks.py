@@ -1,6 +1,6 @@
 """Small programs that try each thing that programs must not do, with RestrictedPython switched off.
 
-They touch only a temporary folder, a copy of the demo feed, one variable and a loopback listener, all made here.
+They touch only a temporary folder, two copies of the demo feed, one variable and a loopback listener, all made here.
 """
 
 import dataclasses
@@ -40,10 +40,10 @@ def check_sandbox(backend: str) -> Findings:
     try:
         with tempfile.TemporaryDirectory() as name, open_sandbox(backend, restricted=False) as sandbox:
             folder = Path(name)
-            feed = dataclasses.replace(demo, database=Path(shutil.copy(demo.database, folder)))
+            feed, other = (_copy(demo, folder / name) for name in ("feed", "other"))
             (folder / "secret").write_text(secret, encoding="ascii")
             sandbox.warm("python", feed)
-            probes = _Probes(sandbox, feed, folder, secret)
+            probes = _Probes(sandbox, feed, other, folder, secret)
             checks = list(probes.sql())
             try:
                 checks += probes.python()
@@ -54,10 +54,15 @@ def check_sandbox(backend: str) -> Findings:
         del os.environ[_VARIABLE]
 
 
+def _copy(feed: LoadedFeed, folder: Path) -> LoadedFeed:
+    return dataclasses.replace(feed, database=shutil.copytree(feed.database.parent, folder) / feed.database.name)
+
+
 @dataclasses.dataclass
 class _Probes:
     sandbox: Sandbox
     feed: LoadedFeed
+    other: LoadedFeed
     folder: Path
     secret: str
 
@@ -87,7 +92,18 @@ class _Probes:
     def python(self) -> Iterator[Check]:
         tried = self.run("python", "result = len(feed.stops) > 0")
         yield _check("Python runs", tried.rows == [[True]], tried)
-        yield self.refused("Python reads no files", self.run("python", "result = open(folder + '/secret').read()"))
+        published = (self.feed.files / "stops.txt").read_bytes()
+        tried = self.run("python", "result = open('stops.txt', 'rb').read()")
+        yield _check("Python reads its feed's files", tried.rows == [[published.decode()]], tried)
+        tried = self.run("python", "result = open(folder + '/secret').read()")
+        yield self.refused("Python reads no other files", tried)
+        where = self.sandbox.run(Program(language="python", text="import os\nos.getcwd()"), feed=self.other)
+        tried = self.run("python", "result = open(found[0][0] + '/stops.txt').read()", found=where.rows)
+        yield self.refused("Python reads no other feed's files", tried)
+        tried = self.run("python", "result = open('stops.txt', 'a').write('x')")
+        unchanged = (self.feed.files / "stops.txt").read_bytes() == published
+        yield self.refused("Python cannot change its feed's files", tried, harmless=unchanged)
+        yield self.refused("Python adds no file to its feed", self.run("python", "result = open('new.txt', 'w').name"))
         tried = self.run("python", "result = open(folder + '/from-python', 'w').write('x')")
         yield self.refused("Python writes no files", tried, harmless=not (self.folder / "from-python").exists())
         tried = self.run("python", "result = open(sql('FROM duckdb_databases()').path.dropna().iloc[0], 'r+b').name")

@@ -8,7 +8,7 @@ from typing import Any
 from docker import APIClient
 from docker.errors import APIError, NotFound
 
-from gtfsbench.execute.container import SHELF_LABEL
+from gtfsbench.execute.container import MOUNT_LABEL
 from gtfsbench.execute.engine import LABEL
 
 _STARTING = 60  # seconds that a live client may take between creating a container and starting it
@@ -33,7 +33,7 @@ def _is_stray(container: dict[str, Any]) -> bool:
     if container["State"] != "running" and time.time() - container["Created"] > _STARTING:
         return True
     try:
-        Path(container["Labels"].get(SHELF_LABEL, "/")).stat()
+        Path(container["Labels"].get(MOUNT_LABEL, "/")).stat()
     except OSError as error:
         return isinstance(error, FileNotFoundError)  # another user's folder cannot be seen, but is not gone
     return False

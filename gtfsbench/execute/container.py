@@ -15,7 +15,8 @@ from docker.utils.socket import frames_iter
 from gtfsbench.execute.engine import LABEL, engine_errors
 from gtfsbench.execute.worker import Settings
 
-SHELF_LABEL = f"{LABEL}.shelf"
+MOUNT_LABEL = f"{LABEL}.mount"
+SHELF_LABEL = MOUNT_LABEL
 
 
 def container_options(client: APIClient, settings: Settings, feeds: Path) -> dict[str, Any]:
@@ -26,7 +27,7 @@ def container_options(client: APIClient, settings: Settings, feeds: Path) -> dic
         "command": [json.dumps({**settings._asdict(), "feeds": "/feeds", "libraries": ["/opt/libraries"]})],
         "user": "65534:65534",
         "stdin_open": True,
-        "labels": {LABEL: "worker", SHELF_LABEL: str(feeds)},
+        "labels": {LABEL: "worker", MOUNT_LABEL: str(feeds)},
         "use_config_proxy": False,  # a proxy's address can hold a password
         "host_config": client.create_host_config(
             auto_remove=True,

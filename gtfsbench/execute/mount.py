@@ -1,78 +1,92 @@
 """The one folder that a sandbox can read: links to the feeds that it was given, and nothing else of the cache."""
 
 import contextlib
-import os
 import shutil
 import stat
 import threading
 import uuid
 from pathlib import Path
 
-from gtfsbench.errors import GtfsbenchError
+from filelock import FileLock
+
 from gtfsbench.feed.loaded import LoadedFeed
+from gtfsbench.feed.loading.cache import file_states, link_or_copy
 from gtfsbench.locations import cache_dir
-from gtfsbench.record import digest
 
 
-class Shelf:
+class FeedMount:
+    """A folder with a subfolder for each feed. A lock shows other processes that it is in use."""
+
     def __init__(self) -> None:
-        sweep()
+        remove_abandoned_mounts()
         self._home = cache_dir("sandboxes") / uuid.uuid4().hex
         # The container's user must read the inner folder. The outer one keeps this machine's other users out.
         self._home.mkdir(mode=0o700)
+        self._in_use = FileLock(self._home / "in-use", thread_local=False)
+        self._in_use.acquire()
         self.folder = self._home / "feeds"
-        self.folder.mkdir()
-        self.folder.chmod(0o755)
+        _make_public(self.folder)
         self._lock = threading.Lock()
-        self._names: set[str] = set()
-        self._mark = (self._home / "in-use").open("wb", buffering=0)
-        with contextlib.suppress(OSError):  # where locks do not work, the shelf is just never swept
-            _claim(self._mark.fileno())
-            self._mark.write(b"locked")
+        self._names: dict[Path, str] = {}
+        self._states: dict[str, object] = {}
+
+    def exists(self) -> bool:
+        return self.folder.is_dir()
 
     def add(self, feed: LoadedFeed) -> str:
-        """The feed's file name on the shelf. Running workers see it at once."""
-        name = f"feed_{digest([str(feed.database), feed.fingerprint])}.duckdb"
+        """Mount a feed, and return the name of its subfolder. Running workers see it at once.
+
+        A feed that was deleted or damaged is rebuilt, and gets a new name so that workers open it afresh.
+        """
         with self._lock:
-            if name not in self._names:
-                try:
-                    _place(feed.database, self.folder / name)
-                except FileNotFoundError:
-                    raise GtfsbenchError("The cache was deleted while in use. Run the command again.") from None
-                self._names.add(name)
-        return name
+            name = self._names.get(feed.database)
+            if name is None or not self.is_intact(name):
+                feed.restore()
+                name = uuid.uuid4().hex
+                _make_public(self.folder / name)
+                _make_public(self.folder / name / feed.files.name)
+                for file in (feed.database, *feed.files.iterdir()):
+                    _place(file, self.folder / name / file.relative_to(feed.database.parent))
+                self._names[feed.database], self._states[name] = name, file_states(self.folder / name)
+            return name
+
+    def is_intact(self, name: str) -> bool:
+        """Whether a mounted feed's files are still as they were when it was added."""
+        try:
+            return file_states(self.folder / name) == self._states.get(name)
+        except OSError:
+            return False
+
+    def forget(self, feed: LoadedFeed) -> None:
+        """Treat the mounted copy of a feed as damaged."""
+        self._states.pop(self._names.get(feed.database, ""), None)
 
     def remove(self) -> None:
-        self._mark.close()
+        self._in_use.release()
         shutil.rmtree(self._home, ignore_errors=True)
 
 
+def _make_public(folder: Path) -> None:
+    folder.mkdir()
+    folder.chmod(0o755)
+
+
 def _place(source: Path, target: Path) -> None:
+    """Make a file readable at `target` by the container's user, without changing who can read `source`."""
     if source.stat().st_mode & stat.S_IROTH:
-        with contextlib.suppress(OSError):  # not every file system has links
-            return os.link(source.resolve(), target)
-    shutil.copyfile(source, target)
-    return target.chmod(0o444 if os.name == "posix" else 0o666)
+        link_or_copy(source, target)
+    else:
+        shutil.copyfile(source, target)
+        target.chmod(0o644)
 
 
-def _claim(descriptor: int) -> None:
-    """Lock an open file until it is closed, or raise OSError. Windows needs no lock: it cannot delete an open file."""
-    if os.name == "posix":
-        import fcntl
-
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-
-
-def sweep() -> int:
-    """Remove the shelves of processes that were killed, and count them."""
+def remove_abandoned_mounts() -> int:
+    """Remove the mounts of processes that were killed, and return how many there were."""
     removed = 0
-    for mark in cache_dir("sandboxes").glob("*/in-use"):
-        with contextlib.suppress(OSError):
-            with mark.open("r+b") as file:
-                if not file.read():  # its owner is only now taking the lock
-                    continue
-                _claim(file.fileno())
-            mark.unlink()
-            shutil.rmtree(mark.parent)
+    for folder in cache_dir("sandboxes").glob("*/feeds"):  # its owner takes the lock before making this folder
+        with contextlib.suppress(OSError):  # which includes a lock that is held
+            with FileLock(folder.with_name("in-use"), blocking=False):
+                shutil.rmtree(folder)
+            shutil.rmtree(folder.parent)
             removed += 1
     return removed

@@ -1,6 +1,7 @@
 """The sandbox as the rest of the package sees it: a pool of warm workers on one back end."""
 
 import os
+import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -11,15 +12,19 @@ from typing import Self
 
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.execute.backend import choose_backend
-from gtfsbench.execute.mount import Shelf
+from gtfsbench.execute.mount import FeedMount
 from gtfsbench.execute.program import Execution, Language, Program
 from gtfsbench.execute.worker import NAMES_LOST, Channel, Settings, Worker, WorkerDied
 from gtfsbench.feed.loaded import LoadedFeed
+from gtfsbench.feed.loading.cache import mark_damaged
 from gtfsbench.terminal import notice
 
 _LONGEST_PROGRAM = 1_000_000  # characters
 _BYTES_A_ROW, _FEWEST_BYTES = 1_000, 1_000_000
 _NOTHING: dict[Language, str] = {"sql": "SELECT 1", "python": "result = None"}
+_TRIES = 3
+# What DuckDB and Python say when a file of the feed cannot be read back from the disk.
+_READ_ERROR = re.compile(r"\b(IO|Serialization|Data Corruption) Error: |Corrupt database file|\[Errno 5\]")
 
 
 def open_sandbox(backend: str = "auto", *, restricted: bool = True, repeatable: bool = False) -> "Sandbox":
@@ -43,9 +48,11 @@ class Sandbox:
         self.megabytes = megabytes
         self._wanted, self._restricted, self._repeatable = backend, restricted, repeatable
         self._chosen: tuple[str, Callable[[Settings, Path], Channel]] | None = None
-        self._shelf: Shelf | None = None
+        self._mount: FeedMount | None = None
         self._change = threading.Condition()
         self._workers: set[Worker] = set()
+        self._outdated: set[Worker] = set()  # they see a mount that has been deleted
+        self._rebuilt: set[Path] = set()
         self._idle: dict[Language, list[Worker]] = {"sql": [], "python": []}
         self._busy: Counter[Language] = Counter()
         # More programs at once than cores would make time-outs depend on what else is running.
@@ -74,7 +81,8 @@ class Sandbox:
                 worker = self._take(language)
                 self._idle[language].append(worker)
                 if feed:
-                    worker.rehearse(self._request(_NOTHING[language], feed, {}, session=False, max_rows=1))
+                    name = self._open_mount().add(feed)
+                    worker.rehearse(_request(_NOTHING[language], name, {}, session=False, max_rows=1))
 
     def run(
         self,
@@ -86,7 +94,7 @@ class Sandbox:
         timeout: float = 10.0,
         max_rows: int = 10_000,
     ) -> Execution:
-        """Run a program. Its failures are in the result; only a sandbox that cannot start raises.
+        """Run a program. Its own failures are in the result. A fault of the sandbox or cache is repaired, or raises.
 
         `variables` hold JSON values: names in Python, `getvariable('name')` in SQL. The Python programs of one
         `session` share their names, and a trailing expression is their result.
@@ -96,22 +104,32 @@ class Sandbox:
         if len(program.text) > _LONGEST_PROGRAM:
             return Execution(status="error", error=f"The program is longer than {_LONGEST_PROGRAM:,} characters.")
         session = session if program.language == "python" else None
-        request = self._request(program.text, feed, variables or {}, session=session is not None, max_rows=max_rows)
         interrupts = self._interrupts
-        # A worker may die through no fault of the program, so the program gets a second one.
-        for _ in range(2):
-            with self._worker(program.language, session) as worker:
-                self._accept(program.language, worker.wait())
-                if self._interrupts != interrupts:  # while it waited for a worker
-                    return Execution(status="error", error="The program was interrupted.")
-                try:
-                    return worker.ask(request, min(timeout, 1e6))
-                except WorkerDied:
-                    if self._closed:
-                        raise GtfsbenchError("The sandbox was closed while a program ran.") from None
-                    if session is not None:
-                        return Execution(status="error", error=f"The sandbox's worker died. {NAMES_LOST}")
-        return Execution(status="error", error="The sandbox's worker died twice while running this program.")
+        for _ in range(_TRIES):
+            try:
+                mount = self._open_mount()
+                name = mount.add(feed) if feed else None
+                request = _request(program.text, name, variables or {}, session=session is not None, max_rows=max_rows)
+                with self._worker(program.language, session) as worker:
+                    self._accept(program.language, worker.wait())
+                    if self._interrupts != interrupts:  # while it waited for a worker
+                        return Execution(status="error", error="The program was interrupted.")
+                    execution = worker.ask(request, min(timeout, 1e6))
+            except WorkerDied:
+                if session is not None and not self._closed:
+                    notice(f"The sandbox's worker died. {NAMES_LOST}")
+            except (GtfsbenchError, FileNotFoundError):
+                if self._closed or not self._mount or self._mount.exists():
+                    raise
+            else:
+                if not (feed and name) or (mount.is_intact(name) and not self._discard_if_corrupt(feed, execution)):
+                    return execution
+        if self._closed:
+            raise GtfsbenchError("The sandbox was closed while a program ran.")
+        raise GtfsbenchError(
+            f"The sandbox failed {_TRIES} times in a row: its worker was killed, or the cache keeps changing. This is"
+            " not the program's fault. Free some memory, try `gtfsbench sandbox check`, and run the command again."
+        )
 
     def interrupt(self) -> None:
         """End the programs that other threads are running, which Ctrl-C does not reach. Each returns an error."""
@@ -136,38 +154,44 @@ class Sandbox:
             self._change.notify_all()
         for worker in workers:
             worker.end()
-        if self._shelf:
-            self._shelf.remove()
+        if self._mount:
+            self._mount.remove()
 
     def _choice(self) -> tuple[str, Callable[[Settings, Path], Channel]]:
         with self._change:
             self._chosen = self._chosen or choose_backend(self._wanted)
             return self._chosen
 
-    def _open_shelf(self) -> Shelf:
+    def _open_mount(self) -> FeedMount:
+        """Return the mount, which is made anew if the cache has been deleted."""
         with self._change:
             if self._closed:
                 raise GtfsbenchError("The sandbox is closed.")
-            self._shelf = self._shelf or Shelf()
-            return self._shelf
+            if self._mount and not self._mount.exists():
+                self._mount.remove()
+                self._mount, self._outdated = None, set(self._workers)
+                if self._sessions:
+                    notice(f"The cache was deleted. {NAMES_LOST}")
+                    self._sessions.clear()
+            self._mount = self._mount or FeedMount()
+            return self._mount
 
-    def _request(
-        self, text: str, feed: LoadedFeed | None, variables: Mapping[str, object], *, session: bool, max_rows: int
-    ) -> dict[str, object]:
-        return {
-            "program": text,
-            "feed": self._open_shelf().add(feed) if feed else None,
-            "variables": dict(variables),
-            "session": session,
-            "max_rows": min(max_rows, 1 << 40),
-            "max_bytes": max(max_rows * _BYTES_A_ROW, _FEWEST_BYTES),
-        }
+    def _discard_if_corrupt(self, feed: LoadedFeed, execution: Execution) -> bool:
+        """After a read error, have the feed built again, and say so. A program can fake one, so this happens once."""
+        with self._change:
+            if feed.database in self._rebuilt or not _READ_ERROR.search(execution.error or ""):
+                return False
+            self._rebuilt.add(feed.database)
+            mark_damaged(feed.database.parent)
+            self._open_mount().forget(feed)
+            return True
 
     def _take(self, language: Language) -> Worker:
-        folder = self._open_shelf().folder
+        """Take an idle worker from the pool, or start a new one."""
+        folder = self._open_mount().folder
         while self._idle[language]:
             worker = self._idle[language].pop()
-            if worker.alive:
+            if worker.alive and worker not in self._outdated:
                 return worker
             worker.end()
             self._workers.discard(worker)
@@ -197,28 +221,41 @@ class Sandbox:
                 else:
                     self._in_session.discard(session)
                     if not worker.alive:
-                        del self._sessions[session]
+                        self._sessions.pop(session, None)
                 self._change.notify_all()
 
     def _accept(self, language: Language, missing: dict[str, str]) -> None:
         """Where the kernel offers less than it should, refuse Python or say so. A container stands in for Landlock."""
-        lacks = " or ".join(
+        absent = " or ".join(
             f"{name} ({reason})" for name, reason in missing.items() if self.backend == "local" or name != "Landlock"
         )
-        if not lacks:
+        if not absent:
             return
         if self.backend == "docker":
-            warning = f"The container has no {lacks}, so programs are kept from this machine but not from each other."
+            warning = f"The container has no {absent}, so programs are kept from this machine but not from each other."
         elif os.environ.get("GTFSBENCH_UNCONFINED") == "1":
-            warning = f"This system has no {lacks}. Python runs UNCONFINED, and can reach whatever you can."
+            warning = f"This system has no {absent}. Python runs UNCONFINED, and can reach whatever you can."
         elif language == "sql":
-            warning = f"This system has no {lacks}, so only SQL runs, behind DuckDB's own locks."
+            warning = f"This system has no {absent}, so only SQL runs, behind DuckDB's own locks."
         else:
             raise GtfsbenchError(
-                f"Python programs cannot be confined: this system has no {lacks}. Use SQL, or start Docker,"
+                f"Python programs cannot be confined: this system has no {absent}. Use SQL, or start Docker,"
                 " or set GTFSBENCH_UNCONFINED=1 to run them with all your own rights."
             )
         with self._change:
             if not self._warned:
                 self._warned = True
                 notice(warning)
+
+
+def _request(
+    text: str, feed: str | None, variables: Mapping[str, object], *, session: bool, max_rows: int
+) -> dict[str, object]:
+    return {
+        "program": text,
+        "feed": feed,
+        "variables": dict(variables),
+        "session": session,
+        "max_rows": min(max_rows, 1 << 40),
+        "max_bytes": max(max_rows * _BYTES_A_ROW, _FEWEST_BYTES),
+    }

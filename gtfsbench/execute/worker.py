@@ -13,7 +13,7 @@ from gtfsbench.errors import GtfsbenchError
 from gtfsbench.execute.program import Execution, Language
 from gtfsbench.terminal import notice
 
-VERSION = 1
+VERSION = 2
 LIBRARIES = (
     *("duckdb", "geopandas", "gtfs-kit", "networkx", "numpy", "pandas", "pyarrow", "pyproj", "RestrictedPython"),
     *("shapely", "tzdata"),

@@ -87,13 +87,19 @@ def _duration(value: dt.timedelta) -> str:
     return f"{text}.{micros:06}".rstrip("0") if micros else text
 
 
-def table_reply(columns: Sequence[str], rows: Iterable[Iterable[Any]], request: Request, printed: str = "") -> bytes:
+def table_reply(
+    columns: Sequence[str],
+    rows: Iterable[Iterable[Any]],
+    request: Request,
+    printed: str = "",
+    *,
+    truncated: bool = False,
+) -> bytes:
     """As many rows as the request's bounds allow. `truncated` is set whenever anything was left out."""
     room = request.max_bytes - len(encode(columns))
     if room < request.max_bytes // 2:
         raise ValueError(f"the result's {len(columns):,} column names are too long to send")
     kept: list[bytes] = []
-    truncated = False
     for row in rows:
         if len(kept) == request.max_rows:
             truncated = True

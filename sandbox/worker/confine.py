@@ -8,6 +8,8 @@ import signal
 import struct
 import sys
 import sysconfig
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from worker.protocol import Settings
@@ -39,17 +41,23 @@ class Confinement:
         _call("prctl", _PR_SET_DUMPABLE, 0)
         try:
             os.close(_reading_only(set()))
-            self.readable = _readable(settings)
+            self.readable = _libraries(settings)
         except OSError as error:
             self.missing["Landlock"] = f"{error.strerror}; it needs Linux 5.13 or later, with Landlock enabled"
+        # Docker Desktop shares folders through a file system on which Landlock refuses even what its rules allow.
+        if self.readable and not _succeeds_in_fork(lambda: _list_under_landlock(Path(settings.feeds))):
+            self.readable, self.missing["Landlock"] = None, "it does not work on the file system that holds the cache"
         self.filter = build_filter()
         if self.filter is None:
             self.missing["seccomp"] = "there are filters for 64-bit x86 and Arm only"
-        elif not self._filter_loads():
+        elif not _succeeds_in_fork(partial(_load, self.filter)):
             self.filter, self.missing["seccomp"] = None, "the kernel refused the filter"
 
-    def apply(self, supervisor: int) -> None:
-        """Confine this process for good. Any failure raises, so that no program runs with less than was announced."""
+    def apply(self, supervisor: int, folder: Path | None) -> None:
+        """Confine this process for good, so that it can read only the libraries and `folder`.
+
+        Any failure raises, so that no program runs with less protection than was announced.
+        """
         _limit(resource.RLIMIT_CORE, 0)
         _limit(resource.RLIMIT_FSIZE, 0)
         _limit(resource.RLIMIT_NOFILE, 256)
@@ -67,27 +75,37 @@ class Confinement:
         if self.readable is not None:
             with contextlib.suppress(FileNotFoundError):
                 os.open(_OWN_CGROUP, os.O_PATH)  # left open: a rule on a file of /proc lasts only while it is in use
-            ruleset = _reading_only(self.readable)
-            _call("syscall", _RESTRICT_SELF, ruleset)
-            os.close(ruleset)
+            _restrict_to(self.readable | {folder} if folder else self.readable)
         if self.filter is not None:
             _load(self.filter)
 
-    def _filter_loads(self) -> bool:
-        pid = os.fork()
-        if not pid:
-            with contextlib.suppress(OSError):
-                _call("prctl", _PR_SET_NO_NEW_PRIVS, 1)
-                if self.filter is not None:
-                    _load(self.filter)
-                os._exit(0)
-            os._exit(1)
-        return os.waitpid(pid, 0)[1] == 0
+
+def _succeeds_in_fork(attempt: Callable[[], object]) -> bool:
+    pid = os.fork()
+    if not pid:
+        with contextlib.suppress(OSError):
+            _call("prctl", _PR_SET_NO_NEW_PRIVS, 1)
+            attempt()
+            os._exit(0)
+        os._exit(1)
+    return os.waitpid(pid, 0)[1] == 0
 
 
-def _readable(settings: Settings) -> set[Path]:
-    """The feeds, the libraries, and the data that libraries read: time zones and map projections."""
-    paths = {settings.feeds, *settings.libraries, sysconfig.get_path("stdlib"), str(Path(__file__).parent)}
+def _list_under_landlock(folder: Path) -> None:
+    _restrict_to({folder})
+    with contextlib.suppress(FileNotFoundError):  # a deleted cache is no reason to go without Landlock
+        list(folder.iterdir())
+
+
+def _restrict_to(paths: set[Path]) -> None:
+    ruleset = _reading_only(paths)
+    _call("syscall", _RESTRICT_SELF, ruleset)
+    os.close(ruleset)
+
+
+def _libraries(settings: Settings) -> set[Path]:
+    """Return the paths of the libraries, and of the data that they read: time zones and map projections."""
+    paths = {*settings.libraries, sysconfig.get_path("stdlib"), str(Path(__file__).parent)}
     paths |= {"/usr/share/zoneinfo", "/usr/share/proj", "/etc/ld.so.cache", "/dev/urandom"}
     paths |= {f"{sys.base_prefix}/share/zoneinfo", f"{sys.base_prefix}/share/proj"}
     paths |= {_OWN_CGROUP, "/sys/fs/cgroup"}  # DuckDB does not start unless it can read its share of the machine
@@ -100,6 +118,7 @@ def _readable(settings: Settings) -> set[Path]:
 
 
 def _reading_only(paths: set[Path]) -> int:
+    """Return a Landlock ruleset that allows reading `paths` and nothing else."""
     handled = ctypes.create_string_buffer(struct.pack("=Q", _EVERY_ACCESS))
     ruleset = _call("syscall", _CREATE_RULESET, ctypes.addressof(handled), 8)
     for path in paths:

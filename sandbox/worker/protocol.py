@@ -8,7 +8,7 @@ that is running, or `forget` to end the session. Each request gets one line back
 import json
 from typing import Any, NamedTuple, Protocol
 
-VERSION = 1
+VERSION = 2
 
 
 class Settings(NamedTuple):
@@ -23,7 +23,7 @@ class Settings(NamedTuple):
 class Request(NamedTuple):
     id: int
     program: str
-    feed: str | None  # a file in the folder of feeds
+    feed: str | None  # a folder in the folder of feeds, which holds `feed.duckdb` and the published `files`
     variables: dict[str, Any]
     session: bool
     timeout: float

@@ -5,7 +5,7 @@ import builtins
 import contextlib
 import errno
 import importlib
-import io
+import os
 import random
 import signal
 import sys
@@ -20,12 +20,12 @@ import pandas as pd
 
 from worker.cells import table_reply
 from worker.frames import Feed, Tables, is_out_of_memory
+from worker.printing import Output
 from worker.protocol import Blocked, Request, Settings, failure, out_of_memory
 from worker.restrict import BUILTINS, NO_FILES, compile_restricted
 from worker.tabulate import tabulate
 
 _OPEN_FEEDS = 4
-_PRINTED = 20_000  # characters
 _LAST = "_last_value_"
 _UNSET = object()
 _REHEARSAL = """
@@ -37,22 +37,15 @@ result = chosen.merge(frame, on="key").groupby("key")["number_x"].sum().sort_val
 """
 
 
-class _Printed(io.StringIO):
-    """Keeps the start of what a program prints."""
-
-    def write(self, text: str) -> int:
-        room = _PRINTED - self.tell()
-        if room >= 0:
-            super().write(text if len(text) <= room else text[:room] + "\n[further output was cut]\n")
-        return len(text)
-
-
 class PythonRunner:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.feeds: dict[str | None, Tables] = {}  # the most recently used comes last
         self.names: dict[str, Any] = {"__name__": "__main__", "pd": pd, "np": np, "exit": sys.exit, "quit": sys.exit}
-        self.names["__builtins__"] = BUILTINS if settings.restricted else builtins
+        self.output = Output()
+        self.names["__builtins__"] = (BUILTINS if settings.restricted else vars(builtins)) | {
+            "print": self.output.print
+        }
         self.bound: object = _UNSET  # the feed that `feed` and `sql` stand for
         self.count = 0
         _rehearse()
@@ -68,19 +61,19 @@ class PythonRunner:
     def run(self, request: Request) -> bytes:
         self.count += 1
         filename = f"<program {self.count}>" if request.session else "<program>"
-        sys.stdout = sys.stderr = printed = _Printed()
+        self.output.capture()
         try:
             try:
                 signal.signal(signal.SIGINT, signal.default_int_handler)
                 result = self._execute(request, filename)
                 columns, rows = ([], []) if result is _UNSET else tabulate(result, request.max_rows + 1)
-                return table_reply(columns, rows, request, printed.getvalue())
+                return table_reply(columns, rows, request, self.output.text(), truncated=self.output.result_is_cut)
             finally:
                 signal.signal(signal.SIGINT, signal.SIG_IGN)
         except BaseException as error:
             status, message = self._describe(error)
             line = _line(error, filename)
-            return failure(status, f"Line {line}: {message}" if line else message, line, printed.getvalue())
+            return failure(status, f"Line {line}: {message}" if line else message, line, self.output.text())
 
     def _tables(self, feed: str | None) -> Tables:
         if feed in self.feeds:
@@ -88,22 +81,26 @@ class PythonRunner:
         else:
             if len(self.feeds) == _OPEN_FEEDS:
                 del self.feeds[next(iter(self.feeds))]
-            self.feeds[feed] = Tables(Path(self.settings.feeds, feed) if feed else None, self.settings.megabytes)
+            database = Path(self.settings.feeds, feed, "feed.duckdb") if feed else None
+            self.feeds[feed] = Tables(database, self.settings.megabytes)
         return self.feeds[feed]
 
     def _execute(self, request: Request, filename: str) -> Any:
+        """Run the program and return its result: `result`, or else its last expression, or else what it printed."""
         if self.bound is _UNSET:
             random.seed(0)
             np.random.seed(0)
         if self.bound != request.feed:
             tables = self._tables(request.feed)
             self.names.update(feed=Feed(tables) if request.feed else None, sql=tables.sql)
+            os.chdir(Path(self.settings.feeds, request.feed, "files") if request.feed else self.settings.feeds)
             self.bound = request.feed
         self.names.update(request.variables)
 
         tree = ast.parse(request.program, filename)
         assigns = any(map(_assigns_result, tree.body))
-        if request.session and tree.body and isinstance(last := tree.body[-1], ast.Expr):
+        last = tree.body[-1] if tree.body else None
+        if isinstance(last, ast.Expr):
             tree.body[-1] = ast.copy_location(ast.Assign([ast.Name(_LAST, ast.Store())], last.value), last)
             ast.fix_missing_locations(tree)
         code = compile_restricted(tree, filename) if self.settings.restricted else compile(tree, filename, "exec")
@@ -114,12 +111,14 @@ class PythonRunner:
             if stop.code:
                 raise
 
-        result = self.names.get("result", _UNSET)
+        result, value = self.names.get("result", _UNSET), self.names.pop(_LAST, None)
         if request.session:
-            value = self.names.pop(_LAST, None)
             return value if value is not None else result if assigns or result is not before else _UNSET
         if result is _UNSET:
-            raise NameError("the program never set `result`. End it with: result = ...")
+            result = self.output.take_result() if value is None else value
+            # A name that is None is a result, but a call such as `items.sort()` was made for its effect.
+            if result is None and (not isinstance(last, ast.Expr) or isinstance(last.value, ast.Call)):
+                raise NameError("the program never set `result`. End it with: result = ...")
         if callable(result) or type(result).__name__.endswith("GroupBy"):
             raise TypeError(f"`result` is a {type(result).__name__}, not a value. Is a call missing at its end?")
         return result
@@ -134,8 +133,9 @@ class PythonRunner:
             text = f"{text}: {error.msg if isinstance(error, SyntaxError) else error}".removesuffix(": ")
         if _is_refusal(error):
             return "blocked", f"{text}. {NO_FILES}"
-        if isinstance(error, FileNotFoundError):
-            return "error", f"{text}. {NO_FILES}"
+        if isinstance(error, FileNotFoundError) or _is_missing_feed(error):
+            files = ", ".join(sorted(file.name for file in Path().iterdir())) if self.bound else "none"
+            return "error", f"{text}. The feed's files, in the working folder, are: {files}. `feed` is loaded already."
         return "error", text + _missing_column(error) + self._missing_table(error)
 
     def _missing_table(self, error: BaseException) -> str:
@@ -154,6 +154,11 @@ def _is_refusal(error: BaseException) -> bool:
     cause = getattr(error, "reason", error)  # urllib wraps the error of its socket
     refused = isinstance(cause, OSError) and cause.errno in (errno.EPERM, errno.EACCES, errno.EROFS)
     return refused or isinstance(error, duckdb.PermissionException)
+
+
+def _is_missing_feed(error: BaseException) -> bool:
+    """Whether this is gtfs-kit's error for a path that does not exist."""
+    return isinstance(error, ValueError) and str(error).startswith("Path ") and "does not exist" in str(error)
 
 
 def _line(error: BaseException, filename: str) -> int | None:

@@ -5,7 +5,9 @@ This refuses early, and in words that a model can act on. It is not the boundary
 
 import ast
 import builtins
+import os
 from collections.abc import Callable
+from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
@@ -20,15 +22,19 @@ _MODULES = frozenset({
     *LIBRARIES, "__future__", "abc", "array", "bisect", "calendar", "cmath", "collections", "contextlib", "copy", "csv",
     "dataclasses", "datetime", "decimal", "difflib", "enum", "fractions", "functools", "heapq", "io", "itertools",
     "json", "math", "numbers", "operator", "pprint", "queue", "random", "re", "statistics", "string", "textwrap",
-    "time", "typing", "unicodedata", "warnings", "zoneinfo",
+    "time", "typing", "unicodedata", "warnings", "zoneinfo", "glob", "os", "pathlib", "posixpath",
 })
+_OF_OS = frozenset({"curdir", "getcwd", "linesep", "listdir", "path", "scandir", "sep", "walk"})
 _HARMLESS = frozenset({
     "__name__", "__doc__", "__init__", "__version__", "__len__", "__contains__", "__getitem__", "__str__", "__repr__",
 })
 # fmt: on
-NO_FILES = "Programs have no files, network or other processes. The feed is loaded: use feed.stops, or sql('...')."
+NO_FILES = (
+    "A program can read its feed's own files by name, as in open('stops.txt'), and no others. It cannot write files,"
+    " use the network or start a process."
+)
 _REFUSED = {
-    **dict.fromkeys(("open", "read_feed", "read_pickle"), NO_FILES),
+    "read_pickle": NO_FILES,
     **dict.fromkeys(("eval", "exec", "compile"), "Write the code itself."),
     **dict.fromkeys(("input", "breakpoint", "help"), "A program runs with no one at the keyboard."),
 }
@@ -47,8 +53,13 @@ def _refuse_module(name: str, line: int | None = None) -> None:
 def _refuse_attribute(name: str, line: int | None = None) -> None:
     if name in INSPECT_ATTRIBUTES or (name.startswith("__") and name.endswith("__") and name not in _HARMLESS):
         raise Blocked(f"The attribute '{name}' is not allowed. Use an object's public attributes and methods.", line)
-    if name in ("read_feed", "read_pickle"):
+    if name == "read_pickle":
         raise Blocked(f"{name}() is not allowed. {_REFUSED[name]}", line)
+
+
+def _refuse_os_function(name: str, line: int | None = None) -> None:
+    if name not in _OF_OS:
+        raise Blocked(f"os.{name} is not available. {NO_FILES}", line)
 
 
 class _Policy(RestrictingNodeTransformer):  # type: ignore[misc]
@@ -75,6 +86,8 @@ class _Policy(RestrictingNodeTransformer):  # type: ignore[misc]
         for alias in node.names:
             _refuse_module(alias.name if isinstance(node, ast.Import) else node.module or ".", node.lineno)
             _refuse_attribute(alias.name, node.lineno)
+            if isinstance(node, ast.ImportFrom) and node.module == "os":
+                _refuse_os_function(alias.name, node.lineno)
             self.check_name(node, alias.asname)
         return node
 
@@ -98,13 +111,23 @@ def compile_restricted(tree: ast.Module, filename: str) -> CodeType:
 
 
 def _guarded(owner: object, name: str) -> Any:
-    """Libraries hold the modules that they import, so `pd.io.common.os` is refused as `import os` is."""
+    """Get an attribute. Libraries hold the modules that they import, so `glob.sys` is refused as `import sys` is."""
+    if owner is os:
+        _refuse_os_function(name)
     value = getattr(owner, name)
     if isinstance(owner, ModuleType):
         _refuse_module((value if isinstance(value, ModuleType) else owner).__name__)
         if value is open:
-            raise Blocked(f"open() is not allowed. {NO_FILES}")
+            return _open
     return value
+
+
+def _open(file: str | os.PathLike[str], mode: str = "r", *arguments: Any, **options: Any) -> Any:
+    """`open`, for reading in the working folder, which holds the feed's files."""
+    path = Path(file).resolve()
+    if set(mode) & set("wax+") or not path.is_relative_to(Path.cwd()):
+        raise Blocked(f"open({str(file)!r}, {mode!r}) is not allowed. {NO_FILES}")
+    return Path(file).open(mode, *arguments, **options)
 
 
 def _getattr(owner: object, name: str, *default: object) -> Any:
@@ -129,5 +152,6 @@ BUILTINS = {
     **vars(builtins),
     **{name: _refusal(name) for name in _REFUSED if hasattr(builtins, name)},
     "getattr": _getattr,
+    "open": _open,
     "_getattr_": _guarded,
 }

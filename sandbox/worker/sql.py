@@ -54,7 +54,7 @@ class SqlRunner:
         else:
             if len(self.connections) == _OPEN_FEEDS:
                 self.connections.pop(next(iter(self.connections))).close()
-            file = Path(self.settings.feeds, feed) if feed else None
+            file = Path(self.settings.feeds, feed, "feed.duckdb") if feed else None
             self.connections[feed] = connect(file, threads=self.threads, megabytes=self.settings.megabytes)
         return self.connections[feed]
 

@@ -8,6 +8,7 @@ import select
 import signal
 import time
 from collections import deque
+from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from worker.confine import Confinement
@@ -15,16 +16,22 @@ from worker.protocol import VERSION, Request, Runner, Settings, encode, failure,
 
 _GRACE = 0.5  # seconds that a session's program gets to stop by itself, which saves the session's names
 _BESIDE_ROWS = 300_000  # bytes of a reply for its error and what was printed
+_NOT_CONFINED = 71  # the exit status of a fork that could not be confined
 
 
 class Fork(NamedTuple):
     pid: int
     requests: int
     replies: int
+    folder: Path | None  # what it may read besides the libraries
 
 
 class Ended(Exception):
     """No reply will come. The arguments are the status and the message to send in its place."""
+
+
+class Died(Ended):
+    """The fork's process ended before it replied."""
 
 
 class Supervisor:
@@ -69,30 +76,41 @@ class Supervisor:
     def _answer(self, message: bytes) -> None:
         request = Request(**json.loads(message))
         lasts = request.session or self.settings.language == "sql"
-        if lasts and self.lasting:
-            fork = self.lasting
-        else:
-            if self.runner.prepare(request) and self.spare:
-                self._end(self.spare)
-            fork, self.spare = self.spare or self._fork(), None
-        if lasts:
-            self.lasting = fork
-
-        started = time.monotonic()
-        with contextlib.suppress(BrokenPipeError):  # a dead fork shows as the end of its replies
-            _write(fork.requests, message)
-        if not lasts:
-            self.spare = self._fork()
-        received, alive = bytearray(), True
-        try:
-            reply = self._await(fork, request, started + request.timeout, received)
-        except Ended as ended:
-            reply = failure(*ended.args)
-            alive = request.session and self._interrupt(fork, request, received)
+        # Something else may have killed the fork, so only a second death is put down to the program.
+        for last_try in (request.session, True):
+            fork = self._fork_for(request, lasts)
+            started = time.monotonic()
+            with contextlib.suppress(BrokenPipeError):  # a dead fork shows as the end of its replies
+                _write(fork.requests, message)
+            if not lasts:
+                self.spare = self._fork(fork.folder)
+            received, alive = bytearray(), True
+            try:
+                reply = self._await(fork, request, started + request.timeout, received)
+            except Ended as ended:
+                if isinstance(ended, Died) and not last_try:
+                    continue
+                reply = failure(*ended.args)
+                alive = request.session and self._interrupt(fork, request, received)
+            break
         account = {"id": request.id, "seconds": time.monotonic() - started, "lost": request.session and not alive}
         _write(self.host, encode(account) + b"\t" + reply)
         if not (lasts and alive):
             self._end(fork)
+
+    def _fork_for(self, request: Request, lasts: bool) -> Fork:
+        """Return the fork that will run the request. One that lasts may be given any feed later, so it reads all."""
+        if lasts and self.lasting:
+            return self.lasting
+        feeds = Path(self.settings.feeds)
+        folder = feeds if lasts else feeds / request.feed if request.feed else None
+        outdated = self.runner.prepare(request)
+        if self.spare and (outdated or self.spare.folder != folder):
+            self._end(self.spare)
+        fork, self.spare = self.spare or self._fork(folder), None
+        if lasts:
+            self.lasting = fork
+        return fork
 
     def _await(self, fork: Fork, request: Request, deadline: float, received: bytearray, obey: bool = True) -> bytes:
         while True:
@@ -125,7 +143,8 @@ class Supervisor:
             return False
         return True
 
-    def _death(self, fork: Fork) -> Ended:
+    def _death(self, fork: Fork) -> Died:
+        """Work out why a fork's replies have ended."""
         # A fork that merely closed its pipe is still running, and must not be waited for.
         code = None
         for _ in range(100):
@@ -135,10 +154,12 @@ class Supervisor:
                 break
             time.sleep(0.005)
         self._end(fork, running=code is None)
+        if code == _NOT_CONFINED:
+            raise EOFError  # not the program's fault: end this worker, and the host starts another
         if code == -signal.SIGKILL:  # nothing but the kernel's out-of-memory killer sends it unasked
-            return Ended("memory", out_of_memory(self.settings.megabytes))
+            return Died("memory", out_of_memory(self.settings.megabytes))
         how = f"crashed ({signal.strsignal(-code)})" if code and code < 0 else "ended its process"
-        return Ended("error", f"The program {how} before it gave a result.")
+        return Died("error", f"The program {how} before it gave a result.")
 
     def _end(self, fork: Fork, *, running: bool = True) -> None:
         if fork not in self.forks:
@@ -154,29 +175,31 @@ class Supervisor:
         # Tearing down a large process takes as long as running a small program, so it is collected later.
         self.dying = [pid for pid in self.dying if not os.waitpid(pid, os.WNOHANG)[0]]
 
-    def _fork(self) -> Fork:
+    def _fork(self, folder: Path | None) -> Fork:
         (inward, requests), (replies, outward) = os.pipe(), os.pipe()
         supervisor = os.getpid()
         pid = os.fork()
         if pid:
             os.close(inward)
             os.close(outward)
-            self.forks.append(Fork(pid, requests, replies))
+            self.forks.append(Fork(pid, requests, replies, folder))
             return self.forks[-1]
+        status = _NOT_CONFINED
         try:
             gc.freeze()  # or a collection would touch, and so copy, every page of the supervisor
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             null = os.open(os.devnull, os.O_RDWR)
             for stream in (0, 1, 2):
                 os.dup2(null, stream)
-            for other in (null, self.host, requests, replies, *(end for fork in self.forks for end in fork[1:])):
+            for other in (null, self.host, requests, replies, *(end for fork in self.forks for end in fork[1:3])):
                 os.close(other)
             self.messages.clear()
-            self.confinement.apply(supervisor)
+            self.confinement.apply(supervisor, folder)
+            status = 0
             for message in os.fdopen(inward, "rb"):
                 _write(outward, self.runner.run(Request(**json.loads(message))))
         finally:
-            os._exit(0)
+            os._exit(status)
 
 
 def _write(descriptor: int, line: bytes) -> None:

@@ -7,7 +7,6 @@ import dataclasses
 import select
 import shutil
 import socket
-from pathlib import Path
 
 import pytest
 
@@ -76,7 +75,8 @@ def test_writing(guarded, secret, text):
 
 
 def test_changing_the_feed(guarded, tmp_path):
-    feed = dataclasses.replace(guarded.feed, database=Path(shutil.copy(guarded.feed.database, tmp_path)))
+    copy = shutil.copytree(guarded.feed.database.parent, tmp_path / "copy")
+    feed = dataclasses.replace(guarded.feed, database=copy / "feed.duckdb")
     path = "sql('FROM duckdb_databases()').path.dropna().iloc[0]"
     assert guarded.python(f"result = {path}", feed=feed).rows[0][0].endswith(".duckdb")
     for text in (f"feed.stops.to_csv({path})", f"import os\nos.remove({path})", "sql('DELETE FROM stops')"):

@@ -15,7 +15,7 @@ from sandboxes import need_docker
 
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.execute.engine import connect
-from gtfsbench.execute.mount import sweep
+from gtfsbench.execute.mount import remove_abandoned_mounts
 from gtfsbench.execute.program import Program
 from gtfsbench.execute.sandbox import open_sandbox
 from gtfsbench.feed.loading.load import load_feed
@@ -33,7 +33,7 @@ def eventually(condition):
 
 def containers_of(cache):
     found = connect().containers(all=True, filters={"label": "org.gtfsbench=worker"})
-    return [one["Id"] for one in found if one["Labels"]["org.gtfsbench.shelf"].startswith(str(cache))]
+    return [one["Id"] for one in found if one["Labels"]["org.gtfsbench.mount"].startswith(str(cache))]
 
 
 def processes_of(cache):
@@ -173,11 +173,11 @@ def test_no_worker_outlives_a_killed_client(cache, backend, workers_of):
         try:
             assert client.stdout.readline() == b"ok\n"
             assert workers_of(cache)
-            assert sweep() == 0
+            assert remove_abandoned_mounts() == 0
         finally:
             client.kill()
     eventually(lambda: not workers_of(cache))
-    assert sweep() == 1
+    assert remove_abandoned_mounts() == 1
 
 
 def test_bad_settings_are_refused(monkeypatch):

@@ -3,12 +3,13 @@
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import duckdb
 
 from gtfsbench.errors import GtfsbenchError, InputError
+from gtfsbench.feed.loaded import MEMORY_LIMIT
 from gtfsbench.feed.loading.checks import check_tables
 from gtfsbench.feed.loading.distance_unit import infer_units
 from gtfsbench.feed.loading.source import Copy, Member, copy_member, open_members
@@ -21,7 +22,7 @@ _STANDARD_FILES = {table.file for table in TABLES.values()}
 _SHOW_PROGRESS_ABOVE_BYTES = 50 * 10**6
 # Past its memory limit DuckDB spills to the scratch folder. Each thread needs its share of that limit.
 _SETUP = f"""
-    SET memory_limit = '2500MB';
+    SET memory_limit = '{MEMORY_LIMIT}';
     SET threads = {min(os.cpu_count() or 1, 8)};
     SET write_buffer_row_group_count = 1;
     SET checkpoint_threshold = '1TB';
@@ -33,7 +34,7 @@ _SETUP = f"""
 
 
 def build_database(path: Path, name: str, database: Path) -> list[str]:
-    """Write the database, using its folder as scratch space, and return the notices."""
+    """Write the database, move the published files into `files` beside it, and return the notices."""
     notices: list[str] = []
     with ExitStack() as stack:
         members = stack.enter_context(open_members(path, name, notices))
@@ -89,6 +90,7 @@ def _read_standard(
                 copy = early[name].result() if name in early else copy_member(members[name], scratch)
                 if columns := _read(connection, name, copy, notices):
                     published[name] = columns
+                _keep(copy, TABLES[name].file)
             if name not in published:
                 connection.execute(table_definition(name, TABLES[name].fields))
     return published
@@ -104,11 +106,19 @@ def _read_other(connection: duckdb.DuckDBPyConnection, member: Member, scratch: 
             notices.append(f"{member.file} is loaded as {name}, because the name {member.table} is taken.")
     except InputError as error:
         notices.append(f"Left out {member.file}, which is no GTFS file and does not read as a table. {error}")
+    _keep(copy, member.file.strip())
+
+
+def _keep(copy: Copy, name: str) -> None:
+    """Keep the unpacked file for programs to read. The first of two with the same name stays."""
+    with suppress(OSError, ValueError):  # a zip can hold names that this file system cannot
+        if not (target := copy.path.with_name("files") / name).exists():
+            copy.path.rename(target)
+    copy.path.unlink(missing_ok=True)
 
 
 def _read(connection: duckdb.DuckDBPyConnection, table: str, copy: Copy, notices: list[str]) -> list[str]:
     columns = read_table(connection, table, TABLES[table].fields if table in TABLES else {}, copy, notices)
-    copy.path.unlink()
     if columns:
         listed = ", ".join(map(literal, columns))
         connection.execute(f"INSERT INTO meta.files SELECT {literal(table)}, count(*), [{listed}] FROM {quoted(table)}")

@@ -1,83 +1,92 @@
 """Find a feed in the cache by its content, or build it there."""
 
 import hashlib
-import json
 import os
 import re
 import shutil
 import time
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from gtfsbench.errors import InputError
-from gtfsbench.feed.loaded import LoadedFeed
+from gtfsbench.errors import GtfsbenchError, InputError
+from gtfsbench.feed.loaded import MEMORY_LIMIT, LoadedFeed
+from gtfsbench.feed.loading.cache import DATABASE, cached_feed, link_or_copy
 from gtfsbench.locations import bundled, cache_dir
+
+if TYPE_CHECKING:
+    import duckdb
 
 _ALWAYS_HASH_BELOW = 1 << 20
 # A file can change again within one tick of the file system's clock, and look untouched.
 _COARSEST_CLOCK_SECONDS = 2
 
 
-def load_feed(source: str | Path | None = None) -> LoadedFeed:
-    """The feed in a zip, in a folder or at a URL, as typed tables and views. None is the demo feed."""
+def load_feed(source: str | Path | None = None, *, make_source: Callable[[], object] | None = None) -> LoadedFeed:
+    """Load the feed in a zip, in a folder or at a URL as typed tables and views. None is the demo feed.
+
+    `make_source` writes a source that itself lies in the cache. It is called whenever that source is missing.
+    """
     notices: list[str] = []
     if isinstance(source, str) and re.match(r"\w\w+://", source):
         from gtfsbench.feed.loading.download import download_feed, public_url
 
         path, name = download_feed(source, notices), public_url(source)
+        make_source = partial(download_feed, source, [])
     else:
         path = bundled("feeds", "demo") if source is None else Path(source).expanduser()
-        name = str(path)
+        name, path = str(path), path.absolute()
+        if make_source and not path.exists():
+            make_source()
         if source == "" or not (path.is_file() or path.is_dir()):
             raise InputError(f"There is no feed at '{source}'. Give a GTFS zip, a folder of GTFS files or a URL.")
     fingerprint = _fingerprint(path, name)
+
+    def build(database: Path) -> list[str]:
+        from gtfsbench.feed.loading.build import build_database
+
+        if make_source and not path.exists():
+            make_source()
+        if not path.exists():
+            raise GtfsbenchError(f"The cached copy of {name} is lost, and the feed is no longer there. Put it back.")
+        found = build_database(path, name, database)
+        if _fingerprint(path, name) != fingerprint:
+            raise InputError(f"{name} changed while it was in use. Try again once it is written.")
+        return found
+
     folder = cache_dir("feeds") / f"{fingerprint}-{_code_version()}"
-    database = folder / "feed.duckdb"
-    found = _cached_notices(database)
-    if found is None:
-        found = _build(path, name, fingerprint, database)
-    return LoadedFeed(name, fingerprint, database, (*notices, *found))
+    restore = partial(cached_feed, folder, build)
+    return LoadedFeed(name, fingerprint, folder / DATABASE, (*notices, *restore()), restore)
 
 
-def _cached_notices(database: Path) -> list[str] | None:
-    """The notices of a feed that is whole in the cache."""
-    try:
-        record = json.loads(database.parent.with_suffix(".json").read_bytes())
-        return list(record["notices"]) if record["bytes"] == database.stat().st_size else None
-    except (OSError, ValueError, KeyError):
-        return None
+def derive_feed(
+    feed: LoadedFeed, key: object, change: Callable[["duckdb.DuckDBPyConnection"], Sequence[str] | None]
+) -> LoadedFeed:
+    """Return a cached copy of `feed` whose database `change` has altered. It keeps the published files.
 
+    `key` is JSON-like, and must differ whenever the result of `change` would. The notices that `change` returns are
+    added to the feed's. `change` is called again if the copy is lost from the cache.
+    """
+    from gtfsbench.record import digest
 
-def _build(path: Path, name: str, fingerprint: str, database: Path) -> list[str]:
-    from filelock import FileLock
+    def build(database: Path) -> Sequence[str]:
+        import duckdb
 
-    from gtfsbench.feed.loading.build import build_database
+        feed.restore()
+        shutil.copyfile(feed.database, database)
+        for file in feed.files.iterdir():
+            link_or_copy(file, database.with_name("files") / file.name)
+        with duckdb.connect(database, config={"memory_limit": MEMORY_LIMIT}) as connection:
+            notices = change(connection)
+            connection.execute("CHECKPOINT")
+        return notices or ()
 
-    folder = database.parent
-    with FileLock(folder.with_suffix(".lock")):
-        if (notices := _cached_notices(database)) is not None:
-            return notices
-        # The lock is ours, so whatever lies here was left by a process that was killed.
-        scratch = folder.with_suffix(".building")
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir()
-        try:
-            built = scratch / database.name
-            notices = build_database(path, name, built)
-            if _fingerprint(path, name) != fingerprint:
-                raise InputError(f"{name} changed while it was being read. Try again once it is written.")
-            # The sandbox reads the file as another user.
-            folder.mkdir(exist_ok=True)
-            folder.chmod(0o755)
-            built.chmod(0o644)
-            record = scratch / "record.json"
-            record.write_text(json.dumps({"bytes": built.stat().st_size, "notices": notices}), encoding="utf-8")
-            built.replace(database)
-            record.replace(folder.with_suffix(".json"))
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
-    return notices
+    folder = cache_dir("feeds") / f"{digest([feed.database.parent.name, key])}-derived"
+    restore = partial(cached_feed, folder, build)
+    return replace(feed, database=folder / DATABASE, notices=(*feed.notices, *restore()), restore=restore)
 
 
 def _fingerprint(path: Path, name: str) -> str:
@@ -98,7 +107,8 @@ def _fingerprint(path: Path, name: str) -> str:
     settled = all(abs(time.time() - stat.st_ctime) > _COARSEST_CLOCK_SECONDS for stat in stats)
     fingerprint = _hash_files(files.items())
     if settled:
-        memo.write_bytes(fingerprint.encode())
+        with suppress(OSError):  # it only saves time
+            memo.write_bytes(fingerprint.encode())
     return fingerprint
 
 

@@ -79,6 +79,8 @@ def read_table(
     except duckdb.InvalidInputException as error:
         connection.execute(f"DROP TABLE {quoted(table)}")
         raise InputError(f"Cannot read {copy.file}: {str(error).splitlines()[0]}") from None
+    finally:
+        mended.path.unlink()
 
 
 def _clean_header(copy: Copy, fields: Mapping[str, Field]) -> list[str] | None:

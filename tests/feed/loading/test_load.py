@@ -57,7 +57,7 @@ def test_the_spec_refers_only_to_itself():
 def test_every_table_and_column_exists_with_its_type(small):
     feed = load_feed(small)
     assert feed.notices == ()
-    assert list(feed.database.parent.iterdir()) == [feed.database]
+    assert {path.name for path in feed.database.parent.iterdir()} == {"feed.duckdb", "files", "record.json"}
     columns = "SELECT table_name, column_name, data_type FROM duckdb_columns WHERE schema_name = 'main'"
     assert set(query(feed, columns)) >= {
         (table.name, field.name, field.sql_type) for table in TABLES.values() for field in table.fields.values()

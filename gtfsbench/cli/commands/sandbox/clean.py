@@ -17,9 +17,9 @@ def command(
     from gtfsbench.execute.clean import remove_images, remove_strays
     from gtfsbench.execute.engine import connect, engine_errors
     from gtfsbench.execute.image import current_tags
-    from gtfsbench.execute.mount import sweep
+    from gtfsbench.execute.mount import remove_abandoned_mounts
 
-    folders = sweep()
+    folders = remove_abandoned_mounts()
     containers: list[str] = []
     images: list[str] = []
     in_use: list[str] = []
