@@ -6,10 +6,11 @@ import io
 import json
 import os
 import sys
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
+from gtfsbench.cli.repeated_options import Command
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.terminal import notice
 
@@ -43,7 +44,24 @@ GROUPS = {
 }
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"gtfsbench {version('gtfsbench')}")
+        raise typer.Exit
+
+
+def _program_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Declare the options that come before a command."""
+
+
 def build_app() -> typer.Typer:
+    """The Typer application, with every command."""
     app = typer.Typer(
         help="Measure how well language models understand and query GTFS feeds, and question a feed safely.",
         add_completion=False,
@@ -51,6 +69,7 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    app.callback()(_program_options)
     groups = {"": app}
     for name, summary in GROUPS.items():
         groups[name] = typer.Typer(help=summary, no_args_is_help=True, rich_markup_mode=None)
@@ -58,11 +77,12 @@ def build_app() -> typer.Typer:
     for words in COMMANDS:
         group, _, name = words.rpartition(" ")
         module = importlib.import_module(f"gtfsbench.cli.commands.{words.replace(' ', '.')}")
-        groups[group].command(name)(module.command)
+        groups[group].command(name, cls=Command)(module.command)
     return app
 
 
 def main() -> None:
+    """Run the command line, and turn errors into a message and an exit status."""
     # Importing the large libraries makes much that lasts and little garbage: collecting it took a tenth of a run.
     gc.set_threshold(100_000, 20, 20)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a stop's name may not fit the terminal's encoding

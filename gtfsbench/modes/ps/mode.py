@@ -42,7 +42,7 @@ class PsMode:
     async def answer(self, query: Query, model: Model, reference: str | None = None) -> Solution:
         """Have the recipe solve the query with this model."""
         execute = partial(self._execute, query)
-        tools = Tools(model.reply, execute, self.sampling, reference, can_retry=not model.is_baseline)
+        tools = Tools(model.reply, execute, self.sampling, reference, can_retry=model.can_retry)
         return await self.recipe.solve(query, tools)
 
     def _query(self, question: Question) -> Query:

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 from collections import Counter
@@ -109,3 +110,14 @@ def test_tie_breaks_differ_only_on_a_tie(size, winners):
     sql = f"SELECT name FROM (VALUES ('a', 2), ('b', {size}), ('c', 1)) t(name, size)\norder by size DESC limit 1;"
     assert {duckdb.execute(query).fetchone()[0] for query in tie_breaks(sql)} == winners
     assert tie_breaks("SELECT 1 ORDER BY 1 LIMIT 10") == ()
+
+
+@pytest.mark.parametrize(
+    ("feed", "seed", "released"),
+    [(None, 0, "f784e7400447c339"), (None, 3, "00f7909bb0f24ce7"), ("caltrain-nested", 0, "704f40a5fcaa55a4")],
+)
+def test_a_seed_gives_the_questions_and_answers_of_the_first_release(request, feed, seed, released):
+    path = feed and request.getfixturevalue("data") / "feeds" / f"{feed}.zip"
+    questions = generate_questions(load_feed(path), 100, seed).questions
+    text = json.dumps([[question.id, question.question, question.answer] for question in questions])
+    assert hashlib.sha256(text.encode()).hexdigest()[:16] == released
