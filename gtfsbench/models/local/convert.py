@@ -1,4 +1,4 @@
-"""Llama-family safetensors to a quantised GGUF file, without torch."""
+"""Convert Llama, SmolLM3 and Granite models from safetensors to a quantised GGUF file, without torch."""
 
 import json
 import math
@@ -21,6 +21,7 @@ from gtfsbench.record import digest
 from gtfsbench.terminal import notice, progress
 
 QUANTISATIONS = ("Q4_0", "Q4_K_S", "Q4_K_M", "IQ4_NL", "Q5_K_M", "Q6_K", "Q8_0", "F16", "F32")
+_ARCHITECTURES = ("llama", "smollm3", "granite")
 _VERSION = 1  # raise it when the same input converts to a different file
 _WAY_OUT = "Give local: a GGUF build of the model, or run it with hf:."
 _DTYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
@@ -88,15 +89,20 @@ def check_architecture(config: dict[str, Any]) -> None:
     """Refuse whatever the converted model would not compute faithfully."""
     kind = _rope(config).get("rope_type", "default")
     faults = {
-        f"its architecture is {config.get('model_type')}": config.get("model_type") != "llama",
+        f"its architecture is {config.get('model_type')}": config.get("model_type") not in _ARCHITECTURES,
         "it is already quantised": config.get("quantization_config"),
         "its layers have biases": config.get("attention_bias") or config.get("mlp_bias"),
         f"its activation is {config.get('hidden_act')}": config.get("hidden_act", "silu") != "silu",
         f"its positions are scaled by '{kind}'": kind not in ("default", "llama3"),
+        "its attention has a sliding window": config.get("use_sliding_window"),
+        # llama.cpp does not read SmolLM3's list of these layers.
+        "the layers without rotary positions are not every fourth": any(
+            bool(rotates) != bool(layer % 4) for layer, rotates in enumerate(config.get("no_rope_layers") or (), 1)
+        ),
     }
     for fault, present in faults.items():
         if present:
-            raise InputError(f"Only plain Llama models can be converted, and this is not one: {fault}. {_WAY_OUT}")
+            raise InputError(f"Only plain Llama, SmolLM3 and Granite models can be converted, and {fault}. {_WAY_OUT}")
 
 
 def _rope(config: dict[str, Any]) -> dict[str, Any]:
@@ -108,7 +114,7 @@ def _write_gguf(folder: Path, path: Path) -> None:
     """Copy the weights at their own precision, one tensor in memory at a time."""
     gguf = import_extra("gguf", "local")
     config = read_json(folder / "config.json")
-    writer = gguf.GGUFWriter(path, "llama")
+    writer = gguf.GGUFWriter(path, config["model_type"])
     try:
         heads = config["num_attention_heads"]
         kv_heads = config.get("num_key_value_heads") or heads
@@ -119,6 +125,11 @@ def _write_gguf(folder: Path, path: Path) -> None:
         writer.add_feed_forward_length(config["intermediate_size"])
         writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
         writer.add_vocab_size(config["vocab_size"])
+        if config["model_type"] == "granite":
+            writer.add_attention_scale(config["attention_multiplier"])
+            writer.add_embedding_scale(config["embedding_multiplier"])
+            writer.add_residual_scale(config["residual_multiplier"])
+            writer.add_logit_scale(config["logits_scaling"])
         _add_tokeniser(writer, gguf, folder, config)
     except (KeyError, TypeError) as error:
         raise InputError(f"The settings in {folder} lack or misstate {error}. {_WAY_OUT}") from None
@@ -226,7 +237,9 @@ def _add_tokeniser(writer: Any, gguf: Any, folder: Path, config: dict[str, Any])
     writer.add_add_bos_token(any("SpecialToken" in step["single"][0] for step in steps if "single" in step))
     beside = folder / "chat_template.jinja"
     if template := beside.read_text(encoding="utf-8") if beside.exists() else settings.get("chat_template"):
-        writer.add_chat_template(template)
+        # SmolLM3 thinks at length by default, which takes minutes on a CPU. `/think` in a system message still works.
+        no_thinking = "{%- set enable_thinking = false -%}" if config["model_type"] == "smollm3" else ""
+        writer.add_chat_template(no_thinking + template)
 
 
 def _splitting(tokeniser: dict[str, Any]) -> str:
@@ -245,4 +258,4 @@ def _splitting(tokeniser: dict[str, Any]) -> str:
             return "llama-bpe"
         if steps == [("ByteLevel", True)]:
             return "gpt-2"
-    raise InputError(f"Only the tokenisers of SmolLM, Llama 3 and GPT-2 can be converted. {_WAY_OUT}")
+    raise InputError(f"Only the tokenisers of SmolLM, Granite, Llama 3 and GPT-2 can be converted. {_WAY_OUT}")

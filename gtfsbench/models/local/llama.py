@@ -6,8 +6,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,16 +26,20 @@ from gtfsbench.models.local.decoding import (
     too_long,
 )
 from gtfsbench.models.local.llama_engine import BATCH, Engine, Vocabulary
+from gtfsbench.models.local.llama_grammar import Grammar
 from gtfsbench.models.local.machine import setting
 from gtfsbench.models.local.weights import download, files_digest, hub_files, model_folder, read_json
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _QUANTISATION = "Q4_0"
 _CONTEXT = 32_768  # the cache for a model's full context may not fit in memory
+_TEMPLATE_DATE = date(2026, 1, 1)  # with the real date, a prompt and its reply would change from day to day
 _SHARD = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
 
 
 class LlamaModel(Model):
+    """A GGUF file, or a folder or hub repository that is converted to one. It answers one request at a time."""
+
     completes = True
 
     def __init__(self, name_or_path: str | None = None) -> None:
@@ -98,14 +104,19 @@ class LlamaModel(Model):
             return too_long(len(prompt), self.context())
         if not prompt:
             return Reply(finish="api-error", error="There is no text to continue.")
-        engine = self._engine = self._engine or Engine(self.path, self.context())
+        engine = self._engine = self._engine or Engine(self.path, self.context(), self.fingerprint())
         started = time.perf_counter()
         limit = min(request.max_tokens, self.context() - len(prompt))
         shared = self._shared(request, prompt)
         logprobs = self._score(engine, request, shared, check) if request.logprobs else {}
-        logits = engine.read(_batches(prompt, shared), check)
+        logits = _read(engine, prompt, shared, check)
+        pick = sampler(request, prompt)
+        if request.grammar:
+            tokens = _generate_within(Grammar(self._vocabulary, request.grammar), engine, logits, pick, limit)
+        else:
+            tokens = _generate(engine, prompt, logits, pick, limit)
         data, text, count, stopped = b"", "", 0, False
-        for token in _generate(engine, prompt, logits, sampler(request, prompt), limit):
+        for token in tokens:
             check()
             count += 1
             if stopped := self._vocabulary.ends_reply(token):
@@ -138,18 +149,35 @@ class LlamaModel(Model):
         scores = {}
         for choice, tokens in choices.items():
             if len(before) + len(tokens) <= self.context():
-                rows = [engine.read(_batches(before, shared), check)]
-                for batch in _batches(tokens[:-1], 0):
+                rows = [_read(engine, before, shared, check)]
+                for batch in _batches(tokens[:-1]):
                     check()
                     rows.extend(engine.extend(batch, outputs=len(batch)))
                 scores[choice] = sum(map(log_probability, rows, tokens))
         return scores
 
 
-def _batches(tokens: list[int], shared: int) -> list[list[int]]:
-    """Cut a prompt at the end of its shared part, and otherwise at fixed steps."""
-    parts = (tokens[:shared], tokens[shared:])
-    return [part[start : start + BATCH] for part in parts for start in range(0, len(part), BATCH)]
+def _batches(tokens: list[int]) -> list[list[int]]:
+    return [tokens[start : start + BATCH] for start in range(0, len(tokens), BATCH)]
+
+
+def _read(engine: Engine, prompt: list[int], shared: int, check: Callable[[], None]) -> np.ndarray:
+    """The logits after a prompt, which is cut at the end of its `shared` tokens, and otherwise at fixed steps."""
+    prefix = _batches(prompt[:shared])
+    return engine.read(prefix + _batches(prompt[shared:]), check, len(prefix))
+
+
+def _generate_within(
+    grammar: Grammar, engine: Engine, logits: np.ndarray, pick: Callable[[np.ndarray], int], limit: int
+) -> Iterator[int]:
+    """Up to `limit` tokens that the grammar allows. Each step computes one choice and the text that it forces."""
+    while limit > 0:
+        token = grammar.choose(logits, pick)
+        yield token
+        forced = grammar.forced(min(limit, BATCH) - 1)
+        yield from forced
+        if (limit := limit - 1 - len(forced)) > 0:
+            logits = engine.extend([token, *forced], outputs=1)[0]
 
 
 def _generate(
@@ -188,14 +216,17 @@ def _guess(tokens: list[int]) -> list[int]:
 
 
 def _renderer(vocabulary: Vocabulary) -> Callable[[Turns], str] | None:
+    """The function that applies the model's chat template, if it has one."""
     if not vocabulary.template:
         return None
     formats = import_extra("llama_cpp.llama_chat_format", "local")
 
     # Compiled on first use, so that a faulty template does not stand in the way of completions.
-    formatter = cache(
-        lambda: formats.Jinja2ChatFormatter(vocabulary.template, vocabulary.eos_text, vocabulary.bos_text)
-    )
+    @cache
+    def formatter() -> Any:
+        compiled = formats.Jinja2ChatFormatter(vocabulary.template, vocabulary.eos_text, vocabulary.bos_text)
+        compiled.strftime_now = _TEMPLATE_DATE.strftime
+        return compiled
 
     def render(turns: Turns) -> str:
         text: str = formatter()(messages=turns).prompt

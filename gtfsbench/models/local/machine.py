@@ -4,11 +4,12 @@ import math
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gtfsbench.errors import InputError
+from gtfsbench.errors import InputError, import_extra
 
 
 def setting(variable: str) -> int | None:
@@ -30,6 +31,34 @@ def threads() -> int:
     cores = len({_read(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list") or cpu for cpu in cpus})
     quota, _, period = _read("/sys/fs/cgroup/cpu.max").partition(" ")
     return min(cores, math.ceil(int(quota) / int(period))) if quota.isdecimal() else cores
+
+
+class FreeThreads:
+    """How many threads can run at the moment. Beside one busy process, a thread on every core is many times slower."""
+
+    _INTERVAL = 0.3  # seconds: the system counts idle time in hundredths
+
+    def __init__(self) -> None:
+        self._most = self._count = threads()
+        self._fixed = self._most == 1 or setting("GTFSBENCH_THREADS") is not None
+        self._last = (0.0, 0.0) if self._fixed else self._clocks()
+
+    def count(self) -> int:
+        """The processors that were idle or ours since the last look, and at most `threads()`."""
+        if not self._fixed and time.monotonic() - self._last[0] >= self._INTERVAL:
+            (then, before), self._last = self._last, self._clocks()
+            free = (self._last[1] - before) / (self._last[0] - then)
+            self._count = max(1, min(self._most, math.floor(free + 0.3)))
+        return self._count
+
+    @staticmethod
+    def _clocks() -> tuple[float, float]:
+        """The time, and the processor seconds that other processes have left to this one."""
+        cpus = import_extra("psutil", "local").cpu_times(percpu=True)
+        allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+        if allowed and max(allowed) < len(cpus):
+            cpus = [cpus[number] for number in allowed]
+        return time.monotonic(), time.process_time() + sum(cpu.idle + getattr(cpu, "iowait", 0) for cpu in cpus)
 
 
 @contextmanager
