@@ -24,7 +24,7 @@ _CONCLUSION = re.compile(
 _NEXT_QUESTION = re.compile(r"\nQuestion:|\nHere is the historical")
 
 
-def grade_figures(expected: Expected, text: str, *, cut_off: bool = False) -> Verdict | None:
+def grade_prediction(expected: Expected, text: str, *, cut_off: bool = False) -> Verdict | None:
     """None if `text` holds no prediction. It is `correct` within `tolerance`: metres for a point, MAE for a series."""
     gold = [float(str(value)) for value in expected.answer] if isinstance(expected.answer, list) else []
     text = re.sub(r"[*`$]", "", unicodedata.normalize("NFKC", text)).replace("−", "-").strip()
@@ -45,12 +45,16 @@ def grade_figures(expected: Expected, text: str, *, cut_off: bool = False) -> Ve
     return None
 
 
+grade_figures = grade_prediction
+
+
 def metres(start: Sequence[float], end: Sequence[float]) -> float:
     """The geodesic distance between two (longitude, latitude) points."""
     return float(_ellipsoid().inv(start[0], start[1], end[0], end[1])[2])
 
 
 def series_errors(predicted: Sequence[float], gold: Sequence[float]) -> dict[str, float]:
+    """The mean absolute error and the root mean squared error."""
     errors = [abs(one - other) for one, other in zip(predicted, gold, strict=True)]
     return {"mae": sum(errors) / len(errors), "rmse": math.sqrt(sum(error**2 for error in errors) / len(errors))}
 

@@ -12,10 +12,11 @@ from gtfsbench.grading.verdict import AnswerType
 
 # No leading zeros: "007" is an id, and never the number 7.
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,99})(?:\.\d{0,99})?|\.\d{1,99})(?:[eE][-+]?\d{1,2})?", re.ASCII)
+_ZONE = r"(?:z|[-+]\d\d(?::?\d\d)?)?"  # ignored: a timestamp is read as the clock on the wall shows it
 _CLOCK = re.compile(
-    r"(?:(?P<days>\d{1,4}) days?,? |\d{4}-\d\d-\d\d[t ])?"
+    r"(?:(?P<days>\d{1,4}) days?,? |(?P<date>\d{4}-\d\d-\d\d)[t ])?"
     r"(?P<hours>\d{1,6})(?::(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d{1,9})?))?)?"
-    r" ?(?:(?P<half>[ap])\.?m\.?)?",
+    rf" ?(?:(?P<half>[ap])\.?m\.?)?(?(date){_ZONE})",
     re.ASCII,
 )
 _SPAN = re.compile(
@@ -50,6 +51,7 @@ def as_text(value: JsonValue) -> str | None:
 
 
 def as_number(value: JsonValue) -> Decimal | None:
+    """A finite number, or text that is one and nothing else."""
     if isinstance(value, bool) or (isinstance(value, float) and not math.isfinite(value)):
         return None
     if isinstance(value, int | float):
@@ -75,6 +77,13 @@ def as_seconds(value: JsonValue) -> Decimal | None:
     return None
 
 
+def as_moment(value: JsonValue) -> tuple[str, Decimal] | None:
+    """A timestamp as its date and its seconds since midnight."""
+    clock = _CLOCK.fullmatch(as_text(value) or "") if isinstance(value, str) else None
+    seconds = as_seconds(value) if clock and clock["date"] else None
+    return (clock["date"], seconds) if clock and seconds is not None else None
+
+
 def as_date(value: JsonValue) -> datetime.date | None:
     """03/05/2023 is no date here: nothing says which number is the month."""
     text = re.sub(r"[t ]00:00(:00(\.0+)?)?$|^[a-z]+day,? |(?<=\d)(st|nd|rd|th)\b|,", "", as_text(value) or "")
@@ -89,4 +98,5 @@ def as_date(value: JsonValue) -> datetime.date | None:
 
 
 def as_boolean(value: JsonValue) -> bool | None:
+    """True for true, yes and 1, and false for their opposites."""
     return _TRUTHS.get(as_text(value) or "")

@@ -31,8 +31,15 @@ class Expected(Record):
     ordered: bool = False
     alternatives: tuple[JsonValue, ...] = ()  # other whole answers that are right too
 
+    @property
+    def wording(self) -> str:
+        """The text of the question, where this is one. It tells the unit, and a count from a looked-up value."""
+        return str(getattr(self, "question", ""))
+
 
 class Verdict(Record):
+    """The grade of one answer."""
+
     outcome: Outcome
     answer: JsonValue = None  # as read from the reply or the result
     reason: str | None = None  # why it is not correct, where the outcome alone does not say

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 
 from gtfsbench.grading.compare import answer_from_rows, grade_rows
+from gtfsbench.grading.statement import is_refusal
 from gtfsbench.grading.text_answer import read_stated
 from gtfsbench.grading.verdict import Verdict
 from gtfsbench.models.exchange import Message, Model, Request
@@ -18,6 +19,8 @@ TOKENS_A_TURN = 8
 
 
 class ZsMode:
+    """Builds the conversation about one feed, whose files are given as text."""
+
     def __init__(self, files: Mapping[str, str], prompts: str = "gtfs", sampling: Sampling | None = None) -> None:
         self._sampling = sampling or Sampling()
         self._prompt = prompt = read_prompts("zs", prompts)
@@ -29,6 +32,7 @@ class ZsMode:
         self.fingerprint = digest(prompt)
 
     def request(self, question: Question) -> Request:
+        """The files, and then this question."""
         asked = Message(role="user", content=self._prompt["question"].format(question=question.question))
         request = Request(
             messages=(*self._prefix, asked),
@@ -39,6 +43,7 @@ class ZsMode:
         return self._sampling.applied(request)
 
     async def solve(self, question: Question, model: Model) -> Solution:
+        """Ask once."""
         request = self.request(question)
         return Solution(attempts=(Attempt(request=request, reply=await model.reply(request)),))
 
@@ -50,11 +55,16 @@ class ZsMode:
 
 
 def grade(question: Question, attempt: Attempt) -> Verdict:
+    """Grade the answer that the reply states."""
     reply = attempt.reply
     readable = reply.finish in ("stop", "length")
     rows = read_stated(reply.text, question, cut_off=reply.finish == "length") if readable else None
+    if rows is None and reply.finish == "stop" and is_refusal(reply.text):
+        return Verdict(outcome="refused" if question.answerable else "correct")
     if rows is None:
         return Verdict(outcome=unanswered(reply), reason=reply.error)
+    if not question.answerable:
+        return Verdict(outcome="wrong", answer=answer_from_rows(rows), reason="The feed holds no answer to this.")
     if not question.labelled:
         return Verdict(outcome="unscored", answer=answer_from_rows(rows))
     return grade_rows(question, rows)

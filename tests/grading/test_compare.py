@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gtfsbench.grading.compare import answer_from_rows, grade_rows
+from gtfsbench.grading.compare import answer_from_rows, grade_rows, holds_answer
 from gtfsbench.grading.verdict import Expected
+from gtfsbench.sets.question import Question
 
 
 def column(*values):
@@ -24,6 +25,11 @@ def outcome(answer, rows, **more):
         ("12345678901234567890", 12345678901234567890),
         ("Café  Nord", "cafe\u0301 nord"),
         (4, 4.0),
+        (12.0, 12.004),
+        (0.0, 0.01),
+        ("FFFFFF", "#ffffff"),
+        ("#000000", "000000"),
+        (1200, "1,200"),
         (3, 0.1 * 30),
         (12.75, 12.7512),
         (12.75, 12.745),
@@ -66,7 +72,10 @@ def test_spellings_of_one_value(answer, value):
         ("1e3", 1000),
         (12345678901234567890, 12345678901234567891),
         (4, 4.2),
-        (4.0, 4.04),
+        (4, 4.04),
+        (12.0, 12.06),
+        ("FFFFFF", "#fffffe"),
+        ("9", "#9"),
         (1_000_000_000, 1_000_000_001),
         (12.75, 12.76),
         (12.75, 13),
@@ -150,6 +159,66 @@ def test_a_table_that_merely_contains_the_answer_is_wrong():
     assert (beside.outcome, beside.reason) == ("wrong", "The answer is there, beside other columns.")
 
 
+@pytest.mark.parametrize(
+    ("wording", "verdict"),
+    [
+        ("How many agencies are there?", "wrong"),
+        ("Count the stations.", "wrong"),
+        ("What is the total number of trips?", "wrong"),
+        ("Combien de lignes ?", "wrong"),
+        ("What is the stop_sequence of stop 5024?", "correct"),
+        ("Which direction_id do the trips of route 7 have?", "correct"),
+    ],
+)
+def test_repeated_rows_are_right_for_a_lookup_and_wrong_for_a_count(wording, verdict):
+    assert grade_rows(Question(id="q", question=wording, answer=1), column(1, 1, 1, 1)).outcome == verdict
+
+
+def test_an_expected_list_with_repeats_is_a_set():
+    assert outcome(["a", "b", "a"], column("b", "a")) == "correct"
+    assert outcome(["a", "b", "a"], [["b", "a"]]) == "correct"
+    assert outcome(["8:05", "08:05:00", "9:00"], column("08:05:00", "09:00:00")) == "correct"
+    assert outcome([3, 3], column(3)) == "correct"
+    assert outcome(["a", "b", "a"], column("a", "a")) == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("value", "verdict"),
+    [
+        ("25:10:00", "correct"),
+        (90600, "correct"),
+        ("2024-01-16T01:10:00", "correct"),
+        ("2024-01-16 01:10:00-06:00", "correct"),
+        ("2024-01-15 01:10:00", "wrong"),
+        ("2024-01-16 01:11:00", "wrong"),
+    ],
+)
+@pytest.mark.parametrize("kind", [None, "time"])
+def test_a_timestamp_must_have_the_right_date(value, verdict, kind):
+    assert outcome("25:10:00", [[value]], type=kind, alternatives=["2024-01-16 01:10:00"]) == verdict
+
+
+def test_the_same_time_on_another_day_is_wrong():
+    assert outcome("08:05:00", [["2024-01-17 08:05:00"]], alternatives=["2024-01-16 08:05:00"]) == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("answer", "result", "lenient"),
+    [
+        ("X9", [["X9", 12]], True),
+        (["a", "b"], [[1, "b"], [2, "a"]], True),
+        ([["R1", 2], ["R2", 3]], [[3, "x", "R2"], [2, "y", "R1"]], True),
+        ([["R1", 2], ["R2", 3]], [[2, "x", "R2"], [3, "y", "R1"]], False),
+        ("X9", [["X9", 12], ["49B", 3]], False),
+        (1, [["a", 1], ["b", 1]], False),
+        (None, [["a", 1]], False),
+    ],
+)
+def test_lenient_grading_allows_extra_columns_but_no_extra_rows(answer, result, lenient):
+    assert outcome(answer, result) == "wrong"
+    assert holds_answer(Expected(answer=answer), result) is lenient
+
+
 def test_a_result_that_was_cut_short_is_never_right():
     assert grade_rows(Expected(answer=["a"]), column("a"), truncated=True).outcome == "wrong"
 
@@ -166,3 +235,15 @@ def test_a_result_is_its_own_answer_in_any_order(rows, random):
 @given(tables, tables)
 def test_any_result_gets_a_verdict(wanted, got):
     assert outcome(answer_from_rows(wanted), got) in ("correct", "wrong")
+
+
+@pytest.mark.parametrize(
+    ("wording", "verdict"),
+    [
+        ("How many trips run?", "wrong"),
+        ("How many km long is it?", "correct"),
+        ("What is the average number of stops?", "correct"),
+    ],
+)
+def test_a_count_is_exact_even_if_it_was_typed_with_a_decimal(wording, verdict):
+    assert grade_rows(Question(id="q", question=wording, answer=12.0), [[12.004]]).outcome == verdict

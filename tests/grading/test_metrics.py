@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from gtfsbench.grading.metrics import grade_figures
+from gtfsbench.grading.metrics import grade_prediction
 from gtfsbench.grading.verdict import Expected
 
 POINT = Expected(answer=[10.5, 0.0], type="point", tolerance=100)
@@ -28,7 +28,7 @@ FLOW = Expected(answer=[10.0, 20.0, 30.0], type="series", tolerance=1)
     ],
 )
 def test_a_point_is_scored_in_metres(reply):
-    verdict = grade_figures(POINT, reply)
+    verdict = grade_prediction(POINT, reply)
     assert verdict.answer == [10.501, 0.0]
     # A thousandth of a degree of the equator, whose radius is 6,378,137 m.
     assert verdict.figures == {"metres": pytest.approx(math.radians(0.001) * 6_378_137)}
@@ -36,26 +36,26 @@ def test_a_point_is_scored_in_metres(reply):
 
 
 def test_a_near_point_is_correct_and_signs_count():
-    assert grade_figures(POINT, "[10.5005, 0.0]").outcome == "correct"
-    assert grade_figures(Expected(answer=[-86.8, 36.1], type="point"), "(-86.8, 36.1)").figures == {"metres": 0}
+    assert grade_prediction(POINT, "[10.5005, 0.0]").outcome == "correct"
+    assert grade_prediction(Expected(answer=[-86.8, 36.1], type="point"), "(-86.8, 36.1)").figures == {"metres": 0}
 
 
 @pytest.mark.parametrize("reply", ["[11.5, 0.0]", "[34.2, 108.9]", "[-10.5, 0.0]", "[500.1, 0.0]"])
 def test_a_wild_point_is_wrong_and_has_no_figure(reply):
-    verdict = grade_figures(POINT, reply)
+    verdict = grade_prediction(POINT, reply)
     assert (verdict.outcome, verdict.figures) == ("wrong", {})
 
 
 @pytest.mark.parametrize("reply", ["", "unknown", "10.501", "It went from (10.3, 0.0) to (10.4, 0.0).", "[NaN, NaN]"])
 def test_no_point_is_guessed(reply):
-    assert grade_figures(POINT, reply) is None
+    assert grade_prediction(POINT, reply) is None
 
 
 def test_a_number_that_may_have_lost_digits_is_not_read():
-    assert grade_figures(POINT, "(10.501, 0.0", cut_off=True) is None
-    assert grade_figures(POINT, "The taxi was last at (10.5, 0.0), and", cut_off=True) is None
-    assert grade_figures(POINT, "(10.501, 0.0, 14779", cut_off=True).answer == [10.501, 0.0]
-    assert grade_figures(FLOW, "13, 16, 3", cut_off=True) is None
+    assert grade_prediction(POINT, "(10.501, 0.0", cut_off=True) is None
+    assert grade_prediction(POINT, "The taxi was last at (10.5, 0.0), and", cut_off=True) is None
+    assert grade_prediction(POINT, "(10.501, 0.0, 14779", cut_off=True).answer == [10.501, 0.0]
+    assert grade_prediction(FLOW, "13, 16, 3", cut_off=True) is None
 
 
 @pytest.mark.parametrize(
@@ -72,9 +72,9 @@ def test_a_number_that_may_have_lost_digits_is_not_read():
     ],
 )
 def test_a_series_is_scored_by_its_errors(reply):
-    assert grade_figures(FLOW, reply).figures == pytest.approx({"mae": 7 / 3, "rmse": math.sqrt(25 / 3)})
+    assert grade_prediction(FLOW, reply).figures == pytest.approx({"mae": 7 / 3, "rmse": math.sqrt(25 / 3)})
 
 
 @pytest.mark.parametrize("reply", ["13]", "13, 16]", "Either [1, 2, 3] or [4, 5, 6]", "From 2015-04-27 08:30:00 on"])
 def test_no_series_is_guessed(reply):
-    assert grade_figures(FLOW, reply) is None
+    assert grade_prediction(FLOW, reply) is None

@@ -1,3 +1,5 @@
+import ast
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -49,6 +51,53 @@ def test_a_query_is_found(reply):
 )
 def test_python_is_found(reply):
     assert find_program(reply)[:2] == ("python", PYTHON)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import pandas as pd\nstops = pd.read_csv('stops.txt')\ncount = len(stops)\ncount",
+        "for name in feed.routes.route_id:\n    print(name)",
+        "len(feed.routes)",
+        'sql("""\nSELECT count(*)\nFROM routes\n""")',
+    ],
+)
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "{}",
+        "```\n{}\n```\nOutput:\n```\n4\n```",
+        "```python\n{}\n```\nThen install it:\n```python\nimport os\n```",
+        "Here's how (it's short):\n\n{}\n\nThat's all: it doesn't need print(x) or more.",
+        "```python\n{}\n```\n\nQuestion: And stops?\n```python\nresult = 2\n```",
+    ],
+)
+def test_python_that_ends_in_an_expression_or_prints_is_found(code, frame):
+    assert find_program(frame.format(code))[:2] == ("python", code)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "(SELECT 1) UNION (SELECT 2)",
+        "(\n  select 1\n)\n\nEXCEPT\n\n(select 2)",
+        "((WITH a AS (SELECT 1) SELECT * FROM a))",
+        "-- the routes\nSELECT 1",
+        "FROM routes SELECT count(*)",
+        "Select count(*) from routes",
+    ],
+)
+def test_a_bare_query_may_open_in_other_ways(query):
+    assert find_program(query).text == find_program(f"Try this:\n\n{query}\n\nDone.").text == query
+
+
+def test_a_long_reply_is_parsed_only_near_its_program(monkeypatch):
+    parsed = []
+    parse = ast.parse
+    monkeypatch.setattr(ast, "parse", lambda code: parsed.append(len(code)) or parse(code))
+    prose = "First, we (of course) think about the result = what's asked. " * 20 + "\n"
+    assert find_program(f"{prose * 85}{PYTHON}\n{prose}").text == PYTHON
+    assert sum(parsed) < 3 * len(prose) * 85
 
 
 def test_a_program_in_steps_is_joined():

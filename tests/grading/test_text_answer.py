@@ -5,10 +5,11 @@ from hypothesis import strategies as st
 from gtfsbench.grading.compare import grade_rows
 from gtfsbench.grading.text_answer import read_stated
 from gtfsbench.grading.verdict import Expected
+from gtfsbench.sets.question import Question
 
 
-def outcome(reply, answer, **more):
-    expected = Expected(answer=answer)
+def outcome(reply, answer, wording="", **more):
+    expected = Question(id="q", question=wording, answer=answer)
     rows = read_stated(reply, expected, **more)
     return "unreadable" if rows is None else grade_rows(expected, rows).outcome
 
@@ -62,6 +63,46 @@ def outcome(reply, answer, **more):
         ("Answer: The routes are:\n- a\n- b", ["a", "b"]),
         ("Answer: (41.5, -87.25)", [[41.5, -87.25]]),
         ('Answer: [1, "a"]', [1, "a"]),
+        ("Answer: none", 0),
+        ("Answer: No trips.", 0),
+        ("There are no such routes.", 0),
+        ("There are no such routes.", None),
+        ("Answer: 3 (Bus)", 3),
+        ("Answer: 3, counting the depot.", 3),
+        ("Answer: 3 stops (A, B and C)", 3),
+        ("Answer: 3. The other 2 are closed.", 3),
+        ("Answer: 3 — one for each route", 3),
+        ("Answer: 3 (not counting the depot)", 3),
+        ("8, one per row", 8),
+        ("Answer: 4 trips on route 7", 4),
+        ("Answer: 08:05:00 (from Oak)", "08:05:00"),
+        ("Answer: January 15, 2024 (a Monday)", "2024-01-15"),
+        ("Answer: Yes, on weekdays", True),
+        ("Answer: X9 (Ashland Express)", "X9"),
+        ("Answer: Route X9", "X9"),
+        ("Answer: The route is X9.", "X9"),
+        ("Answer: Oak (North)", "Oak (North)"),
+        ("Answer: a, b (both buses)", ["a", "b"]),
+        ("≈ 4.2", 4.2),
+        ("Answer: roughly 4.2 km", 4.2),
+        (r"Answer: $\approx 4.2$", 4.2),
+        (r"Answer: \(4.2\)", 4.2),
+        (r"\boxed{1{,}200}", 1200),
+        (r"So \[ \boxed{1\,200 \text{ trips}} \]", 1200),
+        (r"\boxed{\text{Main St}}", "Main St"),
+        ("Answer: 1\N{NARROW NO-BREAK SPACE}200", 1200),
+        ("I count 7 and 9.\n\n## Answer\n\n1200", 1200),
+        ("Route 7 has most.\n**Final Answer**\n1,200\n\nThat is 3 more.", 1200),
+        ("Of 7 routes.\nAnswer\n------\n$$\n1200\n$$", 1200),
+        ("I see 7. <answer>1200</answer>", 1200),
+        ("Answer: #ffffff", "FFFFFF"),
+        ("Answer: `#FFFFFF` (white)", "ffffff"),
+        ("Answer: a, b, a", ["a", "b"]),
+        ("a\nb", ["a", "b"]),
+        ("Question: How many?\nAnswer: 4", 4),
+        ("Answer: 3\nWait, did I count the depot?\nAnswer: 4", 4),
+        ("Answer: 4\n\nQuestion: How many stops?\nAnswer: 7", 4),
+        ("I cannot tell from stops.txt alone, so I use trips.txt.\nAnswer: 4", 4),
     ],
 )
 def test_a_stated_answer_is_read(reply, answer):
@@ -70,7 +111,20 @@ def test_a_stated_answer_is_read(reply, answer):
 
 @pytest.mark.parametrize(
     ("reply", "answer"),
-    [("Route 4 is served by 5 trips.\nAnswer: 5", 4), ("Answer: [3, 4]", 4), ("Answer: 7", "007"), ("Answer: none", 0)],
+    [
+        ("Route 4 is served by 5 trips.\nAnswer: 5", 4),
+        ("Answer: [3, 4]", 4),
+        ("Answer: 7", "007"),
+        ("Answer: N/A", 0),
+        ("Answer: 5 (there are 4 more)", 4),
+        ("Answer: Oak, Elm", "Oak"),
+        ("Answer: Oak (or Elm)", "Oak"),
+        ("Answer: 2\n\nQuestion: How many stops are there?\nAnswer: 7", 7),
+        ("Answer: 2\nQ2: And stops?\nAnswer: 7", 7),
+        ("Answer: 2\n\nHow many stops does route 5 have?\n\nAnswer: 7", 7),
+        ("Answer: 2 Question: How many stops? Answer: 7", 7),
+        ("2\n\n### Question\nCount the stops.\nAnswer: 7", 7),
+    ],
 )
 def test_the_expected_value_is_not_looked_for(reply, answer):
     assert outcome(reply, answer) == "wrong"
@@ -92,11 +146,50 @@ def test_the_expected_value_is_not_looked_for(reply, answer):
         ("Answer: 4 is not right", 4),
         ("Answer: 4 and a half", 4),
         ("Answer: 4k", 4),
-        ("Answer: 5 (there are 4 more)", 4),
+        ("Answer: 4 (or 5)", 4),
+        ("Answer: 4, or 5 with the depot", 4),
+        ("Answer: 4 (maybe 5)", 4),
+        ("Answer: 4, 5", 4),
+        ("Answer: 4 to 6", 4),
+        ("Answer: 4 - 6", 4),
+        ("Answer: 49B", 49),
+        ("Sorry, I can't answer that, as there are 4 files missing.", 4),
+        ("I don't have access to the feed. Usually the answer is 4.", 4),
+        ("Answer: 4 files are needed, so this cannot be determined", 4),
+        ("There is not enough information.\nAnswer: none", 0),
+        ("I am unable to determine this.\nAnswer: none", None),
     ],
 )
 def test_doubt_is_unreadable(reply, answer):
     assert outcome(reply, answer) == "unreadable"
+
+
+@pytest.mark.parametrize(
+    ("wording", "reply", "answer", "verdict"),
+    [
+        ("How many minutes does it take?", "5 hours", 5, "wrong"),
+        ("How many minutes does it take?", "Answer: 5 (hours)", 5, "wrong"),
+        ("How many minutes does it take?", r"\boxed{5} hours", 5, "wrong"),
+        ("How many minutes does it take?", "5 km", 5, "wrong"),
+        ("How many minutes does it take?", "5 min", 5, "correct"),
+        ("How many minutes does it take?", "Answer: 5 minutes on average", 5, "correct"),
+        ("What is the wait, in minutes?", "300 seconds", 5, "correct"),
+        ("What is the wait, in minutes?", "Answer: 1 hour and 30 minutes", 90, "correct"),
+        ("What is the wait, in minutes?", "Answer: 00:05:00", 5, "correct"),
+        ("What is the longest wait (minutes) within 2 hours of noon?", "5 h", 5, "wrong"),
+        ("How many service hours are run?", "12 service hours", 12, "correct"),
+        ("How far is it in km?", "4,200 m", 4.2, "correct"),
+        ("How far is it in km?", "4.2 miles", 4.2, "wrong"),
+        ("What is its speed in km/h?", "20 mph", 20, "wrong"),
+        ("What is its speed in kilometres per hour?", "20 km/h", 20, "correct"),
+        ("How many stops are within 500 metres?", "5 stops", 5, "correct"),
+        ("What share of trips is accessible?", "25%", 0.25, "correct"),
+        ("What percentage of trips is accessible?", "25%", 25, "correct"),
+        ("What is the direction_id of trip 7?", "Answer: none", 0, "wrong"),
+    ],
+)
+def test_the_question_decides_the_unit(wording, reply, answer, verdict):
+    assert outcome(reply, answer, wording) == verdict
 
 
 def test_a_list_with_blank_lines_is_read_to_its_end():

@@ -1,0 +1,161 @@
+"""Finding the words of a reply that state its answer. The expected answer plays no part in this."""
+
+import json
+import re
+from itertools import takewhile
+
+from pydantic import JsonValue
+
+from gtfsbench.grading.reply import NEXT_QUESTION, without_reasoning
+
+BULLET = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+(.*)")
+# "This answer is based on stops.txt" is a remark on an answer, and gives none.
+_REMARK = r" (?:not|based|derived|taken|found|obtained|calculated|computed|correct|consistent|supported|from)\b"
+_MARKER = re.compile(
+    rf"(?:\banswer\b[*_ ]*(?:[:：=]|is\b(?!{_REMARK}):?)|答案[:：])(?:\*\*|__)?"
+    r"|^[#*_ ]{0,9}(?:final )?answer[*_# ]{0,9}$(?:\n[-=]{3,}$)?",  # a heading
+    re.IGNORECASE | re.MULTILINE,
+)
+_DOUBT = re.compile(
+    r"\b(?:if|whether|unless|suppose|doubt|unclear|unsure)\b|(?:not|n['’]t) (?:think|believe|say|sure|tell|confirm)\b",
+    re.IGNORECASE,
+)
+_REFUSAL = re.compile(
+    r"(?:\bcan ?not|\bcan['’]t|\bcould(?: not|n['’]t)|\bwon['’]t|\bwill not|\b(?:unable|not able|not possible"
+    r"|impossible|no way|refuse|decline) to) (?:\w+ly |be )?"
+    r"(?:answer|determin|tell|say|provid|giv|comput|calculat|count|know|access|help|assist|comply)"
+    r"|(?:\bnot|n['’]t)(?: \w+)? (?:enough|sufficient) (?:information|data)|\binsufficient (?:information|data)"
+    r"|\bI do(?: not|n['’]t) (?:know|have (?:access|the|enough))",
+    re.IGNORECASE,
+)
+_NO_VALUE = re.compile(r"(?i)\W*(?:none|null|nothing|n/a|unknown)?\W*")
+_BARE_NUMBER = re.compile(r"[\d.,:]+(?: \w+)?\.?(?=\n)")
+_QUESTION_LINE = re.compile(r"^.{8,400}\?[*_ ]*$", re.MULTILINE)
+_SECOND_THOUGHT = re.compile(r"(?i)\b(?:wait|hmm+|but|actually|I|we|right|correct|sure|that|this|really)\b")
+_BOLD = re.compile(r"\*\*([^*\n]+)\*\*")
+_VERB = re.compile(r"\b(?:is|are|was|were)\b:?\s")
+_BOXED = re.compile(r"\\boxed\{([^{}]*)\}")
+_FENCED = re.compile(r"```(?:\w*\n)?(.*?)```", re.DOTALL)
+_LATEX = (
+    (r"\{,\}|,\\!", ","),
+    (r"\\(?:text|textbf|texttt|mathrm|mathbf)\{([^{}]*)\}", r" \1"),
+    (r"\\approx\b|\\sim\b", "≈"),
+    (r"\\[,; ]", " "),
+    (r"\\([%_#&])", r"\1"),
+    (r"\\[()\[\]]|\$\$", ""),
+)
+_MOST_WORDS = 12  # of a bare reply that is taken as a name; more is prose
+
+
+def find_statement(reply: str, *, cut_off: bool = False) -> str | None:
+    """The part of the reply that is its answer, or None if it gives none with confidence."""
+    whole = _plain(reply)
+    text = _before_next_question(whole)
+    stated = _statement(text, cut_off=cut_off and text == whole)
+    if stated and _REFUSAL.search(text):
+        # "I cannot tell from stops.txt alone", followed by a line with an answer, is no refusal.
+        on_its_own_line = any(not text[: m.start()].rpartition("\n")[2][:99].strip("#*_ Final") for m in _markers(text))
+        if not on_its_own_line or _REFUSAL.search(stated) or _NO_VALUE.fullmatch(stated):
+            return None
+    return stated
+
+
+def is_refusal(reply: str) -> bool:
+    """Whether a reply that gives no answer says that it cannot, or will not."""
+    return bool(_REFUSAL.search(without_reasoning(reply)))
+
+
+def predicate(sentence: str) -> str | None:
+    """What a sentence says that something is, unless it denies or doubts it."""
+    *subject, value = _VERB.split(sentence)
+    denied = re.match(r"(?i)not?\b", value) and not re.match(r"(?i)there (?:is|are|was|were) no\b", sentence)
+    return value if subject and not denied and not _doubted(sentence, len(sentence) - len(value)) else None
+
+
+def parse_json(text: str) -> JsonValue:
+    """A JSON value that could be a table, else None. Numbers stay as they were written, since 1.10 may be an id."""
+    try:
+        value: JsonValue = json.loads(text, parse_float=str, parse_int=str, parse_constant=str)
+        json.dumps(value, ensure_ascii=False).encode()  # an escape may spell half a character, which cannot be stored
+    except (ValueError, RecursionError):
+        return None
+    return value if _depth(value) <= 2 else None
+
+
+def _plain(reply: str) -> str:
+    """The reply without its reasoning, emphasis and LaTeX."""
+    text = _BOLD.sub(r"\1", without_reasoning(reply).replace("\r\n", "\n"))
+    for pattern, replacement in _LATEX:
+        text = re.sub(pattern, replacement, text)
+    return re.sub(r"(?i)</answer>", "\n", re.sub(r"(?i)<answer>", "\nAnswer: ", text)).strip()
+
+
+def _before_next_question(text: str) -> str:
+    """A model that has answered may go on to make up another question, and answer that."""
+    first = _BARE_NUMBER.match(text) or next(iter(_markers(text)), None) or _BOXED.search(text)
+    if not first:
+        return text
+    labelled = NEXT_QUESTION.search(text, first.end())
+    second_line = text.find("\n", first.end()) + 1 or len(text)
+    bare = next((m for m in _QUESTION_LINE.finditer(text, second_line) if not _SECOND_THOUGHT.search(m[0])), None)
+    return text[: min((found.start() for found in (labelled, bare) if found), default=len(text))].strip()
+
+
+def _markers(text: str) -> list[re.Match[str]]:
+    return [marker for marker in _MARKER.finditer(text) if ":" in marker[0] or not _doubted(text, marker.start())]
+
+
+def _statement(text: str, *, cut_off: bool) -> str | None:
+    markers = _markers(text)
+    start = markers[-1].end() if markers else 0
+    if boxed := list(_BOXED.finditer(text, start)):
+        unit = re.match(r"[$ ]*([^\W\d]+)[$. ]*(?:\n|\Z)", text[boxed[-1].end() :])
+        is_number = re.fullmatch(r"[\d., ]+", boxed[-1][1])
+        return f"{boxed[-1][1].strip()} {unit[1]}" if unit and is_number else boxed[-1][1].strip()
+    if markers:
+        return _after_marker(text[start:].strip(), cut_off=cut_off)
+    if cut_off:
+        return None
+    if fenced := _FENCED.fullmatch(text):
+        return fenced[1].strip()
+    lines = [line for line in text.split("\n") if line.strip()]
+    if len(lines) > 1:
+        listed = lines[1:] if lines[0].rstrip().endswith(":") else lines
+        words = all(len(line.split()) == 1 for line in listed)
+        whole = len(listed) == 1 or words or all(map(BULLET.match, listed)) or text.startswith(("[", "{"))
+        return "\n".join(listed) if whole else None
+    if parse_json(text) is not None:
+        return text
+    if yes_or_no := re.match(r"(?i)(yes|no)[,.] ", text):
+        return yes_or_no[1]
+    if _VERB.search(text):
+        return predicate(text)
+    return text if len(text.split()) <= _MOST_WORDS else None
+
+
+def _after_marker(after: str, *, cut_off: bool) -> str | None:
+    if fenced := _FENCED.match(after):
+        return fenced[1].strip()
+    lines = [line for line in after.split("\n") if line.strip()] or [""]
+    first = lines[0]
+    if bullets := list(takewhile(BULLET.match, lines[1:] if first.rstrip().endswith(":") else lines)):
+        return None if cut_off else "\n".join(bullets)
+    if first.startswith(("[", "{")) and not first.rstrip(". *`").endswith(("]", "}")):
+        return None if cut_off else after.split("\n\n")[0]
+    return None if cut_off and len(lines) == 1 else first
+
+
+def _doubted(text: str, end: int) -> bool:
+    """Whether the clause that leads up to `end` only supposes what follows."""
+    return bool(_DOUBT.search(re.split(r"[.,;:] |\n", text[max(0, end - 200) : end])[-1]))
+
+
+def _depth(value: JsonValue) -> int:
+    """How deep lists and objects nest, counted no further than is needed to see that it is no table."""
+    level: list[JsonValue] = [value]
+    for depth in range(3):
+        nested = [item for item in level if isinstance(item, list | dict)]
+        if not nested:
+            return depth
+        level = [child for item in nested for child in (item.values() if isinstance(item, dict) else item)]
+    return 3
