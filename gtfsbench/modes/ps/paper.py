@@ -11,6 +11,8 @@ from gtfsbench.record import digest
 
 
 class PaperRecipe:
+    """Asks once for a program. The model is told nothing of the feed but the names of its files."""
+
     def __init__(self, options: RecipeOptions) -> None:
         options.check_parts()
         self.language: Language = options.language or "python"
@@ -28,6 +30,7 @@ class PaperRecipe:
         self.fingerprint = digest(prompt)
 
     async def solve(self, query: Query, tools: Tools) -> Solution:
+        """Make the one attempt. The paper gives a model no way to decline."""
         messages = (*self._prefix, *query.history, Message(role="user", content=query.text))
         request = tools.request(messages, shared=len(self._prefix))
         return Solution(attempts=(await tools.attempt(request, may_decline=False),))
