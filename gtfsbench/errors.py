@@ -12,6 +12,10 @@ class InputError(GtfsbenchError):
     """The input or the usage is at fault. Commands exit with status 2."""
 
 
+class HarnessError(GtfsbenchError):
+    """gtfsbench itself, the disk or the Docker engine failed. This never counts against a model or its program."""
+
+
 class Mismatch(InputError):
     """A set, a mode and a recipe that do not go together. A sweep skips such a combination."""
 

@@ -1,4 +1,4 @@
-"""The meaning of a cell in a question sheet, and the cell that has a given meaning."""
+"""Convert between values and the text of spreadsheet cells, so that each value reads back as it was written."""
 
 import datetime as dt
 import json
@@ -18,6 +18,7 @@ _ESCAPE = 'json:"'
 # A spreadsheet may split a line at semicolons or tabs, whatever the file meant, so a cell can begin there too.
 _UNSAFE = re.compile(
     r"(?:^|[;\t\n]\"?)[=+\-@＝＋－＠]|[\x00-\x08\x0b-\x1f\xa0\ud800-\udfff\ufeff\ufffe\uffff]|_x[0-9A-Fa-f]{4}_"
+    r"|^\u200b|\u200b$"
 )
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
 _CLOCK = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d))?(?:\s*([ap])\.?m\.?)?", re.IGNORECASE)
@@ -26,17 +27,27 @@ EXCEL_ERRORS = ("#N/A", "#REF!", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL
 _AS_TEXT = "If it is text, put it in double quotes, or put 'text' in a column named 'type'"
 
 
+class Cell(str):
+    """Text that is escaped already, and so is written to a sheet as it is."""
+
+
 def cell_text(cell: str) -> str:
+    """Return the text that a cell stands for. It undoes `text_cell`."""
     return str(json.loads(cell.removeprefix("json:"))) if cell.startswith(_ESCAPE) else cell
 
 
-def text_cell(text: str) -> str:
-    plain = text and text == text.strip() and not text.startswith(("json:", *EXCEL_ERRORS)) and not _UNSAFE.search(text)
-    return text if plain or _NUMBER.fullmatch(text) else f"json:{_escaped(text)}"
+def text_cell(text: str) -> Cell:
+    """Return the cell for a text, escaped if a spreadsheet would run it as a formula or change it."""
+    plain = text and text == text.strip() and not text.startswith(("json:", *EXCEL_ERRORS)) and _is_safe(text)
+    return Cell(text if plain or _NUMBER.fullmatch(text) else f"json:{_escaped(text)}")
+
+
+def _is_safe(text: str) -> bool:
+    return not _UNSAFE.search(text) and unicodedata.is_normalized("NFC", text)
 
 
 def decimal_mark(cells: Iterable[str], delimiter: str) -> DecimalMark:
-    """The decimal mark of a sheet, where it shows. Between commas, `12,5` could as well be two ids."""
+    """Return the decimal mark of a sheet, if it shows. Between commas, `12,5` could as well be two ids."""
     if delimiter == ",":
         return "."
     marks = {match[1] for cell in cells if (match := re.fullmatch(r"-?\d+([.,])(\d{1,2}|\d{4,})", cell))}
@@ -44,7 +55,7 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> DecimalMark:
 
 
 def cell_value(cell: str, mark: DecimalMark = ".") -> JsonValue:
-    """A number, time, date, truth value, JSON list or text. Raises ValueError where a guess could be wrong."""
+    """Read a cell as a number, time, date, truth value, JSON list or text. Raise ValueError if it is ambiguous."""
     if cell.startswith(_ESCAPE):
         return cell_text(cell)
     if cell.startswith(("[", "{", '"')) or cell.lower() in ("null", "true", "false"):
@@ -59,16 +70,16 @@ def cell_value(cell: str, mark: DecimalMark = ".") -> JsonValue:
     return _number(cell, mark)
 
 
-def value_cell(value: JsonValue) -> str:
-    """The plainest cell that `cell_value` reads as `value`."""
+def value_cell(value: JsonValue) -> Cell:
+    """Return the plainest cell that `cell_value` reads as `value`."""
     if isinstance(value, str):
         with suppress(ValueError):
             if text_cell(value) == value == cell_value(value):
-                return value
+                return Cell(value)
     written = json.dumps(value, ensure_ascii=False, allow_nan=False)
     if isinstance(value, int | float) and not isinstance(value, bool):
-        return written if _NUMBER.fullmatch(written) else f"json:{written}"
-    return _escaped(value) if _UNSAFE.search(written) else written
+        return Cell(written if _NUMBER.fullmatch(written) else f"json:{written}")
+    return Cell(written if _is_safe(written) else _escaped(value))
 
 
 def _escaped(value: JsonValue) -> str:
@@ -77,6 +88,7 @@ def _escaped(value: JsonValue) -> str:
 
 
 def load_json(text: str) -> JsonValue:
+    """Parse JSON, and refuse repeated keys and numbers that are not finite."""
     value: JsonValue = DECODER.decode(text)
     return value
 
@@ -97,6 +109,7 @@ DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=_finite, pa
 
 
 def clock_text(seconds: float) -> str:
+    """Format seconds as HH:MM:SS. The hours may pass 24."""
     minutes, second = divmod(round(seconds), 60)
     return f"{minutes // 60:02}:{minutes % 60:02}:{second:02}"
 

@@ -1,34 +1,40 @@
-"""Split a text file into a header and rows, whatever its encoding, delimiter, line ends and quoting."""
+"""Split a text file into a header and rows, whatever its delimiter, title lines, line ends and quoting."""
 
 import csv
 import re
 import unicodedata
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache, partial
 from itertools import dropwhile, islice
 from typing import TextIO
 
 from gtfsbench.errors import InputError
-from gtfsbench.feed.loading.source import MAX_LINE_BYTES, PADDING
 
 MAX_COLUMNS = 1_000
+MAX_LINE_BYTES = 1 << 20
+MAX_TITLE_LINES = 30
+PADDING = " \t\xa0\u3000\ufeff\u200b"
 
 _DELIMITERS = ",;\t|"
-_MAX_TITLE_LINES = 30
-_MAX_LINES_IN_A_VALUE = 200
+_MAX_LINES_IN_A_VALUE = 10_000
 
 
 class Rows:
-    """The rows under a file's header, each as its line number and its cells. Blank rows are skipped."""
+    """The rows under a file's header, each as its line number and its cells. Blank rows are skipped.
 
-    def __init__(self, text: TextIO, file: str, known: Collection[str], notices: list[str]) -> None:
+    The header is the line that names `known` columns. If there are some and they are `required`, it must name one.
+    """
+
+    def __init__(
+        self, text: TextIO, file: str, known: Collection[str], notices: list[str], *, required: bool = True
+    ) -> None:
         self._file, self._notices = file, notices
         self._lines = self._numbered(text)
         self._ahead: deque[tuple[int, str]] = deque()
         self._odd: dict[str, list[int]] = {}
         self.delimiter = ","
-        self.header = self._find_header(known)
+        self.header = self._find_header(known, required)
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
         blank = f"{PADDING}{self.delimiter}"
@@ -62,31 +68,31 @@ class Rows:
     def _next(self) -> tuple[int, str] | None:
         return self._ahead.popleft() if self._ahead else next(self._lines, None)
 
-    def _find_header(self, known: Collection[str]) -> list[str]:
-        """The first line that names the table's fields, or for an unknown table the first line of all."""
+    def _find_header(self, known: Collection[str], required: bool) -> list[str]:
         blank = f'{PADDING}{_DELIMITERS}"'
-        top = list(islice(dropwhile(lambda taken: not taken[1].strip(blank), self._lines), _MAX_TITLE_LINES))
+        top = list(islice(dropwhile(lambda taken: not taken[1].strip(blank), self._lines), MAX_TITLE_LINES))
         if not top:
             return []
 
-        def fields_named(line: str, delimiter: str) -> int:
-            return sum(column_name(cell, known) in known for cell in line.split(delimiter)[:MAX_COLUMNS])
+        def split(line: str, delimiter: str) -> list[str]:
+            return _cells(line, delimiter, strict=True) or line.split(delimiter)
 
-        # A title may hold one field's name, as in "date,2024-05-03", but hardly two.
-        named = [min(2, max(fields_named(line, mark) for mark in _DELIMITERS)) for _, line in top]
-        if known and not any(named):
+        def best_delimiter(line: str) -> str:
+            return max(_DELIMITERS, key=lambda mark: (known_names(split(line, mark), known), len(split(line, mark))))
+
+        rows = [split(line, best_delimiter(line)) for _, line in top]
+        titles = header_position(rows, known)
+        if known and required and not known_names(rows[titles], known):
             wanted = ", ".join(list(known)[:3])
-            raise InputError(f"{self._file}, line {top[0][0]}: no header. Add a first line of names: {wanted}...")
-        titles = named.index(max(named))
-        line = top[titles][1]
+            raise InputError(f"{self._file}, line {top[0][0]}: no header row. Add a first line of names: {wanted}...")
         self._ahead.extend(top[titles + 1 :])
-        self.delimiter = max(_DELIMITERS, key=lambda mark: (fields_named(line, mark), line.count(mark)))
+        self.delimiter = best_delimiter(top[titles][1])
         if titles:
             self._notices.append(f"{self._file}: skipped {titles} title line(s) above the header.")
         if self.delimiter != ",":
             self._notices.append(f"{self._file}: read with {self.delimiter!r} between fields, in place of commas.")
-        cells = _cells(line, self.delimiter, strict=True) or line.split(self.delimiter)
-        while not cells[-1].strip(PADDING):
+        cells = rows[titles]
+        while cells and not cells[-1].strip(PADDING):
             cells.pop()
         if len(cells) > MAX_COLUMNS:
             raise InputError(f"{self._file} has more than the limit of {MAX_COLUMNS:,} columns.")
@@ -97,12 +103,13 @@ class Rows:
             return cells
         # Either a quoted value goes on in the next lines, or a quote inside a value was not doubled.
         further: list[tuple[int, str]] = []
-        whole = line
-        while whole.count('"') % 2 and len(further) < _MAX_LINES_IN_A_VALUE and len(whole) < MAX_LINE_BYTES:
+        whole, quotes = line, line.count('"')
+        while quotes % 2 and len(further) < _MAX_LINES_IN_A_VALUE and len(whole) < MAX_LINE_BYTES:
             if not (taken := self._next()):
                 break
             further.append(taken)
             whole += f"\n{taken[1]}"
+            quotes += taken[1].count('"')
         what = "hold a quoted value that goes on in the next line"
         cells = _cells(whole, self.delimiter, strict=True) if further else None
         if cells is None or any(cells[len(self.header) :]):
@@ -117,8 +124,24 @@ class Rows:
         return cells
 
 
+def header_position(rows: Sequence[Sequence[str]], known: Collection[str]) -> int:
+    """Return the index of the header among the first rows of a table. The rows above it are titles."""
+    # A title may hold one column's name, as in "date,2024-05-03", but hardly two.
+    named = [min(2, known_names(row, known)) for row in rows]
+    if any(named):
+        return named.index(max(named))
+    is_wide = [any(row[1:]) for row in rows]
+    # In a table of one column, few rows hold a delimiter.
+    return is_wide.index(True) if 2 * sum(is_wide) > sum(map(any, rows)) else [*map(any, rows), True].index(True)
+
+
+def known_names(row: Sequence[str], known: Collection[str]) -> int:
+    """Count the cells of a row that name a known column."""
+    return sum(column_name(cell, known) in known for cell in row[:MAX_COLUMNS])
+
+
 def column_name(cell: str, known: Collection[str]) -> str:
-    """A header cell as a field of the reference, however it is cased or spaced, or else as published."""
+    """Return the known name that a header cell spells, in any case or spacing, or else the cell as it is."""
     name = cell.strip(PADDING)
     if name.startswith('"') and name.endswith('"'):
         name = name[1:-1].strip(PADDING)
@@ -127,7 +150,7 @@ def column_name(cell: str, known: Collection[str]) -> str:
 
 
 def _cells(line: str, delimiter: str, *, strict: bool) -> list[str] | None:
-    """The values of one row, or None if its quotes do not add up. Unless strict, a bare quote is part of its value."""
+    """Split one row, or return None if its quotes do not pair up. Unless strict, a bare quote is part of its value."""
     if strict and " " not in line and "\t" not in line and line.isascii():
         try:
             return next(csv.reader((line,), delimiter=delimiter, strict=True))

@@ -1,29 +1,28 @@
-"""CSV files and Excel workbooks as rows of text, however they were saved."""
+"""Read a CSV file or an Excel workbook as rows of text, however it was saved."""
 
-import codecs
-import csv
 import datetime as dt
 import io
 import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gtfsbench.errors import InputError
+from gtfsbench.formats import cells, spreadsheet
 from gtfsbench.formats.cells import clock_text
-from gtfsbench.terminal import notice
+from gtfsbench.formats.delimited import MAX_TITLE_LINES, Rows, header_position, known_names
+from gtfsbench.formats.text import read_text
 
 if TYPE_CHECKING:
     from openpyxl.cell.cell import Cell, MergedCell
 
 MAX_BYTES = 256 * 2**20
-MAX_CELL = 32_767  # Excel's own limit
-_HEADER_WITHIN = 30  # rows: a title and notes may come first
 # RuntimeError: a member that is locked, or packed by an unknown method.
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -36,58 +35,62 @@ _DAMAGE = (
     OSError,
     TypeError,
 )
-Rows = Iterable[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
 class Sheet:
+    """A table of text. Blank rows, title rows and repeats of the header are left out."""
+
     header: list[str]
     rows: list[tuple[int, list[str]]]  # each with the line on which it starts
     delimiter: str = ","
 
 
 def column_key(name: str) -> str:
+    """Return a column's name in lower case, with underscores between its words."""
     return re.sub(r"[\s_.-]+", "_", name.strip().lower())
 
 
-def decode(path: Path, content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in content[:2]:
-        encoding = "utf-16-le" if content[0] else "utf-16-be"
-    else:
-        encoding = "utf-8-sig"
-    try:
-        return content.decode(encoding).lstrip("\ufeff").rstrip("\x1a")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-    # In a Western language, accents stand alone among plain letters. Longer runs belong to some other code page.
-    if encoding == "utf-8-sig" and not re.search(
-        rb"[\x80-\xff]{3}|[\xc2\xc3][\x80-\xbf]|[\0\x81\x8d\x8f\x90\x9d]", content
-    ):
-        notice(f"{path} is not UTF-8. It was read as Windows-1252.")
-        return content.decode("cp1252")
-    raise InputError(f"{path}, line {line}: the text is not UTF-8. Save the file as UTF-8 ('CSV UTF-8' in Excel).")
+def read_sheet(
+    path: Path, columns: Collection[str] = (), *, required: bool = True, notices: list[str] | None = None
+) -> Sheet:
+    """Read a CSV file or a workbook. Its content, not its name, tells which it is.
+
+    The header is the row that names some of `columns`. Unless they are `required`, it need not name any.
+    """
+    if is_workbook(path):
+        return _read_workbook(path, columns, required)
+    return parse_csv(read_text(path, notices), path, columns, required=required, notices=notices)
 
 
-def read_csv(path: Path, text: str, column: str) -> Sheet:
-    """The table whose header has `column`."""
-    csv.field_size_limit(MAX_BYTES)
-    for delimiter in ",;\t|":
-        # The header is sought line by line, since a title above it need not be valid CSV.
-        lines = io.StringIO(text, newline="")
-        for number, line in zip(range(1, _HEADER_WITHIN + 1), lines, strict=False):
-            header = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
-            if len(header) > 1 and column in map(column_key, header):
-                return _sheet(header, _csv_rows(path, lines, delimiter, number), delimiter)
-    raise InputError(f"{path} has no header row with the columns '{column}' and 'answer'. Add one.")
+def is_workbook(path: Path) -> bool:
+    """Whether the file is an .xlsx workbook and not text. A file that can be read as neither is refused."""
+    if not path.is_file():
+        raise InputError(f"{path} is not a file. Check its name.")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MB. Split it into several files.")
+    with path.open("rb") as file:
+        start = file.read(4)
+    if start == b"\xd0\xcf\x11\xe0":
+        raise InputError(f"{path} is an old or a locked Excel workbook. Save it as .xlsx, with no password.")
+    return start == b"PK\x03\x04"
 
 
-def read_workbook(path: Path, column: str) -> Sheet:
-    """The one worksheet whose header has `column`."""
+def parse_csv(
+    text: str, path: Path, columns: Collection[str], *, required: bool = True, notices: list[str] | None = None
+) -> Sheet:
+    """Do what `read_sheet` does, for text that has been read from `path` already."""
+    rows = Rows(
+        io.StringIO(text, newline=None), str(path), columns, [] if notices is None else notices, required=required
+    )
+    return _sheet(rows.header, rows, rows.delimiter)
+
+
+def _read_workbook(path: Path, columns: Collection[str], required: bool) -> Sheet:
+    """Read the worksheet whose header names most of `columns`."""
     import openpyxl
 
-    found = {}
+    found: dict[str, Sheet] = {}
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
@@ -95,64 +98,35 @@ def read_workbook(path: Path, column: str) -> Sheet:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # about styles that are not read
             for worksheet in openpyxl.load_workbook(file, read_only=True, data_only=True):
                 worksheet.reset_dimensions()  # some writers state a size that is too small
-                rows = enumerate(([_shown(cell) for cell in row] for row in worksheet.iter_rows()), 1)
-                for _, (_, header) in zip(range(_HEADER_WITHIN), rows, strict=False):
-                    if sum(map(bool, header)) > 1 and column in map(column_key, header):
-                        found[worksheet.title] = _sheet(header, rows)
-                        break
+                numbered = enumerate(([_shown(cell) for cell in row] for row in worksheet.iter_rows()), 1)
+                rows = ((line, cells) for line, cells in numbered if any(cells))
+                if top := list(islice(rows, MAX_TITLE_LINES)):
+                    at = header_position([cells for _, cells in top], columns)
+                    found[worksheet.title] = _sheet(top[at][1], [*top[at + 1 :], *rows])
     except _DAMAGE as error:
         raise InputError(f"{path} is not an Excel workbook that can be read ({error}). Save it as .xlsx.") from None
-    if len(found) > 1:
-        raise InputError(f"{path} has questions in several sheets ({', '.join(found)}). Keep one sheet in a file.")
-    if not found:
-        raise InputError(f"{path} has no header row with the columns '{column}' and 'answer'. Add one.")
-    return found.popitem()[1]
+    # A sheet of notes has one column, and so counts for less than a table.
+    fit = {title: (min(2, known_names(one.header, columns)), any(one.header[1:])) for title, one in found.items()}
+    best = [title for title in fit if fit[title] == max(fit.values())]
+    if not best or (columns and required and not fit[best[0]][0]):
+        raise InputError(f"{path} has no header row. Add a first row of names: {', '.join(list(columns)[:3])}...")
+    if len(best) > 1:
+        raise InputError(f"{path} has tables in several sheets ({', '.join(best)}). Keep one sheet in a file.")
+    return found[best[0]]
 
 
-def csv_bytes(rows: Iterable[Sequence[str]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    return text.getvalue().encode("utf-8-sig")  # without the mark, Excel misreads UTF-8
+def _sheet(header: list[str], rows: Iterable[tuple[int, list[str]]], delimiter: str = ",") -> Sheet:
+    def keys(cells: list[str]) -> list[str]:
+        return [column_key(cell) for cell in cells if cell]
 
-
-def workbook_bytes(rows: Iterable[Sequence[str]]) -> bytes:
-    import openpyxl
-
-    workbook = openpyxl.Workbook()
-    worksheet = workbook.worksheets[0]
-    for number, row in enumerate(rows, 1):
-        for column, text in enumerate(row, 1):
-            if len(text) > MAX_CELL:
-                raise InputError(f"Row {number} has a text too long for an Excel cell. Write a .jsonl or .csv file.")
-            cell = worksheet.cell(number, column, text)
-            cell.data_type, cell.number_format = "s", "@"  # text now, and after the user edits it
-    content = io.BytesIO()
-    workbook.save(content)
-    return content.getvalue()
-
-
-def _sheet(header: list[str], rows: Rows, delimiter: str = ",") -> Sheet:
-    filled = ((line, cells) for line, cells in rows if any(cells) and cells != header)
-    return Sheet(header, [(line, [cell.replace("\xa0", " ") for cell in cells]) for line, cells in filled], delimiter)
-
-
-def _csv_rows(path: Path, lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
-    # Strict, because one unclosed quote would otherwise swallow the questions after it.
-    padding = re.compile(rf'(?<=[^"]") +(?=\r?$)|(?<=[^"]") +(?={re.escape(delimiter)})')
-    reader = csv.reader(
-        (padding.sub("", line) for line in lines), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
-    line = skipped + 1
-    try:
-        for cells in reader:
-            yield line, [cell.replace("\r\n", "\n").strip() for cell in cells]
-            line = skipped + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f'{path}, line {line}: {error}. Close the quote, or double it ("") inside a cell.') from None
+    names = keys(header)
+    cleaned = ((line, [cell.replace("\xa0", " ").strip() for cell in cells]) for line, cells in rows)
+    kept = [(line, cells) for line, cells in cleaned if keys(cells[:1]) != keys(header[:1]) or keys(cells) != names]
+    return Sheet(header, [(line, cells) for line, cells in kept if any(cells)], delimiter)
 
 
 def _shown(cell: "Cell | MergedCell") -> str:
-    """A cell as its author typed it, before Excel made a date, a time or a number of it."""
+    """Return a cell as its author typed it, before Excel made a date, a time or a number of it."""
     value = cell.value
     match value:
         case None:
@@ -174,3 +148,27 @@ def _shown(cell: "Cell | MergedCell") -> str:
         case int() | float():
             return format(Decimal(f"{value:.15g}"), "f")
     return str(value).replace("_x000D_", "").strip()
+
+
+# Until their callers have moved to read_sheet, read_text and formats.spreadsheet.
+MAX_CELL = 32_767
+
+
+def decode(path: Path, content: bytes) -> str:
+    return read_text(path)
+
+
+def read_csv(path: Path, text: str, column: str) -> Sheet:
+    return parse_csv(text, path, (column, "id"))
+
+
+def read_workbook(path: Path, column: str) -> Sheet:
+    return read_sheet(path, (column,))
+
+
+def csv_bytes(rows: Iterable[Iterable[str]]) -> bytes:
+    return spreadsheet.csv_bytes([list(map(cells.Cell, row)) for row in rows])
+
+
+def workbook_bytes(rows: Iterable[Iterable[str]]) -> bytes:
+    return spreadsheet.workbook_bytes({"Sheet": [list(map(cells.Cell, row)) for row in rows]})

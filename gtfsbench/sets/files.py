@@ -10,19 +10,21 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from gtfsbench.errors import InputError
-from gtfsbench.formats import cells, sheets
+from gtfsbench.formats import cells, sheets, spreadsheet
 from gtfsbench.formats.atomic import write_atomically
+from gtfsbench.formats.text import read_text
 from gtfsbench.sets.fields import FIELDS, Fields, known_fields, loose_number, question_from
 from gtfsbench.sets.question import Question
 from gtfsbench.terminal import notice
 
 _TEXT_FIELDS = ("id", "category", "question", "type", "source", "cue", "worked", "fixed_options")
+_HEADER = ("question", "answer")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _OPTION_COLUMN = re.compile(r"(?!options$|choices$)(?:option|choice)s?[\s_.-]*([a-z]|\d+)|([a-j])", re.IGNORECASE)
 
 
 def read_questions(path: str | Path) -> list[Question]:
-    """The questions of a file. Its content, not its name, tells its format."""
+    """Read the questions of a file. Its content, not its name, tells its format."""
     path = Path(path)
     questions: list[Question] = []
     lines: dict[str, int] = {}
@@ -75,13 +77,14 @@ def append_question(question: Question, path: str | Path) -> Question:
 
 
 def question_fields(question: Question) -> Fields:
-    """A question as its line of a JSON Lines file."""
+    """Return the fields that a question has in a JSON Lines file."""
     fields = question.model_dump(mode="json", exclude_defaults=True) | {"category": question.category}
     return {name: fields[name] for name in FIELDS if name in fields}
 
 
 @contextmanager
 def _at(path: Path, line: int) -> Iterator[None]:
+    """Turn an error in a question into an input error that names the file and line."""
     try:
         yield
     except ValidationError as error:
@@ -94,24 +97,16 @@ def _at(path: Path, line: int) -> Iterator[None]:
 
 
 def _records(path: Path) -> Iterator[tuple[int, Fields]]:
-    if not path.is_file():
-        raise InputError(f"{path} is not a file. Give a JSON Lines, CSV or Excel file of questions.")
-    if path.stat().st_size > sheets.MAX_BYTES:
-        raise InputError(f"{path} is larger than {sheets.MAX_BYTES >> 20} MB. Split it into several files.")
-    content = path.read_bytes()
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(f"{path} is an old or a locked Excel workbook. Save it as .xlsx, with no password.")
-    if content.startswith(b"PK\x03\x04"):
-        return _sheet_records(path, sheets.read_workbook(path, "question"))
-    text = sheets.decode(path, content)
+    if sheets.is_workbook(path):
+        return _sheet_records(path, sheets.read_sheet(path, _HEADER))
+    text = read_text(path)
     if re.match(r"\s*(\[\s*)?(\{|$)", text) or path.suffix.lower() in (".jsonl", ".json"):
         return _json_records(path, text)
-    return _sheet_records(path, sheets.read_csv(path, text, "question"))
+    return _sheet_records(path, sheets.parse_csv(text, path, _HEADER))
 
 
 def _json_records(path: Path, text: str) -> Iterator[tuple[int, Fields]]:
-    """Objects one after another: one on each line, spread over lines, or in one array."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    """Yield JSON objects with their lines. They may be one to a line, spread over lines, or in one array."""
     start = re.compile(r"[^\s,\[\]\ufeff]")
     line, counted, end = 1, 0, 0
     while found := start.search(text, end):
@@ -193,9 +188,9 @@ def _content(questions: Sequence[Question], path: Path) -> bytes:
             text = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
             return text.encode("utf-8", errors="backslashreplace")  # a lone surrogate becomes its JSON escape
         case ".csv":
-            return sheets.csv_bytes(_table(records))
+            return spreadsheet.csv_bytes(_table(records))
         case ".xlsx":
-            return sheets.workbook_bytes(_table(records))
+            return spreadsheet.workbook_bytes({"questions": _table(records)})
     raise InputError(f"Cannot tell the format of {path}. End its name in .jsonl, .csv or .xlsx.")
 
 
@@ -223,5 +218,5 @@ def _cell(record: Fields, name: str) -> str:
         return ""
     is_number = name == "answer" and isinstance(record[name], int | float)
     if is_number and (record.get("type") == "text" or _is_day_number(record)):
-        return f"json:{json.dumps(record[name])}"
+        return cells.Cell(f"json:{json.dumps(record[name])}")
     return cells.text_cell(record[name]) if name in _TEXT_FIELDS else cells.value_cell(record[name])

@@ -55,6 +55,7 @@ def test_altered_and_derived_feeds_have_their_own_files(bench):
 
     derived = derive_feed(bench.feed, "answer", add_table)
     assert derived.notices == (*bench.feed.notices, "Added a table.")
+    assert derived.fingerprint != bench.feed.fingerprint
     shutil.rmtree(derived.database.parent)
     assert bench.sql("FROM answer", feed=derived).rows == [[42]]
     assert bench.python(count, feed=derived).rows == [[original, original]]

@@ -81,6 +81,16 @@ def test_a_sheet_reads_the_same_however_it_was_saved(read, saved):
     assert [question.id for question in read(saved)] == ["007", "q2", "q3", "q4"]
 
 
+@pytest.mark.parametrize(
+    ("question", "answer", "encoding"),
+    [("Jak się nazywa przystanek za Łódź Żabieniec?", "Świętokrzyska", "1250"), ("東京駅の次は?", "神田", "932")],
+)
+def test_a_sheet_in_an_older_encoding_is_read_and_the_encoding_is_named(read, capsys, question, answer, encoding):
+    (found,) = read(f"question;answer\r\n{question};{answer}\r\n".encode(f"cp{encoding}"))
+    assert (found.question, found.answer) == (question, answer)
+    assert encoding in capsys.readouterr().err
+
+
 def test_json_may_be_lines_an_array_or_indented(read):
     records = [{"question": "How many?", "answer": 4}, {"id": 7, "question": "Which?", "answer": "007"}]
     lines = read("\ufeff" + "\r\n\r\n".join(map(json.dumps, records)), "a.jsonl")
@@ -138,7 +148,7 @@ def test_options_come_from_columns_and_answers_may_name_them_in_any_way(read):
         ("b,,4", "'question' is missing"),
         (",Total,4", "row of totals"),
         ("b,Where, exactly?,4", "more cells than columns"),
-        ('b,"What?,4\nc,Next?,5', "Close the quote"),
+        ('b,"What?,4\nc,Next?,5', "quote is never closed"),
         ("a,What?,4", "that of line 2 too"),
     ],
 )
@@ -175,7 +185,6 @@ def test_a_bad_object_is_named_by_its_line(read, rest, cause):
         (b"", "holds no questions"),
         (b"a,b\n1,2\n", "no header row"),
         (b"question,answer,Answer\nx,1,2\n", "two columns"),
-        ("question,answer\n東京駅は?,1\n".encode("shift_jis"), "line 2: the text is not UTF-8"),
         (b"PK\x03\x04 cut short", "not an Excel workbook"),
         (b"\xd0\xcf\x11\xe0", "Save it as .xlsx"),
     ],
@@ -200,6 +209,7 @@ def test_a_reference_may_be_bare_text(read, text, language):
 
 AWKWARD = ["007", "192", "=1+1", "-5", "@a", " x ", "8:05", "null", "TRUE", "[1]", '"q"', 'json:"x"', "json:1", "#N/A"]
 AWKWARD += ["a\r\nb", "_x000D_", "1,234", '5" ,', 'say "x" \nthen', "\xa0é", "1E+05", ""]
+AWKWARD += ["e\u0301", "\u200bx", "many\n" * 300 + "lines"]
 texts = st.sampled_from(AWKWARD) | st.text(max_size=6)
 scalars = texts | st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False)
 open_questions = st.builds(

@@ -7,14 +7,15 @@ import shutil
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gtfsbench.errors import GtfsbenchError, InputError
+from gtfsbench.errors import HarnessError, InputError
 from gtfsbench.feed.loaded import MEMORY_LIMIT, LoadedFeed
 from gtfsbench.feed.loading.cache import DATABASE, cached_feed, link_or_copy
+from gtfsbench.formats.text import chosen_encoding
+from gtfsbench.formats.urls import public_url
 from gtfsbench.locations import bundled, cache_dir
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def load_feed(source: str | Path | None = None, *, make_source: Callable[[], obj
     """
     notices: list[str] = []
     if isinstance(source, str) and re.match(r"\w\w+://", source):
-        from gtfsbench.feed.loading.download import download_feed, public_url
+        from gtfsbench.feed.loading.download import download_feed
 
         path, name = download_feed(source, notices), public_url(source)
         make_source = partial(download_feed, source, [])
@@ -43,7 +44,8 @@ def load_feed(source: str | Path | None = None, *, make_source: Callable[[], obj
             make_source()
         if source == "" or not (path.is_file() or path.is_dir()):
             raise InputError(f"There is no feed at '{source}'. Give a GTFS zip, a folder of GTFS files or a URL.")
-    fingerprint = _fingerprint(path, name)
+    content, encoding = _fingerprint(path, name), chosen_encoding()
+    fingerprint = hashlib.sha256(f"{content} {encoding}".encode()).hexdigest()[:32] if encoding else content
 
     def build(database: Path) -> list[str]:
         from gtfsbench.feed.loading.build import build_database
@@ -51,9 +53,9 @@ def load_feed(source: str | Path | None = None, *, make_source: Callable[[], obj
         if make_source and not path.exists():
             make_source()
         if not path.exists():
-            raise GtfsbenchError(f"The cached copy of {name} is lost, and the feed is no longer there. Put it back.")
+            raise HarnessError(f"The cached copy of {name} is lost, and the feed is no longer there. Put it back.")
         found = build_database(path, name, database)
-        if _fingerprint(path, name) != fingerprint:
+        if _fingerprint(path, name) != content:
             raise InputError(f"{name} changed while it was in use. Try again once it is written.")
         return found
 
@@ -65,7 +67,7 @@ def load_feed(source: str | Path | None = None, *, make_source: Callable[[], obj
 def derive_feed(
     feed: LoadedFeed, key: object, change: Callable[["duckdb.DuckDBPyConnection"], Sequence[str] | None]
 ) -> LoadedFeed:
-    """Return a cached copy of `feed` whose database `change` has altered. It keeps the published files.
+    """Return a cached copy of `feed` whose database `change` has altered. It has a fingerprint of its own.
 
     `key` is JSON-like, and must differ whenever the result of `change` would. The notices that `change` returns are
     added to the feed's. `change` is called again if the copy is lost from the cache.
@@ -86,11 +88,12 @@ def derive_feed(
 
     folder = cache_dir("feeds") / f"{digest([feed.database.parent.name, key])}-derived"
     restore = partial(cached_feed, folder, build)
-    return replace(feed, database=folder / DATABASE, notices=(*feed.notices, *restore()), restore=restore)
+    notices = (*feed.notices, *restore())
+    return LoadedFeed(feed.source, digest([feed.fingerprint, key]), folder / DATABASE, notices, restore)
 
 
 def _fingerprint(path: Path, name: str) -> str:
-    """A hash of the content. That of a big source is remembered for as long as its files are untouched."""
+    """Hash the feed's content. The hash of a big feed is remembered for as long as its files are untouched."""
     if path.is_dir():
         from gtfsbench.feed.loading.source import folder_files
 
@@ -122,7 +125,7 @@ def _hash_files(files: Iterable[tuple[str, Path]]) -> str:
 
 @cache
 def _code_version() -> str:
-    """Changes with the code that shapes a database, so that an upgrade never serves what older code built."""
+    """Hash the code that shapes a database, so that an upgrade never serves what older code built."""
     package = Path(__file__).parents[2]
     paths = (path for folder in ("feed", "formats") for path in (package / folder).rglob("*"))
     files = sorted(path for path in paths if path.suffix in (".py", ".sql", ".toml"))

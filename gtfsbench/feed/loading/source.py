@@ -18,13 +18,12 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from gtfsbench.errors import InputError
+from gtfsbench.formats.delimited import MAX_LINE_BYTES, PADDING
 
 MAX_UNPACKED_BYTES = 20 * 10**9
 MAX_MEMBERS = 2_000
-MAX_LINE_BYTES = 1 << 20
 MAX_GEOJSON_BYTES = 500 * 10**6
 TABLE_SUFFIXES = ("txt", "csv", "tsv")
-PADDING = " \t\xa0\u3000\ufeff\u200b"
 
 _CORE_FILE = re.compile(r"\s*(agency|stops|routes|trips|stop_times)\s*\.(txt|csv|tsv)\s*", re.IGNORECASE)
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, ValueError, struct.error)

@@ -8,9 +8,9 @@ import duckdb
 
 from gtfsbench.errors import InputError
 from gtfsbench.feed.loading.repair import mend_csv, mend_geojson
-from gtfsbench.feed.loading.source import MAX_LINE_BYTES, PADDING, Copy
+from gtfsbench.feed.loading.source import Copy
 from gtfsbench.feed.spec import Field
-from gtfsbench.formats.delimited import MAX_COLUMNS, column_name
+from gtfsbench.formats.delimited import MAX_COLUMNS, MAX_LINE_BYTES, PADDING, column_name
 from gtfsbench.formats.text import open_text
 
 # Ends the strict reading of a file, which is then mended.
@@ -62,16 +62,12 @@ def read_table(
             return _fill(connection, table, fields, copy, header, notices)
         except (duckdb.InvalidInputException, duckdb.ConversionException):
             connection.execute(f"DROP TABLE {quoted(table)}")
-    zones = connection.execute("FROM agency SELECT min(agency_timezone)").fetchall() if table != "agency" else [("",)]
     mended = replace(copy, path=copy.path.with_suffix(".mended"), characters=frozenset())
-    try:
-        with open_text(copy.path, copy.file, zones[0][0] or "", notices) as text:
-            if copy.is_geojson:
-                header = mend_geojson(text, mended.path, copy.file)
-            else:
-                header = mend_csv(text, mended.path, copy.file, fields, notices)
-    except UnicodeError:
-        raise InputError(f"{copy.file} is not text in any one encoding. Save it as UTF-8.") from None
+    with open_text(copy.path, copy.file, notices) as text:
+        if copy.is_geojson:
+            header = mend_geojson(text, mended.path, copy.file)
+        else:
+            header = mend_csv(text, mended.path, copy.file, fields, notices)
     if len(header) > MAX_COLUMNS:
         raise InputError(f"{copy.file} has more than the limit of {MAX_COLUMNS:,} columns.")
     try:

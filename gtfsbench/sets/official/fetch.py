@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import tempfile
 import tomllib
 from collections.abc import Sequence
 from functools import cache
@@ -12,7 +13,6 @@ from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.formats.atomic import write_atomically
 from gtfsbench.locations import bundled, cache_dir, data_dir
 from gtfsbench.record import Record
-from gtfsbench.terminal import progress
 
 UPSTREAM = "https://raw.githubusercontent.com"
 MAX_BYTES = 100 * 2**20  # GitHub holds no larger file
@@ -26,6 +26,7 @@ class Origin(Record):
     commits: dict[str, dict[str, str]]  # commit -> path -> git blob id
     terms: str | None = None  # in short; they must be accepted before any download but that of `licence_file`
     licence_file: str | None = None
+    upstream_paths: dict[str, str] = {}  # for a file that has another path in the repository
 
     @property
     def pins(self) -> dict[str, tuple[str, str]]:
@@ -40,12 +41,12 @@ def origins() -> dict[str, Origin]:
 
 
 def blob_id(content: bytes) -> str:
-    """The name that git gives to this content."""
+    """Return the hash that git gives to this content."""
     return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
 
 
 def find_official(folder: str, path: str) -> Path | None:
-    """An official file if it is on this machine. Never downloads."""
+    """Return the path of an official file if it is on this machine. This never downloads."""
     places = [data_dir() / folder / path, cache_dir() / "official" / folder / path]
     name = PurePosixPath(path).name
     if sum(PurePosixPath(other).name == name for other in origins()[folder].pins) == 1:
@@ -54,12 +55,12 @@ def find_official(folder: str, path: str) -> Path | None:
 
 
 def official_file(folder: str, path: str, *, accept_terms: bool = False) -> Path:
-    """An official file, downloaded on first use. One that is already there is used as it is."""
+    """Return the path of an official file, downloading it on first use. One that is there is used as it is."""
     return find_official(folder, path) or _download(folder, path, _writable(folder) / path, accept_terms)
 
 
 def official_folder(folder: str, subfolder: str) -> Path:
-    """A subfolder whose official files all lie together, as those of a feed must."""
+    """Return a subfolder whose official files all lie together, as those of a feed must."""
     paths = [path for path in origins()[folder].pins if path.startswith(f"{subfolder}/")]
     root = data_dir() / folder
     if _absent(root, paths):
@@ -77,7 +78,7 @@ def _absent(root: Path, paths: Sequence[str]) -> list[str]:
 
 
 def _writable(folder: str) -> Path:
-    """The folder in the data directory, or its stand-in in the cache if that cannot be written."""
+    """Return the folder in the data directory, or one in the cache if that cannot be written."""
     root = data_dir() / folder
     nearest = next(place for place in (root, *root.absolute().parents) if place.exists())
     return root if nearest.is_dir() and os.access(nearest, os.W_OK) else cache_dir("official", folder)
@@ -91,7 +92,7 @@ def _download(folder: str, path: str, target: Path, accept_terms: bool) -> Path:
             f"Read them with: gtfsbench sets fetch {folder}"
         )
     commit, blob = origin.pins[path]
-    location = f"{origin.repository}/{commit}/{quote(path)}"
+    location = f"{origin.repository}/{commit}/{quote(origin.upstream_paths.get(path, path))}"
     way_out = f"Save {UPSTREAM}/{location} as {data_dir() / folder / path}, or set GTFSBENCH_MIRROR to a mirror."
     mirror = os.environ.get("GTFSBENCH_MIRROR") or UPSTREAM
     if mirror == "off":
@@ -99,14 +100,14 @@ def _download(folder: str, path: str, target: Path, accept_terms: bool) -> Path:
     if not mirror.startswith(("http://", "https://")):
         raise InputError(f"GTFSBENCH_MIRROR is {mirror!r}. Set it to an http or https address, or to 'off'.")
 
-    from http.client import HTTPException
-    from urllib.request import urlopen
+    from gtfsbench.formats.download import DownloadError, download
 
-    try:
-        with progress(f"Fetching {folder}/{path}"), urlopen(f"{mirror.rstrip('/')}/{location}", timeout=30) as reply:
-            content = reply.read(MAX_BYTES + 1)
-    except (OSError, HTTPException, ValueError) as error:
-        raise GtfsbenchError(f"Could not download {folder}/{path} ({error}). {way_out}") from None
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            download(f"{mirror.rstrip('/')}/{location}", unchecked := Path(scratch, "file"), max_bytes=MAX_BYTES)
+        except DownloadError as error:
+            raise GtfsbenchError(f"Could not download {folder}/{path} ({error}). {way_out}") from None
+        content = unchecked.read_bytes()
     if blob_id(content) != blob:
         raise GtfsbenchError(
             f"The download of {folder}/{path} is not the pinned file (git blob {blob_id(content)}, not {blob}), "

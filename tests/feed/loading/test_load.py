@@ -162,6 +162,22 @@ def test_the_cache_follows_content_and_mends_itself(tmp_path, monkeypatch):
     assert query(load_feed(tmp_path / "one"), "SELECT max(stop_name) FROM stops") == [("Z",)]
 
 
+def test_the_chosen_encoding_is_part_of_what_names_a_feed(tmp_path, monkeypatch):
+    stops = FILES["stops.txt"].replace("A", "Łódź Żabieniec").encode("cp1250")
+    routes = "route_id;route_long_name;route_type\nr;Kraków;3\n"
+    path = zipped(tmp_path / "feed.zip", FILES | {"stops.txt": stops, "routes.txt": routes})
+    names = "SELECT max(stop_name), max(route_long_name) FROM stops, routes"
+    detected = load_feed(path)
+    monkeypatch.setenv("GTFSBENCH_ENCODING", "windows-1252")
+    chosen = load_feed(path)
+    assert query(detected, names) == [("Łódź Żabieniec", "Kraków")]
+    assert query(chosen, names) == [("£ódŸ ¯abieniec", "Kraków")]  # a UTF-8 file stays UTF-8
+    assert chosen.fingerprint != detected.fingerprint
+    monkeypatch.setenv("GTFSBENCH_ENCODING", "base64")
+    with pytest.raises(InputError, match="no encoding called 'base64'"):
+        load_feed(path)
+
+
 def test_a_big_file_is_hashed_again_only_once_it_changes(tmp_path, small, monkeypatch):
     path = zipped(tmp_path / "feed.zip", FILES)
     monkeypatch.setattr(load, "_ALWAYS_HASH_BELOW", 0)
@@ -177,7 +193,7 @@ def test_a_big_file_is_hashed_again_only_once_it_changes(tmp_path, small, monkey
 
 def test_two_processes_build_once_and_a_later_one_imports_nothing_heavy(tmp_path, small):
     program = (
-        "import sys; from gtfsbench.feed.load import load_feed; feed = load_feed(sys.argv[1]);"
+        "import sys; from gtfsbench.feed.loading.load import load_feed; feed = load_feed(sys.argv[1]);"
         "print(feed.database.stat().st_ino, *sorted({'duckdb', 'pandas', 'pydantic'} & set(sys.modules)))"
     )
     command, env = [sys.executable, "-c", program, small], os.environ | {"GTFSBENCH_CACHE": str(tmp_path)}
@@ -201,24 +217,25 @@ def test_a_url_is_fetched_again_only_when_it_changes(small, monkeypatch):
             self.wfile.write(body if answers[-1] == 200 else b"")
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("gtfsbench.formats.download._WAITS", (0,))
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         root = f"http://127.0.0.1:{server.server_port}"
-        url = f"{root}/feed.zip?api_key=hush&v=2"
+        url = f"{root}/feed.zip?code=SECRET&v=2"
         first, second = load_feed(url), load_feed(url)
         assert answers == [200, 304]
         assert first == second
-        assert (first.source, first.database) == (f"{root}/feed.zip?api_key=...&v=2", load_feed(small).database)
+        assert (first.source, first.database) == (f"{root}/feed.zip?code=...&v=...", load_feed(small).database)
         with pytest.raises(InputError, match="404"):
             load_feed(f"{root}/absent")
-        with pytest.raises(GtfsbenchError, match="broke off"):
+        with pytest.raises(GtfsbenchError, match="without sending complete"):
             load_feed(f"{root}/cut")
         monkeypatch.setattr(download, "MAX_DOWNLOAD_BYTES", 10)
         with pytest.raises(InputError, match="over the limit"):
             load_feed(f"{root}/other")
         server.shutdown()
         # The port is still ours, but nothing answers on it.
-        monkeypatch.setattr(download, "_TIMEOUT_SECONDS", 0.05)
+        monkeypatch.setattr("gtfsbench.formats.download._TIMEOUT_SECONDS", 0.05)
         assert "downloaded earlier" in load_feed(url).notices[0]
 
 
@@ -253,7 +270,7 @@ def test_the_counts_of_real_feeds(data, name, trips, stop_times, day, trips_that
     [
         ("berlin", "(121 values of parent_station"),
         ("cta-broken-ids", "stop_times.txt: 58 row(s) have a trip_id that is not in trips.txt"),
-        ("region-nord", "Windows-1252 (cp1252), as in 'Olsøya'"),
+        ("region-nord", "Windows-1252, as in 'Olsøya'"),
         ("sandy-flex-fares2", "shape_id that is not in shapes.txt"),
         ("sao-paulo", "calendar.txt: 6 duplicate row(s)"),
     ],

@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gtfsbench.errors import InputError
-from gtfsbench.feed.loading.source import PADDING, Member, copy_member
+from gtfsbench.feed.loading.source import Member, copy_member
 from gtfsbench.feed.loading.tables import quoted, read_table
 from gtfsbench.feed.spec import TABLES
+from gtfsbench.formats.delimited import PADDING
 
 STOPS = 'stop_id,stop_name,stop_lat,stop_lon,location_type\n007,"Café, Nord",48.5,2.25,1\n7,Pier,-1.125,3.5,\n'
 STOP_ROWS = [("007", "Café, Nord", 48.5, 2.25, 1), ("7", "Pier", -1.125, 3.5, None)]
@@ -23,9 +24,8 @@ STOP_ROWS = [("007", "Café, Nord", 48.5, 2.25, 1), ("7", "Pier", -1.125, 3.5, N
 def read(tmp_path_factory):
     connection, scratch = duckdb.connect(config={"threads": 1}), tmp_path_factory.mktemp("scratch")
 
-    def read(table, content, select=None, timezone="Europe/Paris"):
+    def read(table, content, select=None):
         data = content.encode() if isinstance(content, str) else content
-        connection.execute(f"CREATE OR REPLACE TABLE agency AS SELECT '{timezone}' AS agency_timezone")
         notices = []
         copy = copy_member(Member(TABLES[table].file, len(data), lambda: io.BytesIO(data)), scratch)
         columns = read_table(connection, table, TABLES[table].fields, copy, notices)
@@ -60,9 +60,9 @@ def test_harmless_forms_read_as_the_clean_file(read, content):
 @pytest.mark.parametrize(
     ("content", "notice"),
     [
-        (STOPS.encode("cp1252"), "Windows-1252"),
+        (STOPS.encode("cp1252"), "as in 'Café'"),
         (STOPS.encode("utf-16"), "UTF-16"),
-        (STOPS.encode("utf-16-be"), "UTF-16"),
+        (STOPS.encode("utf-16-be"), "utf-16-be"),
         (unicodedata.normalize("NFD", STOPS), "NFC"),
         (STOPS.replace(",", "\t").replace("\t N", ", N"), r"'\t' between"),
         (STOPS.replace(",", ";").replace("; N", ", N").replace(".", ","), "decimal commas"),
@@ -79,26 +79,27 @@ def test_other_forms_read_as_the_clean_file_with_a_notice(read, content, notice)
 
 
 @pytest.mark.parametrize(
-    ("names", "encoding", "timezone"),
+    ("names", "encoding"),
     [
-        (["東室蘭駅西口", "バスターミナル", "市役所前"], "cp932", "Asia/Tokyo"),
-        (["東室蘭駅西口", "バスターミナル", "市役所前"], "cp932", ""),
-        (["Łódź Żabieniec", "Świętokrzyska"], "cp1250", "Europe/Warsaw"),
-        (["Площадь Ленина", "Главный вокзал", "Улица Мира"], "cp1251", ""),
-        (["Olsøya", "L’Océan", "São João"], "cp1252", ""),
+        (["東室蘭駅西口", "バスターミナル", "市役所前"], "cp932"),
+        (["Łódź Żabieniec", "Świętokrzyska"], "cp1250"),
+        (["Площадь Ленина", "Главный вокзал", "Улица Мира"], "cp1251"),
+        (["Olsøya", "L’Océan", "São João"], "cp1252"),
     ],
 )
-def test_older_encodings(read, names, encoding, timezone):
+def test_older_encodings(read, names, encoding):
     content = "stop_id,stop_name\n" + "".join(f"{at},{name}\n" for at, name in enumerate(names))
-    rows, notices = read("stops", content.encode(encoding), "stop_name", timezone)
+    rows, notices = read("stops", content.encode(encoding), "stop_name")
     assert [name for (name,) in rows] == names
     assert encoding[2:] in notices
 
 
-def test_a_stray_byte_does_not_garble_the_rest_of_a_utf8_file(read):
-    rows, notices = read("stops", "stop_id,stop_name\n1,Zürich\n".encode() + "2,Genève\n".encode("cp1252"))
-    assert rows == [("1", "Zürich"), ("2", "Genève")]
-    assert "not all UTF-8" in notices
+def test_a_file_in_two_encodings_gives_a_notice_or_names_the_line(read, monkeypatch):
+    mixed = "stop_id,stop_name\n1,Zürich\n".encode() + "2,Genève\n".encode("cp1252")
+    assert "is not UTF-8: read as" in read("stops", mixed)[1]
+    monkeypatch.setenv("GTFSBENCH_ENCODING", "UTF8")
+    with pytest.raises(InputError, match="line 3: this is not utf-8 text"):
+        read("stops", mixed)
 
 
 def test_ids_stay_text_and_distinct(read):
@@ -180,7 +181,7 @@ def test_odd_quotes_keep_every_row(read, cell, name):
         ("stop_id,stop_name\n1,Main St, North\n", "line 2: 3 values under a header of 2"),
         ("1,Main St\n2,Pier\n", "line 1: no header"),
         ("stop_id,stop_name\n1,Ma\0in\n", "line 2: this is binary data"),
-        (b"PK\3\4....", "a zip or a workbook"),
+        (b"PK\3\4\x14\0\0\0\x08", "line 1: this is binary data"),
         ("stop_id,stop_name\n1," + "x" * 1_100_000 + "\n", "line over the limit"),
         ("stop_id,stop_name," + "x," * 1001 + "\n", "limit of 1,000 columns"),
     ],

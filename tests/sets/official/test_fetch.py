@@ -9,6 +9,7 @@ import pytest
 
 from gtfsbench.cli.commands.sets import fetch as sets_fetch
 from gtfsbench.errors import GtfsbenchError, InputError
+from gtfsbench.formats import download
 from gtfsbench.formats.atomic import write_atomically
 from gtfsbench.sets.catalogue import open_set
 from gtfsbench.sets.official import fetch
@@ -24,7 +25,7 @@ def mirror(tmp_path, monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             server.asked.append(path := unquote(self.path))
-            self.send_response(200 if path in server.files else 404)
+            self.send_response(server.failures.pop() if server.failures else 200 if path in server.files else 404)
             self.end_headers()
             self.wfile.write(server.files.get(path, b""))
 
@@ -32,7 +33,7 @@ def mirror(tmp_path, monkeypatch):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.files, server.asked = {}, []
+        server.files, server.asked, server.failures = {}, [], []
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("GTFSBENCH_MIRROR", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -45,8 +46,10 @@ def mirror(tmp_path, monkeypatch):
 @pytest.fixture
 def paper(mirror, data):
     """The mirror, serving the authors' real files at their pinned commits."""
-    for path, (commit, _) in origins()["gtfs-llm"].pins.items():
-        mirror.files[f"/UTEL-UIUC/GTFS_LLM/{commit}/{path}"] = (data / "gtfs-llm" / path).read_bytes()
+    origin = origins()["gtfs-llm"]
+    for path, (commit, _) in origin.pins.items():
+        upstream = origin.upstream_paths.get(path, path)
+        mirror.files[f"/UTEL-UIUC/GTFS_LLM/{commit}/{upstream}"] = (data / "gtfs-llm" / path).read_bytes()
     return mirror
 
 
@@ -62,6 +65,13 @@ def test_first_use_fetches_and_later_use_does_not(paper, tmp_path):
     assert len(list(question_set.feed.iterdir())) == 8
     open_set("gtfs-retrieval")
     assert len(paper.asked) == 9
+
+
+def test_a_failure_that_passes_is_tried_again(paper, monkeypatch):
+    monkeypatch.setattr(download, "_WAITS", (0, 0))
+    paper.failures = [503, 429]
+    assert official_file("gtfs-llm", WORKBOOK).is_file()
+    assert len(paper.asked) == 3
 
 
 def test_the_command_fetches_only_what_is_absent_and_reports_changed_files(paper, cli, tmp_path):

@@ -1,0 +1,58 @@
+"""Sheets out and in, with no column that must be there."""
+
+import datetime as dt
+
+import openpyxl
+import pytest
+
+from gtfsbench.errors import InputError
+from gtfsbench.formats.cells import cell_text
+from gtfsbench.formats.sheets import read_sheet
+from gtfsbench.formats.spreadsheet import workbook_bytes, write_table
+
+RIDERS = [["place", "riders"], ["007", "12"], ["Main, North", "3"]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'place,riders\n007,12\n"Main, North",3\n',
+        "Riders in May\n\nplace;riders\n007;12\nMain, North;3\n;\n",
+        "Riders in May\t\nplace\triders\n007\t12\nplace\triders\nMain, North\t3\n",
+    ],
+)
+def test_a_header_is_found_without_known_columns(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    sheet = read_sheet(tmp_path / "a.csv", ["stop_id"], required=False)
+    assert [sheet.header, *(cells for _, cells in sheet.rows)] == RIDERS
+
+
+def test_one_column_keeps_its_header(tmp_path):
+    (tmp_path / "a.csv").write_text("name\nPier\nMain, North\nMill\n")
+    assert read_sheet(tmp_path / "a.csv").header == ["name"]
+
+
+def test_a_workbook_is_read_from_its_one_table(tmp_path):
+    path = tmp_path / "a.xlsx"
+    path.write_bytes(workbook_bytes({"Notes": [["Counted in May"]], "May": [["Riders"], [], *RIDERS]}))
+    assert read_sheet(path).rows == [(4, RIDERS[1]), (5, RIDERS[2])]
+    path.write_bytes(workbook_bytes({"May": RIDERS, "June": RIDERS}))
+    with pytest.raises(InputError, match=r"several sheets \(May, June\)"):
+        read_sheet(path)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_every_kind_of_value_is_written_as_itself(tmp_path, name):
+    row = ["=1+1", "007", -2.5, 10**17 + 1, None, float("nan"), dt.date(2024, 1, 15), ["é"]]
+    write_table(tmp_path / name, [list("abcdefgh"), row])
+    ((_, cells),) = read_sheet(tmp_path / name).rows
+    assert not cells[0].startswith("=")
+    assert list(map(cell_text, cells)) == ["=1+1", "007", "-2.5", "100000000000000001", "", "", "2024-01-15", '["é"]']
+
+
+def test_a_workbook_has_typed_cells_and_drop_down_lists(tmp_path):
+    write_table(tmp_path / "a.xlsx", [["id", "count", "label"], ["7", 7, None]], choices={"label": ["good", "bad"]})
+    sheet = openpyxl.load_workbook(tmp_path / "a.xlsx").active
+    assert (sheet["A2"].value, sheet["B2"].value) == ("7", 7)
+    (menu,) = sheet.data_validations.dataValidation
+    assert (str(menu.sqref), menu.formula1) == ("C2", '"good,bad"')
