@@ -2,7 +2,8 @@ import pytest
 from small_models import ask, request, tiny_llama
 
 from gtfsbench.errors import InputError
-from gtfsbench.finetune.trainer import Example, Training, finetune
+from gtfsbench.finetune.lora import Training
+from gtfsbench.finetune.trainer import Example, finetune
 from gtfsbench.models.local.hf import TransformersModel
 
 EXAMPLES = [Example(request=request(f"Bus {n * 37}?"), reply="yes", group=str(n)) for n in range(20)]

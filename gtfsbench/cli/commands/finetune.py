@@ -42,7 +42,8 @@ def command(
     """Train a LoRA adapter. Evaluate it with `run --model hf:DIR`."""
     from gtfsbench.feed.loading.load import load_feed
     from gtfsbench.finetune.data import overlap, set_training, stbench_training
-    from gtfsbench.finetune.trainer import Training, finetune
+    from gtfsbench.finetune.lora import Training
+    from gtfsbench.finetune.trainer import finetune
     from gtfsbench.models.local.hf import TransformersModel
     from gtfsbench.sets.catalogue import needs_feed, open_set, split_name
 
