@@ -30,6 +30,7 @@ class RecipeOptions:
     language: Language | None = None
     shots: int | None = None
     without: Sequence[str] = ()
+    raw: bool = False  # programs see only the published tables, so no prompt or hint may name a view or a macro
 
     def required_feed(self) -> LoadedFeed:
         """The feed, for a recipe that cannot work without one."""
