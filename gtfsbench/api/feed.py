@@ -1,17 +1,18 @@
 """A feed for a notebook or a script."""
 
 import weakref
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
 from gtfsbench.ask.answer import ABSENCES, Answer
 from gtfsbench.ask.conversation import ALL_ROWS, Conversation
-from gtfsbench.errors import GtfsbenchError
+from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.execute.program import Program
 from gtfsbench.execute.sandbox import open_sandbox
 from gtfsbench.feed.info import FeedInfo, describe_feed
 from gtfsbench.feed.loading.load import load_feed
+from gtfsbench.feed.own_data import OwnData, with_tables
 from gtfsbench.grounding.names import refuse, take_all
 from gtfsbench.models.exchange import Model
 from gtfsbench.terminal import notice, printable
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 class Feed:
     """A zip, a folder or a URL; by default the demo feed. `model` is loaded at the first question.
 
-    Its sandbox ends with `close`, with a `with` block, or with the process.
+    `tables` adds your own data: files, each as a table of its name, or a dict of names to files or DataFrames.
+    The sandbox ends with `close`, with a `with` block, or with the process.
     """
 
     def __init__(
@@ -34,8 +36,10 @@ class Feed:
         base_url: str | None = None,
         sandbox: Literal["auto", "docker", "local"] = "auto",
         timeout: float = 60.0,
+        tables: "OwnData | None" = None,
     ) -> None:
-        loaded = load_feed(source)
+        self._published = load_feed(source)
+        loaded = with_tables(self._published, tables)
         for text in loaded.notices:
             notice(text)
         box = open_sandbox(sandbox)
@@ -56,15 +60,19 @@ class Feed:
         return self._conversation.feed.source
 
     def info(self) -> FeedInfo:
-        """Agencies, modes, rows of each table, service dates and notices."""
+        """Return the agencies, modes, rows of each table, service dates and notices."""
         return describe_feed(self._conversation.feed)
 
-    def sql(self, query: str) -> "pd.DataFrame":
-        """One DuckDB query, run in the sandbox. See `python` for what comes back."""
+    def sql(self, query: str, parameters: Sequence[object] | Mapping[str, object] | None = None) -> "pd.DataFrame":
+        """Run one DuckDB query in the sandbox. A list fills each `?`, and a dict each `$name`. See `python`."""
+        if parameters is not None:
+            from gtfsbench.api.parameters import with_parameters
+
+            query = with_parameters(query, parameters)
         return self._frame(Program(language="sql", text=query))
 
     def python(self, program: str) -> "pd.DataFrame":
-        """A program's last expression, or its `result`. Its names last, inside the sandbox, for later programs.
+        """Return a program's last expression, or its `result`. Its names last, inside the sandbox, for later programs.
 
         A failure raises. Where a zero would really mean no service, or a date or a thing that the feed lacks, the
         frame has no rows, and its `attrs["status"]` and `attrs["message"]` say why.
@@ -81,6 +89,18 @@ class Feed:
             talk.forget()
         return talk.whole(talk.answer(talk.understand(question, take_all if together else refuse)))
 
+    def save(
+        self, result: "Answer | pd.DataFrame", out: str | Path, *, title: str | None = None, colour: str | None = None
+    ) -> None:
+        """Write a result to .csv, .xlsx, .parquet or .geojson, or to .html as a map coloured by a column."""
+        from gtfsbench.ask.output.files import save_rows
+
+        if not isinstance(result, Answer):
+            result = _as_answer(result)
+        if result.status != "ok":
+            raise InputError(f"There is no result to save. {result.verdict}")
+        save_rows(self._conversation.index, result, Path(out).expanduser(), title=title, colour=colour)
+
     def trim(self, budget: int, out: str | Path, *, routes: Collection[str] = (), seed: int = 0) -> int:
         """Write a valid feed of at most `budget` tokens to a zip or a folder. Returns its tokens."""
         from gtfsbench.feed.trimming.trim import trim_feed
@@ -90,7 +110,7 @@ class Feed:
         out = Path(out).expanduser()
         refuse_to_replace(self.source, out)
         routes = [routes] if isinstance(routes, str) else routes
-        feed = self._conversation.feed
+        feed = self._published
         trimmed = trim_feed(feed, budget, count_tokens=count_tokens, seed=seed, routes=routes, as_published=False)
         write_feed(trimmed.files, out)
         for text in trimmed.notices:
@@ -98,6 +118,7 @@ class Feed:
         return trimmed.tokens
 
     def close(self) -> None:
+        """End the sandbox and release the model."""
         self._end_sandbox()
         self._conversation.close()
 
@@ -114,3 +135,15 @@ class Feed:
         frame = answer.frame()
         frame.attrs = {"status": answer.status, "message": answer.message}
         return frame
+
+
+def _as_answer(frame: "pd.DataFrame") -> Answer:
+    """Return a frame's rows as JSON values, with a named index as columns."""
+    from pydantic_core import to_jsonable_python
+
+    if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+        frame = frame.reset_index(level=levels)
+    cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    rows = to_jsonable_python(cells, fallback=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
+    status = frame.attrs.get("status", "ok") if frame.empty else "ok"
+    return Answer(status=status, message=frame.attrs.get("message"), columns=list(map(str, frame.columns)), rows=rows)

@@ -4,12 +4,17 @@ import asyncio
 import re
 import subprocess
 import sys
+from datetime import date
 
+import duckdb
+import numpy as np
+import pandas as pd
 import pytest
 from needs import ROOT
 from scripted import ScriptedServer, in_turn
 
 import gtfsbench
+from gtfsbench.api.parameters import with_parameters
 
 
 def blocks(page, language):
@@ -68,3 +73,26 @@ def test_frames_keep_ids_and_whole_numbers():
         with pytest.raises(gtfsbench.GtfsbenchError, match="nothing_here"):
             feed.sql("FROM nothing_here")
     assert frame.iloc[0].tolist() == ["007", 9007199254740993, [1]]
+
+
+@pytest.mark.parametrize(
+    ("query", "parameters", "row"),
+    [
+        ("SELECT ?, '?', /* ? */ ?::INTEGER, 1 -?", ["it's\\", "7", -2], ("it's\\", "?", 7, 3)),
+        ("SELECT $2, $1, $2", (None, 0.1), (0.1, None, 0.1)),
+        (
+            "SELECT $day + 1, 'b' IN $ids",
+            {"day": date(2026, 1, 1), "ids": pd.Series(["a", "b"])},
+            (date(2026, 1, 2), True),
+        ),
+        ("SELECT ?, ?", [np.int64(3), np.bool_(True)], (3, True)),
+    ],
+)
+def test_parameters_are_values_and_never_sql(query, parameters, row):
+    assert duckdb.sql(with_parameters(query, parameters)).fetchall() == [row]
+
+
+@pytest.mark.parametrize(("query", "parameters"), [("SELECT ?", []), ("SELECT '?'", [1]), ("SELECT ?", "a")])
+def test_parameters_that_do_not_fit_are_refused(query, parameters):
+    with pytest.raises(gtfsbench.InputError):
+        with_parameters(query, parameters)

@@ -63,4 +63,5 @@ def test_without_confinement_only_sql_runs():
 def test_the_opt_in_is_loud_and_the_check_sees_what_it_costs():
     status, result, said = without_landlock("sandbox", "check", GTFSBENCH_UNCONFINED="1")
     assert (status, "UNCONFINED" in said) == (1, True)
-    assert [check["protection"] for check in result["checks"] if not check["holds"]] == ["Python reads no files"]
+    broken = [check["protection"] for check in result["checks"] if not check["holds"]]
+    assert broken == ["Python reads no other files", "Python reads no other feed's files"]

@@ -14,31 +14,27 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from gtfsbench.ask.answer import Answer
-from gtfsbench.ask.output.geometry import distinct_names
-from gtfsbench.ask.output.picture import COLOURS, label, picture
+from gtfsbench.ask.output.columns import COLOURS, check_columns, distinct_names, is_measure, is_numeric, label
+from gtfsbench.ask.output.picture import picture
 from gtfsbench.errors import InputError
 from gtfsbench.terminal import notice
 
 Columns = dict[str, list[Any]]
 
 _MOST_BARS, _MOST_PANELS = 100, 4
-_NO_MEASURE = re.compile(
-    r"(_id|_sequence|_type|_lat|_lon|^position|^hour|^(arrival|departure|start|end|run_start)_seconds)$"
-)
 _CLOCK = re.compile(r"\d+:\d\d:\d\d")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
-_TELLING = ("route_short_name", "headsign")
+_ROUTE_LABELS = ("route_short_name", "headsign")
 
 
 def draw_chart(answer: Answer, path: Path, title: str, chosen: Sequence[str] = ()) -> None:
-    """`chosen` names the column along the axis, and then those to draw. By default the first column is the axis."""
+    """Write a chart. `chosen` names the column along the axis, by default the first, and then those to draw."""
     names = distinct_names(answer.columns)
     table = {name: [row[place] for row in answer.rows] for place, name in enumerate(names)}
-    if unknown := [name for name in chosen if name not in table]:
-        raise InputError(f"The result has no column '{unknown[0]}'. It has: {', '.join(names)}.")
+    check_columns(chosen, names)
     shown = list(chosen or names)
-    numbers = [name for name in shown[1:] if _is_numeric(table[name])]
-    measures = [name for name in numbers if chosen or not _NO_MEASURE.search(name)]
+    numbers = [name for name in shown[1:] if is_numeric(table[name])]
+    measures = [name for name in numbers if chosen or is_measure(name)]
     clocks = [name for name in shown if _all_match(_CLOCK, table[name])]
     with picture(path, title) as figure:
         if measures:
@@ -46,8 +42,8 @@ def draw_chart(answer: Answer, path: Path, title: str, chosen: Sequence[str] = (
                 measures = [name for name in measures if name.startswith(("mean", "departures"))] or measures
             labels = [name for name in shown if name not in measures]
             if not chosen and len(labels) > 3:  # a macro's whole result
-                telling = [name for name in _TELLING if any(table.get(name, ()))]
-                labels = ["departure_time"] if "departure_time" in labels else telling or labels[:2]
+                route_labels = [name for name in _ROUTE_LABELS if any(table.get(name, ()))]
+                labels = ["departure_time"] if "departure_time" in labels else route_labels or labels[:2]
             if left_out := measures[_MOST_PANELS:]:
                 notice(f"A chart has {_MOST_PANELS} panels at most, so it leaves out {', '.join(left_out)}.")
             _panels(figure, table, labels, measures[:_MOST_PANELS])
@@ -131,15 +127,11 @@ def _positions(values: list[Any]) -> list[Any] | None:
             return [datetime.fromisoformat(value) for value in values]
         except ValueError:
             return None
-    return values if _is_numeric(values) else None
+    return values if is_numeric(values) else None
 
 
 def _joined(table: Columns, names: list[str], row: int) -> str:
     return " · ".join(label(table[name][row]) for name in names)
-
-
-def _is_numeric(values: list[Any]) -> bool:
-    return {type(value) for value in values if value is not None} in ({int}, {float}, {int, float})
 
 
 def _all_match(pattern: re.Pattern[str], values: list[Any]) -> bool:

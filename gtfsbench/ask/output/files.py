@@ -1,38 +1,58 @@
-"""A result as a file: CSV, Excel, Parquet or GeoJSON."""
+"""Save a result as CSV, Excel, Parquet, GeoJSON or an HTML map."""
 
 import io
 import json
+import re
 from pathlib import Path
 
 from pydantic import JsonValue
 
 from gtfsbench.ask.answer import Answer
-from gtfsbench.ask.output.geometry import distinct_names, find_features
+from gtfsbench.ask.output.columns import distinct_names
+from gtfsbench.ask.output.geometry import find_features
+from gtfsbench.ask.output.grid import Grid, timetable_grids
 from gtfsbench.errors import InputError
-from gtfsbench.formats import sheets
 from gtfsbench.formats.atomic import write_atomically
-from gtfsbench.formats.cells import text_cell
+from gtfsbench.formats.spreadsheet import csv_bytes, workbook_bytes
 from gtfsbench.grounding.index import FeedIndex
 
-FORMATS = (".csv", ".xlsx", ".parquet", ".geojson")
-_EXCEL_ROWS = 1_048_575
-_EXCEL_DIGITS = 10**15
+FORMATS = (".csv", ".xlsx", ".parquet", ".geojson", ".html")
 
 
 def check_format(path: Path, suffixes: tuple[str, ...] = FORMATS) -> None:
+    """Refuse a path that cannot be written, before any work is spent on the result."""
     if path.suffix.lower() not in suffixes:
         raise InputError(f"Cannot tell the format of {path}. End its name in one of: {', '.join(suffixes)}.")
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give a file's name.")
 
 
-def save_rows(index: FeedIndex, answer: Answer, path: Path) -> None:
+def save_rows(
+    index: FeedIndex, answer: Answer, path: Path, *, title: str | None = None, colour: str | None = None
+) -> None:
+    """Write every row with its numbers in full, in the format of the name's ending.
+
+    A timetable goes into CSV and Excel as its grid. `title` and `colour`, a column, are for an HTML map, whose title
+    is otherwise the question or the file's name.
+    """
     check_format(path)
+    grids = timetable_grids(answer.columns, answer.rows)
     match path.suffix.lower():
+        case ".html":
+            from gtfsbench.ask.output.web_map import write_web_map
+
+            named = path.stem.replace("_", " ").replace("-", " ")
+            write_web_map(index, answer, path, title or answer.question or named[:1].upper() + named[1:], colour)
+            return
+        case ".csv" if grids:
+            content = csv_bytes([row for grid in grids for row in (*_grid_rows(grid), [])][:-1])
         case ".csv":
-            content = sheets.csv_bytes(["" if cell is None else str(cell) for cell in row] for row in _cells(answer))
+            content = csv_bytes([answer.columns, *answer.rows])
+        case ".xlsx" if grids:
+            names = distinct_names([re.sub(r"[^\w .-]", " ", grid.name)[-26:].strip().lower() for grid in grids])
+            content = workbook_bytes({name: _grid_rows(grid) for name, grid in zip(names, grids, strict=True)})
         case ".xlsx":
-            content = _workbook(answer)
+            content = workbook_bytes({"result": [answer.columns, *answer.rows]})
         case ".parquet":
             content = _parquet(answer)
         case _:
@@ -45,34 +65,8 @@ def _text(value: JsonValue) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _cells(answer: Answer) -> list[list[str | float | None]]:
-    return [list(map(_cell, answer.columns)), *(list(map(_cell, row)) for row in answer.rows)]
-
-
-def _cell(value: JsonValue) -> str | float | None:
-    """Numbers stay numbers, and no text can become a formula."""
-    if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < _EXCEL_DIGITS):
-        return value
-    if isinstance(value, int):
-        return str(value)
-    return text_cell(text) if (text := _text(value)) else None
-
-
-def _workbook(answer: Answer) -> bytes:
-    import openpyxl
-
-    rows = _cells(answer)
-    too_long = any(isinstance(cell, str) and len(cell) > sheets.MAX_CELL for row in rows for cell in row)
-    if len(answer.rows) > _EXCEL_ROWS or too_long:
-        raise InputError(f"An Excel sheet holds {_EXCEL_ROWS:,} rows of short texts. Save as .csv or .parquet.")
-    workbook = openpyxl.Workbook(write_only=True)
-    worksheet = workbook.create_sheet("result")
-    worksheet.freeze_panes = "A2"
-    for row in rows:
-        worksheet.append(row)
-    content = io.BytesIO()
-    workbook.save(content)
-    return content.getvalue()
+def _grid_rows(grid: Grid) -> list[list[str]]:
+    return [[grid.title, *grid.header[1:]], *grid.rows, *([[f"Key: {grid.key}"]] if grid.key else [])]
 
 
 def _parquet(answer: Answer) -> bytes:

@@ -1,23 +1,24 @@
-"""Where a result's rows are on the ground: by their own coordinates, or by the ids that they hold."""
+"""Locate a result's rows, by their own coordinates or by the ids that they hold."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 from gtfsbench.ask.answer import Answer
+from gtfsbench.ask.output.columns import distinct_names
 from gtfsbench.errors import InputError
 from gtfsbench.grounding.index import FeedIndex
 
 Feature = dict[str, Any]  # as in GeoJSON
 Row = dict[str, Any]
 
-_STOP_IDS = ("stop_id", "place_id", "from_stop_id", "to_stop_id")
+_STOP_IDS = ("stop_id", "place_id")
 _WKT = re.compile(r"(?:MULTI)?(?:POINT|LINESTRING|POLYGON) ?\(")
 
 
 def find_features(index: FeedIndex, answer: Answer) -> list[Feature]:
-    """A feature for each row, but one line for all the points of a shape. A row with no position has no geometry."""
+    """Return a GeoJSON feature for each row, shape or leg of a journey. One with no position has no geometry."""
     rows = [dict(zip(distinct_names(answer.columns), row, strict=True)) for row in answer.rows]
     columns = answer.columns
     latitude = next((name for name in columns if re.search(r"(?i)(^|_)lat(itude)?$", name)), None)
@@ -26,10 +27,16 @@ def find_features(index: FeedIndex, answer: Answer) -> list[Feature]:
     if {"shape_pt_lat", "shape_pt_lon"} <= set(columns):
         features = list(_lines(rows))
     elif latitude and longitude:
-        features = [_feature(_point(row[longitude], row[latitude]), row) for row in rows]
+        without_text = ({name: value for name, value in row.items() if name != drawn} for row in rows)
+        features = [_feature(_point(row[longitude], row[latitude]), row) for row in without_text]
     elif drawn:
         features = [_feature(_from_text(row.pop(drawn)), row) for row in rows]
-    elif ids := [name for name in _STOP_IDS if name in columns]:
+    elif "legs" in columns and all(_are_legs(row["legs"]) for row in rows):
+        legs = [{"journey": str(number), **leg} for number, row in enumerate(rows, 1) for leg in row["legs"]]
+        features = list(_between_stops(index, legs, "stop_id"))
+    elif "trip_id" not in columns and (key := next((key for key in _STOP_IDS if _has_ends(columns, key)), None)):
+        features = list(_between_stops(index, rows, key))
+    elif ids := [name for name in (*_STOP_IDS, "from_stop_id", "to_stop_id") if name in columns]:
         features = list(_stops(index, rows, ids if ids[0] == "from_stop_id" else ids[:1]))
     elif key := next((name for name in ("shape_id", "trip_id", "route_id") if name in columns), None):
         paths = find_paths(index, key, [row[key] for row in rows])
@@ -42,7 +49,7 @@ def find_features(index: FeedIndex, answer: Answer) -> list[Feature]:
 
 
 def find_paths(index: FeedIndex, key: str, ids: list[Any]) -> dict[str, list[list[list[float]]]]:
-    """The lines of each shape, trip or route. A trip without a shape goes straight from stop to stop."""
+    """Return the lines of each shape, trip or route. A trip without a shape goes straight from stop to stop."""
     query = f"""
         WITH _shapes AS (
             SELECT shape_id, list([shape_pt_lon, shape_pt_lat] ORDER BY shape_pt_sequence) AS line FROM shapes
@@ -65,23 +72,39 @@ def find_paths(index: FeedIndex, key: str, ids: list[Any]) -> dict[str, list[lis
     return paths
 
 
-def distinct_names(columns: list[str]) -> list[str]:
-    """A join may give two columns one name, and a format with keys would lose one of them."""
-    names: list[str] = []
-    for column in columns:
-        name, count = column, 1
-        while name in names or (count > 1 and name in columns):
-            name = f"{column}_{(count := count + 1)}"
-        names.append(name)
-    return names
+def route_names(index: FeedIndex) -> dict[str, str]:
+    """Return each route's short and long name together, by its id."""
+    return dict(index.rows("SELECT route_id, concat_ws(' ', route_short_name, route_long_name) FROM routes"))
+
+
+def _are_legs(legs: object) -> bool:
+    return isinstance(legs, list) and all(isinstance(leg, dict) and _has_ends(leg, "stop_id") for leg in legs)
+
+
+def _has_ends(columns: Container[str], key: str) -> bool:
+    return f"from_{key}" in columns and f"to_{key}" in columns
+
+
+def _known_stops(index: FeedIndex) -> dict[str, tuple[dict[str, Any] | None, str | None]]:
+    rows = index.rows("SELECT stop_id, stop_lon, stop_lat, stop_name FROM places")
+    return {key: (_point(longitude, latitude), name) for key, longitude, latitude, name in rows}
 
 
 def _stops(index: FeedIndex, rows: list[Row], ids: list[str]) -> Iterator[Feature]:
-    known = {key: rest for key, *rest in index.rows("SELECT stop_id, stop_lon, stop_lat, stop_name FROM places")}
+    known = _known_stops(index)
     for row in rows:
         for column in ids:
-            longitude, latitude, name = known.get(str(row[column]), (None, None, None))
-            yield _feature(_point(longitude, latitude), {"stop_name": name, **row})
+            point, name = known.get(str(row[column]), (None, None))
+            yield _feature(point, {"stop_name": name, **row})
+
+
+def _between_stops(index: FeedIndex, rows: list[Row], key: str) -> Iterator[Feature]:
+    """Yield a straight line for each row, from one stop to another."""
+    known = _known_stops(index)
+    for row in rows:
+        ends = [known.get(str(row[f"{end}_{key}"]), (None, None))[0] for end in ("from", "to")]
+        line = [point["coordinates"] for point in ends if point]
+        yield _feature(_geometry("LineString", line) if len(line) == 2 else None, row)
 
 
 def _lines(rows: list[Row]) -> Iterator[Feature]:
@@ -99,7 +122,9 @@ def _lines(rows: list[Row]) -> Iterator[Feature]:
 def _point(longitude: object, latitude: object) -> dict[str, Any] | None:
     if not isinstance(longitude, int | float) or not isinstance(latitude, int | float):
         return None
-    return _geometry("Point", [longitude, latitude]) if abs(longitude) <= 180 and abs(latitude) <= 90 else None
+    on_earth = abs(longitude) <= 180 and abs(latitude) <= 90
+    # Feeds put a stop at 0,0 when they do not know where it is.
+    return _geometry("Point", [longitude, latitude]) if on_earth and (longitude or latitude) else None
 
 
 def _from_text(text: object) -> dict[str, Any] | None:
@@ -108,7 +133,7 @@ def _from_text(text: object) -> dict[str, Any] | None:
     shape = shapely.from_wkt(text, on_invalid="ignore") if isinstance(text, str) and _WKT.match(text) else None
     if shape is None or shape.is_empty:
         return None
-    if not (_point(*shape.bounds[:2]) and _point(*shape.bounds[2:])):
+    if any(abs(bound) > limit for bound, limit in zip(shape.bounds, (180, 90, 180, 90), strict=True)):
         raise InputError("The geometry is not in degrees. Convert it first: .to_crs(4326)")
     return dict(shapely.geometry.mapping(shape))
 

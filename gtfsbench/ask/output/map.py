@@ -13,8 +13,11 @@ from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Bbox
 
 from gtfsbench.ask.answer import Answer
-from gtfsbench.ask.output.geometry import Feature, find_features, find_paths
-from gtfsbench.ask.output.picture import COLOURS, label, picture
+from gtfsbench.ask.output.columns import COLOURS, label
+from gtfsbench.ask.output.geometry import Feature, find_features, find_paths, route_names
+from gtfsbench.ask.output.picture import picture
+from gtfsbench.ask.output.web_map import write_web_map
+from gtfsbench.errors import InputError
 from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.terminal import notice
 
@@ -24,11 +27,17 @@ _KM_A_DEGREE = 111.195
 _MOST_NAMES = 150
 
 
-def draw_map(index: FeedIndex, answer: Answer, path: Path, title: str) -> None:
+def draw_map(index: FeedIndex, answer: Answer, path: Path, title: str, colour: str | None = None) -> None:
+    """Write a map as a picture, or as a page that pans and zooms if `path` ends in .html."""
+    if path.suffix.lower() == ".html":
+        write_web_map(index, answer, path, title, colour)
+        return
+    if colour:
+        raise InputError("Only an .html map is coloured by a column. End the file's name in .html.")
     features = find_features(index, answer)
     if lost := sum(feature["geometry"] is None for feature in features):
         notice(f"{lost:,} of {len(features):,} rows have no position, and are not on the map.")
-    stops, lines = _sorted_out(features, dict(index.rows("SELECT stop_id, place_name FROM places")))
+    stops, lines = _stops_and_lines(features, dict(index.rows("SELECT stop_id, place_name FROM places")))
     if not lines and "route_id" in answer.columns:
         lines = find_paths(index, "route_id", [feature["properties"]["route_id"] for feature in features])
     everywhere = [*stops, *(point for each in lines.values() for line in each for point in line)]
@@ -37,10 +46,10 @@ def draw_map(index: FeedIndex, answer: Answer, path: Path, title: str) -> None:
         _frame(axes, everywhere)
         others = index.rows("SELECT stop_lon, stop_lat FROM places WHERE stop_lon + stop_lat NOTNULL")
         axes.scatter([x for x, _ in others], [y for _, y in others], s=5, color="#C4C4C4", linewidths=0)
-        names = dict(index.rows("SELECT route_id, concat_ws(' ', route_short_name, route_long_name) FROM routes"))
-        for (route, paths), colour in zip(lines.items(), cycle(COLOURS)):
+        names = route_names(index)
+        for (route, paths), ink in zip(lines.items(), cycle(COLOURS)):
             name = f" {label(names.get(route) or route)}"
-            axes.add_collection(LineCollection(paths, colors=colour, linewidths=2, label=name), autolim=False)
+            axes.add_collection(LineCollection(paths, colors=ink, linewidths=2, label=name), autolim=False)
         size = 20 if len(stops) < 300 else 6
         axes.scatter([x for x, _ in stops], [y for _, y in stops], s=size, c="white", edgecolors="#222222", zorder=3)
         if any(lines) and len(lines) <= len(COLOURS):
@@ -49,14 +58,16 @@ def draw_map(index: FeedIndex, answer: Answer, path: Path, title: str) -> None:
         _name_stops(axes, stops)
 
 
-def _sorted_out(features: list[Feature], places: dict[str, str]) -> tuple[dict[Position, Any], dict[str, list[Any]]]:
-    """The name at each point, termini first, and the lines of each route."""
+def _stops_and_lines(
+    features: list[Feature], places: dict[str, str]
+) -> tuple[dict[Position, Any], dict[str, list[Any]]]:
+    """Return the name at each point, termini first, and the lines of each route."""
     stops: dict[Position, Any] = {}
     lines = defaultdict(list)
     for feature in sorted(features, key=lambda feature: feature["properties"].get("position") != 1):
         properties = feature["properties"]
         name = places.get(str(properties.get("stop_id"))) or properties.get("place_name") or properties.get("stop_name")
-        for line in _runs_of_points(feature["geometry"]["coordinates"]) if feature["geometry"] else ():
+        for line in _point_lists(feature["geometry"]["coordinates"]) if feature["geometry"] else ():
             if feature["geometry"]["type"].endswith("Point"):
                 stops |= {(x, y): name for x, y, *_ in line}
             else:
@@ -64,18 +75,18 @@ def _sorted_out(features: list[Feature], places: dict[str, str]) -> tuple[dict[P
     return stops, lines
 
 
-def _runs_of_points(coordinates: Any) -> Iterator[Any]:
+def _point_lists(coordinates: Any) -> Iterator[Any]:
     if isinstance(coordinates[0], int | float):
         yield [coordinates]
     elif isinstance(coordinates[0][0], int | float):
         yield coordinates
     else:
         for part in coordinates:
-            yield from _runs_of_points(part)
+            yield from _point_lists(part)
 
 
 def _frame(axes: Axes, points: list[Position]) -> None:
-    """The same scale east and north, room for names, and a scale bar."""
+    """Fit the axes to the points, with one scale east and north, and add a scale bar."""
     xs, ys = zip(*points, strict=True)
     x, y = (min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2
     shrink = max(math.cos(math.radians(y)), 0.05)
@@ -94,7 +105,7 @@ def _frame(axes: Axes, points: list[Position]) -> None:
 
 
 def _name_stops(axes: Axes, stops: dict[Position, Any]) -> None:
-    """Each name once, and only where it covers no other name and no stop."""
+    """Write each name once, where it covers no other name and no stop."""
     named = list({str(name): point for point, name in stops.items() if name}.items())
     if len(named) > _MOST_NAMES:
         return

@@ -1,16 +1,36 @@
-from typing import Annotated
+"""`gtfsbench exec`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gtfsbench.cli.options import AsJson, Backend, FeedArgument, Timeout, print_json
-from gtfsbench.errors import InputError
+from gtfsbench.cli.options import AsJson, Backend, FeedArgument, Timeout, With, print_json
+from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.terminal import notice, printable
+
+if TYPE_CHECKING:
+    from gtfsbench.execute.program import Execution, Program
+    from gtfsbench.execute.sandbox import Sandbox
+    from gtfsbench.feed.loaded import LoadedFeed
+
+_SHOWN_ROWS, _FETCHED_ROWS, _ALL_ROWS = 100, 10_000, 10_000_000
 
 
 def command(
     feed: FeedArgument = None,
     sql: Annotated[str | None, typer.Option("--sql", metavar="TEXT", help="One DuckDB query.")] = None,
     python: Annotated[str | None, typer.Option("--python", metavar="TEXT", help="A program that sets result.")] = None,
+    with_files: With = None,
+    date: Annotated[str | None, typer.Option("--date", metavar="DAY", help="The day that $date stands for.")] = None,
+    save: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write every row to a .csv, .xlsx, .parquet, .geojson or .html (map) file."),
+    ] = None,
+    title: Annotated[str | None, typer.Option("--title", metavar="TEXT", help="The title of a map.")] = None,
+    colour: Annotated[
+        str | None, typer.Option("--colour", "--color", metavar="COLUMN", help="The column that colours a map.")
+    ] = None,
     sandbox: Backend = "auto",
     timeout: Timeout = 10.0,
     max_rows: Annotated[
@@ -20,7 +40,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Run one SQL or Python program on a feed, in the sandbox."""
-    from gtfsbench.cli.terminal.program import describe_failure, show_execution
     from gtfsbench.execute.program import Program
     from gtfsbench.execute.sandbox import open_sandbox
 
@@ -29,25 +48,87 @@ def command(
         raise InputError("Give one program: either --sql TEXT or --python TEXT.")
     if any("\ud800" <= character <= "\udfff" for character in text):
         raise InputError("The program is not valid UTF-8. Check the terminal's encoding.")
+    if (title or colour) and not (save and save.suffix.lower() == ".html"):
+        raise InputError("--title and --colour are for a map. Add --save FILE.html.")
+    if save:
+        _check_target(save, [*(with_files or ()), Path(feed or "")])
     program = Program(language="python" if sql is None else "sql", text=text)
+    fetched = max_rows if as_json and max_rows else max(max_rows or 0, _FETCHED_ROWS)
     with open_sandbox(sandbox) as box:
         box.warm(program.language)  # the worker starts while the feed's code is imported and the feed is found
+        from gtfsbench.ask.output.grid import timetable_grids
         from gtfsbench.feed.loading.load import load_feed
+        from gtfsbench.feed.own_data import with_tables
 
-        loaded = load_feed(feed)
+        loaded = with_tables(load_feed(feed), with_files)
         for remark in loaded.notices:
             notice(remark)
-        most = max_rows if as_json and max_rows else max(max_rows or 0, 10_000)
-        execution = box.run(program, feed=loaded, timeout=timeout, max_rows=most)
+        if date is not None:
+            program = _on_date(program, date, loaded, box)
+        execution = box.run(program, feed=loaded, timeout=timeout, max_rows=_ALL_ROWS if save else fetched)
+        if execution.truncated and not as_json and timetable_grids(execution.columns, execution.rows[:1]):
+            execution = box.run(program, feed=loaded, timeout=timeout, max_rows=_ALL_ROWS)
+    if save and execution.status == "ok":
+        _save(execution, loaded, save, title, colour)
+    elif save:
+        notice(f"{save} was not written, as there is no result.")
     if as_json:
-        unused = {"error", "line"} if execution.status == "ok" else {"columns", "rows", "truncated"}
-        print_json({**execution.model_dump(exclude=unused), "sandbox": box.backend})
-        if execution.truncated:
-            notice(f"The result was cut off after {len(execution.rows):,} rows. For more, raise --max-rows.")
-    elif execution.status == "ok":
-        show_execution(execution, max_rows=max_rows or 100)
+        _print_json(execution, fetched, box.backend)
+    else:
+        _show(execution, max_rows or _SHOWN_ROWS)
+    if execution.status != "ok":
+        raise typer.Exit(1)
+
+
+def _check_target(path: Path, inputs: list[Path]) -> None:
+    from gtfsbench.ask.output.files import check_format
+
+    check_format(path)
+    if path.exists() and any(given.exists() and path.samefile(given) for given in inputs):
+        raise InputError(f"{path} is an input of this command. Save under another name.")
+
+
+def _on_date(program: "Program", words: str, feed: "LoadedFeed", box: "Sandbox") -> "Program":
+    """Put the date in place of `$date`. It is read as `ask --date` reads it."""
+    from gtfsbench.ask.conversation import Conversation
+    from gtfsbench.ask.programs import with_date
+
+    talk = Conversation(feed, box)
+    talk.fix_date(words)
+    assert talk.date
+    if "$date" not in program.text:
+        raise InputError("--date does nothing unless the program holds $date. In a shell, keep it in single quotes.")
+    if words != str(talk.date):
+        notice(f"$date is {talk.date:%A} {talk.date}.")
+    return with_date(program, talk.date)
+
+
+def _save(execution: "Execution", feed: "LoadedFeed", path: Path, title: str | None, colour: str | None) -> None:
+    from gtfsbench.ask.answer import Answer
+    from gtfsbench.ask.output.files import save_rows
+    from gtfsbench.grounding.index import FeedIndex
+
+    if execution.truncated:
+        raise GtfsbenchError(f"{path} was not written: the result has over {len(execution.rows):,} rows. Narrow it.")
+    answer = Answer.model_construct(status="ok", columns=execution.columns, rows=execution.rows)
+    save_rows(FeedIndex(feed), answer, path, title=title, colour=colour)
+    notice(f"Wrote {path}: {len(answer.rows):,} row{'s' * (len(answer.rows) != 1)}.")
+
+
+def _print_json(execution: "Execution", max_rows: int, backend: str) -> None:
+    if len(execution.rows) > max_rows:
+        execution = execution.model_copy(update={"rows": execution.rows[:max_rows], "truncated": True})
+    unused = {"error", "line"} if execution.status == "ok" else {"columns", "rows", "truncated"}
+    print_json({**execution.model_dump(exclude=unused), "sandbox": backend})
+    if execution.truncated:
+        notice(f"The result was cut off after {len(execution.rows):,} rows. For more, raise --max-rows.")
+
+
+def _show(execution: "Execution", max_rows: int) -> None:
+    from gtfsbench.cli.terminal.program import describe_failure, show_execution
+
+    if execution.status == "ok":
+        show_execution(execution, max_rows=max_rows, exact=False)
     else:
         print(printable(execution.printed), end="")
         notice(describe_failure(execution))
-    if execution.status != "ok":
-        raise typer.Exit(1)

@@ -1,0 +1,87 @@
+"""The HTML map, in a real browser with no network."""
+
+import shutil
+
+import pytest
+from needs import need
+from playwright.sync_api import expect, sync_playwright
+
+from gtfsbench.ask.output.files import save_rows
+from gtfsbench.errors import InputError
+
+MARKUP = '</script><img class=planted src=x onerror="document.title=1">'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    need(chromium, "Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def show(browser, talk, tmp_path):
+    """Open the map of a query. At the end, the page must have asked for nothing and reported no error."""
+    page, faults = browser.new_page(offline=True), []
+    page.on("request", lambda request: request.url.endswith("map.html") or faults.append(request.url))
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: faults.append(message.text))
+
+    def opened(query, question=None, colour=None):
+        answer = talk.sql(query).model_copy(update={"question": question})
+        save_rows(talk.index, answer, tmp_path / "map.html", colour=colour)
+        page.goto((tmp_path / "map.html").as_uri())
+        return page
+
+    yield opened
+    page.close()
+    assert faults == []
+
+
+def colours(page, selector, style):
+    return page.locator(selector).evaluate_all(f"all => all.map(each => getComputedStyle(each).{style})")
+
+
+def test_stops_are_coloured_as_the_legend_says_and_the_map_pans_and_zooms(show):
+    counts = "(VALUES ('301', 5), ('304', 2.5), ('401', NULL), ('none', 1)) t(stop_id, riders)"
+    page = show(f"FROM {counts}", "Where do riders board?")
+    assert page.title() == page.locator("h1").inner_text() == "Where do riders board?"
+    expect(page.locator("header p")).to_contain_text("1 of 4 rows have no position")
+    expect(page.locator("#legend li")).to_have_text(["2.5", "5", "no value"])
+    low, high, none = colours(page, "#legend i", "backgroundColor")
+    assert colours(page, "path.leaflet-interactive", "fill") == [none, low, high]
+    assert len({low, high, none}) == 3
+    hillcrest = page.locator("path.leaflet-interactive").last
+    hillcrest.hover()
+    expect(page.locator(".leaflet-tooltip")).to_have_text("Hillcrest · riders: 5")
+    before = hillcrest.bounding_box()["x"]
+    page.mouse.move(300, 300)
+    page.mouse.down()
+    page.mouse.move(360, 300, steps=3)
+    page.mouse.up()
+    assert hillcrest.bounding_box()["x"] >= before + 50
+    scale = page.locator(".leaflet-control-scale").inner_text()
+    page.get_by_role("button", name="Zoom in").click()
+    expect(page.locator(".leaflet-control-scale")).not_to_have_text(scale, use_inner_text=True)
+    expect(page.get_by_label("Base map")).not_to_be_checked()
+
+
+def test_lines_are_coloured_by_a_chosen_column(show):
+    page = show("SELECT route_id, 1 AS n, agency_id FROM routes ORDER BY agency_id", colour="agency_id")
+    expect(page.locator("#legend li")).to_have_text(["GF", "LT"])
+    ferry, bus = colours(page, "#legend i", "backgroundColor")
+    assert colours(page, "path.leaflet-interactive", "stroke") == [ferry, *[bus] * 6]
+
+
+def test_text_stays_text(show):
+    quoted = MARKUP.replace('"', '""')
+    page = show(f"""SELECT '{MARKUP}' AS name, name AS "{quoted}", 53.6 AS lat, -5.3 AS lon""", MARKUP, MARKUP)
+    page.locator("path.leaflet-interactive").click()
+    expect(page.locator(".leaflet-popup td").first).to_have_text(MARKUP)
+    assert (page.title(), page.locator(".planted").count()) == (MARKUP, 0)
+
+
+def test_a_column_that_is_not_there_is_named(talk, tmp_path):
+    with pytest.raises(InputError, match="no column 'riders'"):
+        save_rows(talk.index, talk.sql("SELECT route_id FROM routes"), tmp_path / "a.html", colour="riders")

@@ -1,0 +1,142 @@
+"""The user's own tables beside a feed."""
+
+import json
+from datetime import date, datetime
+
+import openpyxl
+import pandas as pd
+import pytest
+from small_feeds import column, rows, small_feed
+
+from gtfsbench.errors import InputError
+from gtfsbench.feed.own_data import own_tables, with_tables
+from gtfsbench.feed.planning.own_files import read_file
+
+RIDERS = [
+    {"stop_id": "007", "boardings": 1200, "share": 0.5, "date": date(2024, 1, 15)},
+    {"stop_id": "7", "boardings": None, "share": 1.25, "date": date(2024, 1, 2)},
+]
+
+
+@pytest.fixture(scope="module")
+def feed(tmp_path_factory):
+    return small_feed(tmp_path_factory.mktemp("feed"))
+
+
+def read(tmp_path, text, name="riders.csv", encoding="utf-8"):
+    (tmp_path / name).write_text(text.replace("|", "\n"), encoding=encoding)
+    notices = []
+    return read_file(tmp_path / name, notices).to_pylist(), " ".join(notices)
+
+
+def box(south, north, west=-89, east=-87):
+    return [[west, south], [east, south], [east, north], [west, north], [west, south]]
+
+
+def geojson(path, *features, **members):
+    features = [{"type": "Feature", "properties": fields, "geometry": geometry} for fields, geometry in features]
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features, **members}))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("stop_id,boardings,share,date|007,1200,0.5,2024-01-15|7,,1.25,2024-01-02", "utf-8"),
+        ('Stop ID,boardings,share,date,|007,"1,200",.5,1/15/2024,|7,n/a,1.25,1/2/2024,|,,,,', "utf-8-sig"),
+        ("Counts||STOP_ID;boardings;share;date|007;1.200;0,5;15.01.2024|7;;1,25;02.01.2024", "utf-16"),
+        ("stop_id\tboardings\tshare\tdate| 007 \t1 200\t0.50\t20240115|7\t-\t1.25\t20240102", "utf-8"),
+    ],
+)
+def test_a_sheet_is_the_same_however_it_was_saved(tmp_path, text, encoding):
+    assert read(tmp_path, text, encoding=encoding)[0] == RIDERS
+
+
+def test_excel_and_parquet(tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in (["Counts"], list(RIDERS[0]), ["007", 1200, 0.5, date(2024, 1, 15)], [7, None, 1.25, date(2024, 1, 2)]):
+        workbook.active.append(row)
+    workbook.save(tmp_path / "a.xlsx")
+    assert read_file(tmp_path / "a.xlsx", []).to_pylist() == RIDERS
+    pd.DataFrame({"stop_id": [7, None], "tripId": [8, 9], "n": [1, 2]}).to_parquet(tmp_path / "a.parquet")
+    assert read_file(tmp_path / "a.parquet", []).to_pylist()[0] == {"stop_id": "7", "tripId": "8", "n": 1}
+
+
+def test_each_kind_of_column(tmp_path):
+    header = "route,GEOID,direction_id,tract,at,seen,open,paid"
+    table, _ = read(
+        tmp_path, f"{header}|1,6001,0,01,8:05,2024-01-15 8:05,TRUE,3|2,6002,1,2,25:10,2024-01-16,false,-4.5"
+    )
+    assert list(table[0].values()) == ["1", "6001", 0, "01", "08:05:00", datetime(2024, 1, 15, 8, 5), True, 3.0]
+
+
+def test_a_column_that_is_nearly_numbers_is_pointed_out(tmp_path):
+    table, said = read(tmp_path, "stop_id,n|A,12|B,<5")
+    assert [row["n"] for row in table] == ["12", "<5"]
+    assert "line 3: '<5' is not a plain number, so 'n' is read as text" in said
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.csv", "", "holds no table"),
+        ("a.csv", "stop_id,n", "holds no table"),
+        ("a.csv", "stop_id,n,N|A,1,2", "several columns called 'n'"),
+        ("a.csv", "stop_id,n|A,1,200", "line 2: there are more values"),
+        ("a.csv", "stop_id,day|A,01/01/2024|B,03/05/2024", "line 3: 03/05/2024 in 'day' could be"),
+        ("a.csv", "stop_id;n|A;1.200", "line 2: 1.200 in 'n' could be 1.2 or 1200"),
+        ("a.parquet", "text", "not a Parquet file"),
+        ("a.geojson", "{|oops", "line 2: this is not valid JSON"),
+        ("a.geojson", "[1]", "not GeoJSON"),
+        ("a.geojson", '{"type": "FeatureCollection", "features": []}', "holds no table"),
+        ("a.shp", "x", "Cannot tell the format"),
+    ],
+)
+def test_a_file_with_no_usable_table_is_refused(tmp_path, name, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, text, name)
+
+
+def test_a_table_joins_the_feed_and_follows_its_file(feed, tmp_path):
+    file = tmp_path / "Riders 2024.csv"
+    for count in (5, 6):
+        file.write_text(f"stop_id,n\nA,{count}\nTotal,{count}\n")
+        both = with_tables(feed, [file])
+        assert rows(both, "SELECT stop_name, n FROM riders_2024 JOIN stops USING (stop_id)") == [("Alder", count)]
+    assert "1 row(s) have a stop_id that is not in the feed, such as 'Total'" in both.notices[-1]
+    [table] = own_tables(both)
+    assert (table.name, table.rows, table.columns) == ("riders_2024", 2, {"stop_id": "VARCHAR", "n": "BIGINT"})
+    assert (own_tables(feed), with_tables(feed, [])) == ((), feed)
+
+
+def test_a_dataframe_and_names_that_cannot_be_used(feed, tmp_path):
+    frame = pd.DataFrame({"stop_id": ["A", 7], 'a "b"': [1.5, None]}).set_index("stop_id")
+    assert rows(with_tables(feed, {"order": frame}), 'FROM "order"') == [("A", 1.5), ("7", None)]
+    for tables, cause in (
+        ({"runs": frame}, "already a table"),
+        (frame, "needs a name"),
+        (tmp_path / "a.csv", "no file"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            with_tables(feed, tables)
+
+
+def test_stops_within_areas(feed, tmp_path):
+    ring = {"type": "Polygon", "coordinates": [box(39.9, 40.1), box(40.005, 40.015, -88.1, -87.9)]}
+    parts = {"type": "MultiPolygon", "coordinates": [[box(40.005, 40.02)], [box(50, 51)]]}
+    school = {"type": "Point", "coordinates": [-88, 40.04]}
+    named = zip(("ring", "parts", "school", "nowhere"), (ring, parts, school, None), strict=True)
+    file = geojson(tmp_path / "zones.geojson", *(({"name": name, "id": 1}, shape) for name, shape in named))
+    both = with_tables(feed, file)
+    within = rows(both, "SELECT name, id, stop_id FROM zones_stops ORDER BY ALL")
+    assert within == [("parts", "1", "B"), ("ring", "1", "A"), ("ring", "1", "C")]
+    assert rows(both, "SELECT name, lat, lon FROM zones WHERE lat NOTNULL") == [("school", 40.04, -88)]
+
+
+def test_projected_areas_are_converted_if_they_say_how(feed, tmp_path):
+    metres = ({}, {"type": "Polygon", "coordinates": [box(4_865_000, 4_866_500, -9_800_000, -9_790_000)]})
+    crs = {"type": "name", "properties": {"name": "urn:ogc:def:crs:EPSG::3857"}}
+    both = with_tables(feed, geojson(tmp_path / "wards.geojson", metres, crs=crs))
+    assert column(both, "SELECT stop_id FROM wards_stops") == ["A"]
+    with pytest.raises(InputError, match="not in degrees"):
+        with_tables(feed, geojson(tmp_path / "wards.geojson", metres))
