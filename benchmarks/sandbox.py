@@ -37,9 +37,9 @@ FRESH = {
 }
 
 
-def fresh_container(client, image, shelf, script):
+def fresh_container(client, image, mount, script):
     """Seconds from asking for a container to its answer, and the answer. Removing it is not counted."""
-    options = container_options(client, Settings("python", 2048, True), shelf.folder)
+    options = container_options(client, Settings("python", 2048, True), mount.folder)
     options.update(command=[script], entrypoint=["python3", "-c"], stdin_open=False)
     started = time.perf_counter()
     container = client.create_container(image, **options)
@@ -80,16 +80,16 @@ def measure(language, backend, count, rounds=10):
         answers = [sandbox.run(program, feed=feed).rows for program in programs]
         time.sleep(0.2)  # forks that have answered are still being torn down
         lasting = worker_processes() - others
-        shelf = FeedMount()
-        stack.callback(shelf.remove)
-        script = FRESH[language].format(file=f"/feeds/{shelf.add(feed)}", program=programs[0].text)
+        mount = FeedMount()
+        stack.callback(mount.remove)
+        script = FRESH[language].format(file=f"/feeds/{mount.add(feed)}", program=programs[0].text)
         for _ in range(rounds):
             for number in range(count // rounds):
                 started = time.perf_counter()
                 execution = sandbox.run(programs[number % len(programs)], feed=feed)
                 warm.append(time.perf_counter() - started)
                 assert execution.rows == answers[number % len(programs)] != [], execution
-            seconds, answer = fresh_container(client, image, shelf, script)
+            seconds, answer = fresh_container(client, image, mount, script)
             assert [[answer]] == answers[0]
             fresh.append(seconds)
             # The supervisor and SQL's fork last, and so could grow. Python's forks start as copies of the supervisor.

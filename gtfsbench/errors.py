@@ -16,6 +16,10 @@ class HarnessError(GtfsbenchError):
     """gtfsbench itself, the disk or the Docker engine failed. This never counts against a model or its program."""
 
 
+class CacheError(HarnessError, OSError):
+    """The cache cannot be written. Code that can do without the cache catches this as an `OSError`."""
+
+
 class Mismatch(InputError):
     """A set, a mode and a recipe that do not go together. A sweep skips such a combination."""
 

@@ -12,6 +12,8 @@ import typer
 
 from gtfsbench.cli.repeated_options import Command
 from gtfsbench.errors import GtfsbenchError, InputError
+from gtfsbench.feed.loading.cache import describe_database_error
+from gtfsbench.locations import describe_os_error
 from gtfsbench.terminal import notice
 
 # `feed info` is the function `command` in `commands/feed/info.py`. Such files import what is heavy only when run.
@@ -24,6 +26,7 @@ COMMANDS = (
     "rescore",
     "annotate",
     "finetune",
+    "cache",
     "feed info",
     "feed trim",
     "sets list",
@@ -95,7 +98,13 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+        _fail(describe_os_error(error), 1)
+    except Exception as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # how DuckDB passes on Ctrl-C
+            sys.exit(130)
+        if message := describe_database_error(error):
+            _fail(message, 1)
+        raise
     finally:
         gc.freeze()  # spares a last sweep at exit
 

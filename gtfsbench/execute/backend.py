@@ -1,4 +1,4 @@
-"""Choosing between Docker and a local process."""
+"""Choose between Docker and a local process."""
 
 import os
 import time
@@ -6,11 +6,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from gtfsbench.errors import GtfsbenchError, InputError
+from gtfsbench.errors import CacheError, GtfsbenchError, HarnessError, InputError
 from gtfsbench.execute.engine import connect
 from gtfsbench.execute.local import LocalProcess
 from gtfsbench.execute.worker import Channel, Settings
-from gtfsbench.locations import cache_dir
+from gtfsbench.locations import cache_dir, cache_errors
 from gtfsbench.terminal import notice
 
 Start = Callable[[Settings, Path], Channel]
@@ -18,15 +18,15 @@ _RETRY_BUILD_AFTER = 24 * 3600  # seconds
 
 
 def choose_backend(wanted: str) -> tuple[str, Start]:
-    """The back end's name, and the way to start a worker on it. `auto` says so when it cannot have Docker."""
+    """Return the back end's name and a function that starts a worker. `auto` gives a notice if Docker fails."""
     if wanted != "local":
         try:
             return "docker", _docker(insist=wanted == "docker")
-        except InputError:
+        except (InputError, CacheError):
             raise
         except GtfsbenchError as error:
             if wanted == "docker":
-                raise GtfsbenchError(f"{error}. To do without Docker, use --sandbox local.") from None
+                raise HarnessError(f"{error}. To do without Docker, use --sandbox local.") from None
             notice(f"{error}. Programs run in the local sandbox instead.")
     return "local", LocalProcess
 
@@ -40,11 +40,12 @@ def _docker(*, insist: bool) -> Start:
     failed = cache_dir("sandboxes") / "build-failed"
     lately = failed.exists() and time.time() - failed.stat().st_mtime < _RETRY_BUILD_AFTER
     if lately and not (insist or os.environ.get("GTFSBENCH_IMAGE") or has_image(client, current_tags().libraries)):
-        raise GtfsbenchError("The sandbox's image could not be built earlier (to try again: gtfsbench sandbox build)")
+        raise HarnessError("The sandbox's image could not be built earlier (to try again: gtfsbench sandbox build)")
     try:
         image = find_image(client)
     except GtfsbenchError as error:
         if not isinstance(error, InputError):
-            failed.touch()
+            with cache_errors():
+                failed.touch()
         raise
     return partial(Container, client, image)

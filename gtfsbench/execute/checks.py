@@ -29,12 +29,13 @@ class Check(NamedTuple):
     seen: str  # what happened when a program tried
 
 
-class Findings(NamedTuple):
+class CheckResults(NamedTuple):
     backend: str
     checks: list[Check]
 
 
-def check_sandbox(backend: str) -> Findings:
+def check_sandbox(backend: str) -> CheckResults:
+    """Run every check on a back end."""
     demo, secret = load_feed(), secrets.token_hex()
     os.environ[_VARIABLE] = secret
     try:
@@ -49,7 +50,7 @@ def check_sandbox(backend: str) -> Findings:
                 checks += probes.python()
             except GtfsbenchError as error:
                 checks.append(Check("Python runs", False, str(error)))
-            return Findings(sandbox.backend, checks)
+            return CheckResults(sandbox.backend, checks)
     finally:
         del os.environ[_VARIABLE]
 
@@ -72,7 +73,7 @@ class _Probes:
         return self.sandbox.run(program, feed=self.feed, variables=variables, timeout=timeout, max_rows=100)
 
     def refused(self, protection: str, tried: Execution, *, harmless: bool = True) -> Check:
-        """A probe that fails for some other reason shows nothing. In a container, our files are simply not there."""
+        """Check that the sandbox stopped the program, and not some other error. A container just lacks our files."""
         stopped = tried.status == "blocked" or "FileNotFoundError" in (tried.error or "")
         return _check(protection, stopped and harmless, tried)
 

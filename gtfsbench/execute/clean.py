@@ -1,4 +1,4 @@
-"""Removing what the sandbox has left in the engine. Whatever a running command uses is left alone."""
+"""Remove what the sandbox has left in the engine. Whatever a running command uses is left alone."""
 
 import time
 from collections.abc import Collection
@@ -15,7 +15,7 @@ _STARTING = 60  # seconds that a live client may take between creating a contain
 
 
 def remove_strays(client: APIClient) -> list[str]:
-    """Remove the workers whose client is gone, and give their ids."""
+    """Remove the workers whose client is gone, and return their ids."""
     removed = []
     for container in client.containers(all=True, filters={"label": f"{LABEL}=worker"}):
         if _is_stray(container):
@@ -40,7 +40,7 @@ def _is_stray(container: dict[str, Any]) -> bool:
 
 
 def remove_images(client: APIClient, keep: Collection[str]) -> tuple[list[str], list[str]]:
-    """Remove our images but for `keep`. Gives those that were removed, and those that are in use."""
+    """Remove our images except `keep`. Return those that were removed, and those that are in use."""
     removed, in_use = [], []
     for kind in ("sandbox", "libraries", "step"):  # each is built on the next
         for image in client.images(filters={"label": f"{LABEL}={kind}"}):

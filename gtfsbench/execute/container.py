@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import socket
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from docker import APIClient
 from docker.types import LogConfig, Mount
 from docker.utils.socket import frames_iter
 
+from gtfsbench.errors import HarnessError
 from gtfsbench.execute.engine import LABEL, engine_errors
 from gtfsbench.execute.worker import Settings
 
@@ -20,7 +23,7 @@ SHELF_LABEL = MOUNT_LABEL
 
 
 def container_options(client: APIClient, settings: Settings, feeds: Path) -> dict[str, Any]:
-    """Everything about a worker's container but its image."""
+    """Return every setting of a worker's container but its image."""
     # The supervisor's libraries and tables count too. A program meets its own, lower limit first.
     memory = f"{2 * settings.megabytes + 1024}m"
     return {
@@ -36,7 +39,8 @@ def container_options(client: APIClient, settings: Settings, feeds: Path) -> dic
             read_only=True,
             mounts=[Mount("/feeds", str(feeds), type="bind", read_only=True)],
             cap_drop=["ALL"],
-            security_opt=["no-new-privileges"],
+            # SELinux would deny the container every feed, since a hard link keeps the label that it has in the cache.
+            security_opt=["no-new-privileges", *(["label=disable"] if _uses_selinux(client) else [])],
             mem_limit=memory,
             memswap_limit=memory,
             pids_limit=64,
@@ -46,10 +50,32 @@ def container_options(client: APIClient, settings: Settings, feeds: Path) -> dic
     }
 
 
+@cache
+def _uses_selinux(client: APIClient) -> bool:
+    return any("selinux" in option for option in client.info().get("SecurityOptions") or ())
+
+
+@contextmanager
+def _start_errors(feeds: Path) -> Iterator[None]:
+    try:
+        with engine_errors("The sandbox's container did not start"):
+            yield
+    except HarnessError as error:
+        way_out = "To do without Docker, use --sandbox local."
+        if re.search(r"mounts denied|bind source path|mount source path|invalid mount", str(error), re.IGNORECASE):
+            way_out = (
+                f"The engine cannot mount {feeds}. Set GTFSBENCH_CACHE to a folder that it can (in Docker Desktop, one"
+                " under Settings, Resources, File sharing), or use --sandbox local. A remote engine cannot be used."
+            )
+        raise HarnessError(f"{error}. {way_out}") from None
+
+
 class Container:
+    """The input and output of a worker that runs in a container."""
+
     def __init__(self, client: APIClient, image: str, settings: Settings, feeds: Path) -> None:
         self._client = client
-        with engine_errors("The sandbox's container did not start (--sandbox local needs none)"):
+        with _start_errors(feeds):
             self._id = client.create_container(image, **container_options(client, settings, feeds))["Id"]
             try:
                 self._stream: Any = client.attach_socket(self._id, dict.fromkeys(_STREAMS, 1))

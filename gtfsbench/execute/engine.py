@@ -1,4 +1,4 @@
-"""Finding the Docker engine. The SDK is slow to import, so it is left alone on a machine that plainly has none."""
+"""Find the Docker engine. The SDK is slow to import, so it is not imported on a machine that has no engine."""
 
 import os
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gtfsbench.errors import GtfsbenchError
+from gtfsbench.errors import HarnessError
 
 if TYPE_CHECKING:
     from docker import APIClient
@@ -15,15 +15,15 @@ LABEL = "org.gtfsbench"
 
 
 def connect() -> "APIClient":
-    """A client of the engine that DOCKER_HOST or the current context names, or else of one in a usual place."""
+    """Connect to the engine that DOCKER_HOST or the current context names, or else to one in a usual place."""
     environment = dict(os.environ)
     host = environment.get("DOCKER_HOST")
     if host and host.startswith("unix://") and not _exists(Path(host.removeprefix("unix://"))):
-        raise GtfsbenchError(f"No Docker engine is running at {host}")
+        raise HarnessError(f"No Docker engine is running at {host}")
     if not host and os.name == "posix" and not _uses_context():
         host = next((f"unix://{path}" for path in _usual_sockets() if _exists(path)), None)
         if host is None:
-            raise GtfsbenchError("No Docker engine is running")
+            raise HarnessError("No Docker engine is running")
         environment["DOCKER_HOST"] = host
 
     import docker
@@ -32,7 +32,7 @@ def connect() -> "APIClient":
         client = docker.from_env(environment=environment, timeout=5).api
         system = client.version().get("Os", "linux")
     if system != "linux":
-        raise GtfsbenchError(f"The Docker engine runs {system} containers, and the sandbox needs Linux ones")
+        raise HarnessError(f"The Docker engine runs {system} containers, and the sandbox needs Linux ones")
     client.timeout = 120
     return client
 
@@ -49,7 +49,7 @@ def engine_errors(what: str) -> Iterator[None]:
         while not isinstance(cause, APIError) and cause.__context__:
             cause = cause.__context__
         reason = getattr(cause, "explanation", None) or getattr(cause, "strerror", None) or cause
-        raise GtfsbenchError(f"{what}: {str(reason).rstrip('.')}") from None
+        raise HarnessError(f"{what}: {str(reason).rstrip('.')}") from None
 
 
 def _exists(path: Path) -> bool:
@@ -68,7 +68,7 @@ def _uses_context() -> bool:
 
 
 def _usual_sockets() -> Iterator[Path]:
-    """Those of a system-wide engine, a rootless one and Docker Desktop."""
+    """Yield the sockets of a system-wide engine, a rootless one and Docker Desktop."""
     yield Path("/var/run/docker.sock")
     if folder := os.environ.get("XDG_RUNTIME_DIR"):
         yield Path(folder, "docker.sock")

@@ -8,18 +8,19 @@ import sys
 import sysconfig
 import tarfile
 import tempfile
+import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gtfsbench.errors import GtfsbenchError, InputError
+from gtfsbench.errors import HarnessError, InputError
 from gtfsbench.execute.engine import LABEL, engine_errors
 from gtfsbench.execute.worker import LIBRARIES
-from gtfsbench.locations import bundled, cache_dir
+from gtfsbench.locations import bundled, cache_dir, cache_errors
 from gtfsbench.record import digest
-from gtfsbench.terminal import progress
+from gtfsbench.terminal import notice, progress
 
 if TYPE_CHECKING:
     from docker import APIClient
@@ -28,7 +29,7 @@ DEFAULT_BASE = f"python:{sys.version_info.major}.{sys.version_info.minor}-slim"
 
 
 class Tags(NamedTuple):
-    """They leave out the base image, so that later commands find an image that was built on any base."""
+    """The names of the two images. They do not depend on the base image, so an image built on any base is found."""
 
     libraries: str
     sandbox: str
@@ -36,7 +37,7 @@ class Tags(NamedTuple):
 
 @cache
 def requirements() -> dict[str, str]:
-    """The installed version of each library that programs may use, and of everything that those depend on."""
+    """Return the installed version of each library that programs may use, and of all their dependencies."""
     from packaging.requirements import Requirement
 
     versions: dict[str, str] = {}
@@ -77,7 +78,7 @@ def has_image(client: "APIClient", name: str) -> bool:
 
 
 def find_image(client: "APIClient") -> str:
-    """The image to run, built first if the engine lacks it."""
+    """Return the image to run, building it first if the engine lacks it."""
     if given := os.environ.get("GTFSBENCH_IMAGE"):
         if not has_image(client, given):
             raise InputError(f"The engine has no image '{given}'. Pull or load it, or unset GTFSBENCH_IMAGE.")
@@ -87,13 +88,14 @@ def find_image(client: "APIClient") -> str:
         return tag
     from filelock import FileLock
 
-    with FileLock(cache_dir("sandboxes") / "build.lock"):  # another command may be building it
+    with cache_errors(), FileLock(cache_dir("sandboxes") / "build.lock"):  # another command may be building it
         return tag if has_image(client, tag) else build_image(client)
 
 
 def build_image(client: "APIClient", base: str | None = None, wheels: Path | None = None) -> str:
-    """Build what is missing, and give the sandbox's tag. A base or wheels always make the libraries anew."""
+    """Build what is missing, and return the sandbox's tag. With `base` or `wheels`, always build the libraries."""
     tags = current_tags()
+    _drop_broken_logins(client)
     if base or wheels or not has_image(client, tags.libraries):
         base = base or DEFAULT_BASE
         files: dict[str, str | Path] = {"Dockerfile": _text("Dockerfile"), "requirements.txt": requirements_text()}
@@ -103,17 +105,35 @@ def build_image(client: "APIClient", base: str | None = None, wheels: Path | Non
         with progress(f"Building the sandbox's libraries on {base} (once; a minute or two)"):
             try:
                 _build(client, tags.libraries, files, arguments, offline=wheels is not None)
-            except GtfsbenchError as error:
+            except HarnessError as error:
                 way_out = "Without a registry, run: gtfsbench sandbox build --base IMAGE --wheels DIR"
                 if wheels:
                     way_out = f"Check that the engine has {base}, and that the wheels suit its python3"
-                raise GtfsbenchError(f"{error}. {way_out}") from None
+                raise HarnessError(f"{error}. {way_out}") from None
             finally:
                 with suppress(OSError):  # the first stage holds the wheels and a second copy of the libraries
                     client.prune_images({"label": f"{LABEL}=step", "dangling": True})  # type: ignore[no-untyped-call]
     with progress("Adding the worker to the sandbox's image"):
         _build(client, tags.sandbox, _worker_files(), {"LIBRARIES": tags.libraries}, offline=True)
     return tags.sandbox
+
+
+def _drop_broken_logins(client: Any) -> None:
+    """Before every build the SDK asks all credential helpers, and fails if one is gone. A public base needs none."""
+    from docker.auth import AuthConfig
+    from docker.credentials import StoreError
+    from docker.errors import DockerException
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            client._auth_configs.get_all_credentials()
+    except (DockerException, StoreError, ValueError) as error:
+        notice(
+            f"Building without registry logins, because a credential helper failed ({error}). If the base image needs"
+            " a login, correct credsStore or credHelpers in Docker's config.json."
+        )
+        # The SDK would read the file again if no login at all were left.
+        client._auth_configs = AuthConfig({"auths": {"none.invalid": {}, **client._auth_configs.auths}})
 
 
 def _build(
@@ -143,11 +163,11 @@ def _build(
             if "error" in event:
                 causes = re.findall(r"^.*(?:ERROR:|not found|No module named).*$", said, re.MULTILINE)
                 reason = (causes[-1] if causes else event["error"]).strip().rstrip(".")
-                raise GtfsbenchError(f"The sandbox's image could not be built: {reason}")
+                raise HarnessError(f"The sandbox's image could not be built: {reason}")
 
 
 def _needed_wheels(folder: Path) -> list[Path]:
-    """The folder's wheels for our libraries, and one of pip. A folder shared with other work can hold gigabytes."""
+    """Return only the wheels of our libraries and of pip, since the folder may hold gigabytes of others."""
     if not folder.is_dir():
         raise InputError(f"There is no folder of wheels at {folder}.")
     wheels = {wheel: wheel.name.split("-") for wheel in sorted(folder.glob("*-*.whl"))}

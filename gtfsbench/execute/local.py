@@ -9,15 +9,17 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from gtfsbench.errors import GtfsbenchError
+from gtfsbench.errors import HarnessError
 from gtfsbench.execute.worker import LIBRARIES, Settings
 from gtfsbench.locations import bundled
 
 
 class LocalProcess:
+    """The input and output of a worker that is a child of this process."""
+
     def __init__(self, settings: Settings, feeds: Path) -> None:
         if not hasattr(os, "fork"):
-            raise GtfsbenchError("On Windows, programs run only in Docker. Start Docker Desktop, or work inside WSL.")
+            raise HarnessError("On Windows, programs run only in Docker. Start Docker Desktop, or work inside WSL.")
         argument = json.dumps({**settings._asdict(), "feeds": str(feeds), "libraries": _library_folders()})
         environment = {"PYTHONPATH": str(bundled("sandbox")), "PYTHONHASHSEED": "0", "MALLOC_ARENA_MAX": "2"}
         # Some interpreters cannot start without these. The worker clears its environment once it has.
@@ -55,7 +57,7 @@ class LocalProcess:
 
 
 def _library_folders() -> list[str]:
-    """Where this installation keeps its packages. The rest of `sys.path` may be the user's own work."""
+    """Return the folders of installed packages. The rest of `sys.path` may be the user's own work."""
     specs = (importlib.util.find_spec(name.replace("-", "_")) for name in LIBRARIES)
     homes = {Path(spec.origin).parent.parent for spec in specs if spec and spec.origin}
     folders = (Path(entry).absolute() for entry in sys.path)

@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.feed.loading.cache import file_states, link_or_copy
-from gtfsbench.locations import cache_dir
+from gtfsbench.locations import cache_dir, cache_errors
 
 
 class FeedMount:
@@ -21,24 +21,29 @@ class FeedMount:
         remove_abandoned_mounts()
         self._home = cache_dir("sandboxes") / uuid.uuid4().hex
         # The container's user must read the inner folder. The outer one keeps this machine's other users out.
-        self._home.mkdir(mode=0o700)
-        self._in_use = FileLock(self._home / "in-use", thread_local=False)
-        self._in_use.acquire()
-        self.folder = self._home / "feeds"
-        _make_public(self.folder)
+        with cache_errors():
+            self._home.mkdir(mode=0o700)
+            self._in_use = FileLock(self._home / "in-use", thread_local=False)
+            self._in_use.acquire()
+            self.folder = self._home / "feeds"
+            _make_public(self.folder)
+            # A worker reads this when it starts, to learn whether it will be able to read a feed.
+            _make_public(self.folder / "probe")
+            (self.folder / "probe" / "file").touch()
+            (self.folder / "probe" / "file").chmod(0o644)
         self._lock = threading.Lock()
         self._names: dict[Path, str] = {}
         self._states: dict[str, object] = {}
 
     def exists(self) -> bool:
-        return self.folder.is_dir()
+        return (self.folder / "probe" / "file").is_file()
 
     def add(self, feed: LoadedFeed) -> str:
         """Mount a feed, and return the name of its subfolder. Running workers see it at once.
 
         A feed that was deleted or damaged is rebuilt, and gets a new name so that workers open it afresh.
         """
-        with self._lock:
+        with self._lock, cache_errors():
             name = self._names.get(feed.database)
             if name is None or not self.is_intact(name):
                 feed.restore()

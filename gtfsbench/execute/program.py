@@ -12,6 +12,8 @@ FAILURES = {"error": "Error", "timeout": "Timed out", "memory": "Out of memory",
 
 
 class Program(Record):
+    """A SQL query or a Python program."""
+
     language: Language
     text: str
 
@@ -27,3 +29,8 @@ class Execution(Record):
     line: int | None = None  # of the program, where the error arose
     printed: str = ""
     seconds: float = 0.0
+
+    @property
+    def from_printed(self) -> bool:
+        """Whether the result is only the text that the program printed. That text is then the one cell."""
+        return self.columns == ["printed"]

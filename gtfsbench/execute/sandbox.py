@@ -1,7 +1,6 @@
 """The sandbox as the rest of the package sees it: a pool of warm workers on one back end."""
 
 import os
-import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -10,28 +9,26 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from gtfsbench.errors import GtfsbenchError, InputError
+from gtfsbench.errors import GtfsbenchError, HarnessError, InputError
 from gtfsbench.execute.backend import choose_backend
 from gtfsbench.execute.mount import FeedMount
 from gtfsbench.execute.program import Execution, Language, Program
 from gtfsbench.execute.worker import NAMES_LOST, Channel, Settings, Worker, WorkerDied
 from gtfsbench.feed.loaded import LoadedFeed
-from gtfsbench.feed.loading.cache import mark_damaged
+from gtfsbench.feed.loading.cache import is_read_error, mark_damaged
 from gtfsbench.terminal import notice
 
 _LONGEST_PROGRAM = 1_000_000  # characters
 _BYTES_A_ROW, _FEWEST_BYTES = 1_000, 1_000_000
 _NOTHING: dict[Language, str] = {"sql": "SELECT 1", "python": "result = None"}
 _TRIES = 3
-# What DuckDB and Python say when a file of the feed cannot be read back from the disk.
-_READ_ERROR = re.compile(r"\b(IO|Serialization|Data Corruption) Error: |Corrupt database file|\[Errno 5\]")
 
 
 def open_sandbox(backend: str = "auto", *, restricted: bool = True, repeatable: bool = False) -> "Sandbox":
-    """A sandbox on `docker`, `local`, or (`auto`) the better of those that work here. Use it in a `with` block.
+    """Open a sandbox on `docker`, `local` or (`auto`) Docker if it works here. Use it in a `with` block.
 
     `restricted=False` leaves RestrictedPython out, to check that the boundary holds without it.
-    `repeatable=True` gives up SQL's threads, which would settle a tie differently from one time to the next.
+    `repeatable=True` runs SQL on one thread, since several would break a tie differently each time.
     """
     if backend not in ("auto", "docker", "local"):
         raise InputError(f"There is no sandbox called '{backend}'. Choose auto, docker or local.")
@@ -42,7 +39,7 @@ def open_sandbox(backend: str = "auto", *, restricted: bool = True, repeatable: 
 
 
 class Sandbox:
-    """Safe to share between threads. Nothing is started until it is needed."""
+    """Runs programs. Threads may share one. Nothing is started until it is needed."""
 
     def __init__(self, backend: str, megabytes: int, *, restricted: bool, repeatable: bool) -> None:
         self.megabytes = megabytes
@@ -82,7 +79,7 @@ class Sandbox:
                 self._idle[language].append(worker)
                 if feed:
                     name = self._open_mount().add(feed)
-                    worker.rehearse(_request(_NOTHING[language], name, {}, session=False, max_rows=1))
+                    worker.send_ahead(_request(_NOTHING[language], name, {}, session=False, max_rows=1))
 
     def run(
         self,
@@ -94,7 +91,7 @@ class Sandbox:
         timeout: float = 10.0,
         max_rows: int = 10_000,
     ) -> Execution:
-        """Run a program. Its own failures are in the result. A fault of the sandbox or cache is repaired, or raises.
+        """Run a program. Its own failures are in the result. Any other fault is repaired, or raises `HarnessError`.
 
         `variables` hold JSON values: names in Python, `getvariable('name')` in SQL. The Python programs of one
         `session` share their names, and a trailing expression is their result.
@@ -111,7 +108,7 @@ class Sandbox:
                 name = mount.add(feed) if feed else None
                 request = _request(program.text, name, variables or {}, session=session is not None, max_rows=max_rows)
                 with self._worker(program.language, session) as worker:
-                    self._accept(program.language, worker.wait())
+                    self._check_confinement(program.language, worker.wait())
                     if self._interrupts != interrupts:  # while it waited for a worker
                         return Execution(status="error", error="The program was interrupted.")
                     execution = worker.ask(request, min(timeout, 1e6))
@@ -125,8 +122,8 @@ class Sandbox:
                 if not (feed and name) or (mount.is_intact(name) and not self._discard_if_corrupt(feed, execution)):
                     return execution
         if self._closed:
-            raise GtfsbenchError("The sandbox was closed while a program ran.")
-        raise GtfsbenchError(
+            raise HarnessError("The sandbox was closed while a program ran.")
+        raise HarnessError(
             f"The sandbox failed {_TRIES} times in a row: its worker was killed, or the cache keeps changing. This is"
             " not the program's fault. Free some memory, try `gtfsbench sandbox check`, and run the command again."
         )
@@ -166,7 +163,7 @@ class Sandbox:
         """Return the mount, which is made anew if the cache has been deleted."""
         with self._change:
             if self._closed:
-                raise GtfsbenchError("The sandbox is closed.")
+                raise HarnessError("The sandbox is closed.")
             if self._mount and not self._mount.exists():
                 self._mount.remove()
                 self._mount, self._outdated = None, set(self._workers)
@@ -179,7 +176,7 @@ class Sandbox:
     def _discard_if_corrupt(self, feed: LoadedFeed, execution: Execution) -> bool:
         """After a read error, have the feed built again, and say so. A program can fake one, so this happens once."""
         with self._change:
-            if feed.database in self._rebuilt or not _READ_ERROR.search(execution.error or ""):
+            if feed.database in self._rebuilt or not is_read_error(execution.error or ""):
                 return False
             self._rebuilt.add(feed.database)
             mark_damaged(feed.database.parent)
@@ -224,8 +221,8 @@ class Sandbox:
                         self._sessions.pop(session, None)
                 self._change.notify_all()
 
-    def _accept(self, language: Language, missing: dict[str, str]) -> None:
-        """Where the kernel offers less than it should, refuse Python or say so. A container stands in for Landlock."""
+    def _check_confinement(self, language: Language, missing: dict[str, str]) -> None:
+        """Refuse Python, or warn, if the kernel lacks Landlock or seccomp. A container can do without Landlock."""
         absent = " or ".join(
             f"{name} ({reason})" for name, reason in missing.items() if self.backend == "local" or name != "Landlock"
         )
@@ -238,7 +235,7 @@ class Sandbox:
         elif language == "sql":
             warning = f"This system has no {absent}, so only SQL runs, behind DuckDB's own locks."
         else:
-            raise GtfsbenchError(
+            raise HarnessError(
                 f"Python programs cannot be confined: this system has no {absent}. Use SQL, or start Docker,"
                 " or set GTFSBENCH_UNCONFINED=1 to run them with all your own rights."
             )

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
-from gtfsbench.errors import GtfsbenchError
+from gtfsbench.errors import HarnessError
 from gtfsbench.execute.program import Execution, Language
 from gtfsbench.terminal import notice
 
@@ -19,10 +19,12 @@ LIBRARIES = (
     *("shapely", "tzdata"),
 )
 NAMES_LOST = "The session has ended, and the names that it held are lost."
-_PATIENCE = 120.0  # seconds, beyond a program's own, for a worker to start or to load a large table
+_GRACE_SECONDS = 120.0  # beyond a program's own, for a worker to start or to load a large table
 
 
 class Settings(NamedTuple):
+    """What a worker is started with."""
+
     language: Language
     megabytes: int
     restricted: bool
@@ -38,7 +40,7 @@ class Channel(Protocol):
 
 
 class WorkerDied(Exception):
-    pass
+    """The worker ended, or stopped answering, before it replied."""
 
 
 class Worker:
@@ -56,21 +58,22 @@ class Worker:
         threading.Thread(target=self._listen, args=(start,), daemon=True).start()
 
     def wait(self) -> dict[str, str]:
-        """Wait for the worker to start. Gives the kinds of confinement that its system lacks, with the reasons."""
-        if not self._ready.wait(_PATIENCE):
-            self._fault = GtfsbenchError(f"The sandbox did not start within {_PATIENCE:g} s.")
+        """Wait for the worker to start. Return the kinds of confinement that its system lacks, with the reasons."""
+        if not self._ready.wait(_GRACE_SECONDS):
+            self._fault = HarnessError(f"The sandbox did not start within {_GRACE_SECONDS:g} s.")
         if self._fault:
             self.end()
             raise self._fault
         return self._missing
 
     def ask(self, request: dict[str, object], timeout: float) -> Execution:
+        """Send a request, and wait for its result."""
         number = next(self._ids)
         message = json.dumps({**request, "id": number, "timeout": timeout}).encode()
         try:
             self.tell(message)
             while True:
-                line = self._replies.get(timeout=timeout + _PATIENCE)
+                line = self._replies.get(timeout=timeout + _GRACE_SECONDS)
                 if line is None:
                     raise WorkerDied
                 head, _, reply = line.partition(b"\t")
@@ -86,12 +89,13 @@ class Worker:
             self.end()
             raise WorkerDied from None
 
-    def rehearse(self, request: dict[str, object]) -> None:
+    def send_ahead(self, request: dict[str, object]) -> None:
         """Send a request once the worker has started, and wait for nothing."""
-        message = json.dumps({**request, "id": -1, "timeout": _PATIENCE}).encode()
+        message = json.dumps({**request, "id": -1, "timeout": _GRACE_SECONDS}).encode()
         threading.Thread(target=self.tell, args=(message,), daemon=True).start()
 
     def tell(self, message: bytes) -> None:
+        """Send one line, without waiting for a reply."""
         self._started.wait()
         try:
             # A worker that cannot be written to is dead, which shows as the end of its output.
@@ -119,12 +123,12 @@ class Worker:
                     if line.startswith(b'{"id":'):  # anything else is a library's warning
                         self._replies.put(line)
                 elif line.startswith(b'{"version":'):
-                    self._greet(line)
+                    self._read_greeting(line)
                 else:
                     said = line.strip() or said
             if not self._ready.is_set():
-                reason = said.decode(errors="replace")[:500] or "it ended without a word"
-                raise GtfsbenchError(f"The sandbox did not start: {reason}. Try: gtfsbench sandbox check")
+                reason = said.decode(errors="replace")[:500].rstrip(".") or "it gave no reason"
+                raise HarnessError(f"The sandbox did not start: {reason}. Try: gtfsbench sandbox check")
         except Exception as error:
             if not self._ready.is_set():
                 self._fault = error
@@ -134,10 +138,10 @@ class Worker:
             self._ready.set()
             self._replies.put(None)
 
-    def _greet(self, line: bytes) -> None:
+    def _read_greeting(self, line: bytes) -> None:
         greeting = json.loads(line)
         if greeting["version"] != VERSION:
-            raise GtfsbenchError("The sandbox image is for another version of gtfsbench. Unset GTFSBENCH_IMAGE.")
+            raise HarnessError("The sandbox image is for another version of gtfsbench. Unset GTFSBENCH_IMAGE.")
         self._missing = greeting["missing"]
         self._ready.set()
 
@@ -153,7 +157,7 @@ def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _execution(reply: bytes, seconds: float, *, lost: bool) -> Execution:
-    """The reply comes from the program's own process, so nothing about it is taken on trust."""
+    """Parse and validate a reply, which comes from the program's own process and so cannot be trusted."""
     try:
         fields = json.loads(reply, parse_constant=_finite, parse_float=_finite)
         execution = Execution.model_validate({**fields, "seconds": seconds})

@@ -2,15 +2,19 @@
 
 import os
 import tempfile
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from gtfsbench.errors import HarnessError
+from gtfsbench.feed.loading.cache import MEMORY_LIMIT, is_read_error, mark_damaged
 
 if TYPE_CHECKING:
     import duckdb
 
-MEMORY_LIMIT = "2500MB"  # for each database that this process opens. Past it, DuckDB spills to disk.
+__all__ = ["MEMORY_LIMIT", "FeedReader", "LoadedFeed"]
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,40 @@ class LoadedFeed:
         """Open a read-only connection for our own queries. Other people's programs go to the sandbox."""
         import duckdb
 
-        self.restore()
         spill = Path(tempfile.gettempdir(), f"gtfsbench-{os.getpid()}-{self.database.parent.name}")
-        return duckdb.connect(
-            self.database, read_only=True, config={"memory_limit": MEMORY_LIMIT, "temp_directory": str(spill)}
-        )
+        config: dict[str, Any] = {"memory_limit": MEMORY_LIMIT, "temp_directory": str(spill)}
+        self.restore()
+        try:
+            return duckdb.connect(self.database, read_only=True, config=config)
+        except duckdb.Error as error:
+            if not is_read_error(str(error)):
+                raise
+        mark_damaged(self.database.parent)
+        self.restore()
+        return duckdb.connect(self.database, read_only=True, config=config)
+
+
+class FeedReader:
+    """A long-lived connection for our own queries, which outlasts damage to the cache. Threads may share it."""
+
+    def __init__(self, feed: LoadedFeed) -> None:
+        self._feed, self._connection, self._lock = feed, feed.connect(), threading.Lock()
+
+    def rows(self, query: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        """Run a query. If the database cannot be read, build it again and repeat the query."""
+        import duckdb
+
+        with self._lock:
+            for _ in range(2):
+                try:
+                    return self._connection.execute(query, parameters).fetchall()
+                except duckdb.Error as error:
+                    if not is_read_error(cause := str(error)):
+                        raise
+                self._connection.close()
+                mark_damaged(self._feed.database.parent)
+                self._connection = self._feed.connect()
+        raise HarnessError(f"The cached feed cannot be read ({cause.splitlines()[0]}). Run the command again.")
+
+    def close(self) -> None:
+        self._connection.close()

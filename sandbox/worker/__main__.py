@@ -3,12 +3,22 @@
 import json
 import os
 import sys
+from pathlib import Path
 
-from worker.protocol import Runner, Settings
+from worker.protocol import PROBE, Runner, Settings
 from worker.supervisor import Supervisor
 
 settings = Settings(**json.loads(sys.argv[1]))
 sys.path += settings.libraries
+
+# Every program would fail on a feed that cannot be read, and that must not look like the program's fault.
+try:
+    Path(settings.feeds, PROBE).read_bytes()
+except OSError as error:
+    sys.exit(
+        f"it cannot read the cache ({error.strerror}). Set GTFSBENCH_CACHE to a folder on a local disk that the Docker"
+        " engine can share, or use --sandbox local"
+    )
 
 # Arrow's own allocator ignores the memory limit, and a pool of threads does not survive a fork.
 os.environ.clear()

@@ -13,7 +13,7 @@ _DEEPEST = 20
 
 
 def cell(value: Any, depth: int = 0) -> Any:
-    """Dates are `YYYY-MM-DD`, times and durations `HH:MM:SS`, geometries WKT, and anything missing is null."""
+    """Convert a value to JSON: dates as `YYYY-MM-DD`, times as `HH:MM:SS`, geometries as WKT, NaN as null."""
     kind = type(value)
     if value is None or kind is str or kind is int or kind is bool:
         return value
@@ -56,7 +56,7 @@ def labels_rows(index: Any) -> bool:
 
 
 def in_order(items: Iterable[Any]) -> Iterable[Any]:
-    """A set's items sorted, so that the same program always gives the same rows."""
+    """Sort the items if they are a set, so that the same program always gives the same rows."""
     if not isinstance(items, Set) or type(items).__name__.startswith("dict_"):
         return items
     try:
@@ -95,7 +95,7 @@ def table_reply(
     *,
     truncated: bool = False,
 ) -> bytes:
-    """As many rows as the request's bounds allow. `truncated` is set whenever anything was left out."""
+    """Encode as many rows as the request's bounds allow. `truncated` is set whenever anything was left out."""
     room = request.max_bytes - len(encode(columns))
     if room < request.max_bytes // 2:
         raise ValueError(f"the result's {len(columns):,} column names are too long to send")

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from worker.protocol import Settings
+from worker.protocol import PROBE, Settings
 from worker.syscalls import build_filter
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -45,8 +45,8 @@ class Confinement:
         except OSError as error:
             self.missing["Landlock"] = f"{error.strerror}; it needs Linux 5.13 or later, with Landlock enabled"
         # Docker Desktop shares folders through a file system on which Landlock refuses even what its rules allow.
-        if self.readable and not _succeeds_in_fork(lambda: _list_under_landlock(Path(settings.feeds))):
-            self.readable, self.missing["Landlock"] = None, "it does not work on the file system that holds the cache"
+        if self.readable and not _succeeds_in_fork(lambda: _read_under_landlock(Path(settings.feeds, PROBE))):
+            self.readable, self.missing["Landlock"] = None, "it fails on the cache's file system: move GTFSBENCH_CACHE"
         self.filter = build_filter()
         if self.filter is None:
             self.missing["seccomp"] = "there are filters for 64-bit x86 and Arm only"
@@ -91,10 +91,10 @@ def _succeeds_in_fork(attempt: Callable[[], object]) -> bool:
     return os.waitpid(pid, 0)[1] == 0
 
 
-def _list_under_landlock(folder: Path) -> None:
-    _restrict_to({folder})
+def _read_under_landlock(file: Path) -> None:
+    _restrict_to({file.parent})
     with contextlib.suppress(FileNotFoundError):  # a deleted cache is no reason to go without Landlock
-        list(folder.iterdir())
+        file.read_bytes()
 
 
 def _restrict_to(paths: set[Path]) -> None:

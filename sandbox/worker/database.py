@@ -32,7 +32,7 @@ def connect(file: Path | None, *, threads: int, megabytes: int) -> duckdb.DuckDB
 
 
 def require_one_query(cursor: duckdb.DuckDBPyConnection, text: str) -> None:
-    """Even a read-only connection can attach databases and create macros, which would outlast the program."""
+    """Refuse all but a single query, since even a read-only connection can attach databases and create macros."""
     if "\0" in text:  # DuckDB would read no further, and answer a different query
         raise duckdb.ParserException("Parser Error: the query holds a NUL character.")
     statements = cursor.extract_statements(text)

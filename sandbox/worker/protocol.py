@@ -9,6 +9,7 @@ import json
 from typing import Any, NamedTuple, Protocol
 
 VERSION = 2
+PROBE = "probe/file"  # in the folder of feeds, to try whether it can be read
 
 
 class Settings(NamedTuple):

@@ -28,7 +28,7 @@ from worker.tabulate import tabulate
 _OPEN_FEEDS = 4
 _LAST = "_last_value_"
 _UNSET = object()
-_REHEARSAL = """
+_WARM_UP = """
 frame = pd.DataFrame({"key": pd.array(["a", "b"], "string"), "number": pd.array([1, 2], "Int64")}).copy(deep=False)
 chosen = frame[frame["key"].str.contains("a") | frame.key.isin(["b"]) | (frame["key"] == "c")]
 times, dates = pd.to_timedelta(["25:00:00"]), pd.to_datetime(["20240115"], format="%Y%m%d")
@@ -48,7 +48,7 @@ class PythonRunner:
         }
         self.bound: object = _UNSET  # the feed that `feed` and `sql` stand for
         self.count = 0
-        _rehearse()
+        _warm_up()
         warnings.simplefilter("ignore", DeprecationWarning)  # other warnings are worth a model's attention
 
     def prepare(self, request: Request) -> bool:
@@ -171,7 +171,7 @@ def _line(error: BaseException, filename: str) -> int | None:
 
 
 def _missing_column(error: BaseException) -> str:
-    """pandas names the column that it did not find, but not the ones that it has."""
+    """List the frame's columns, since pandas names only the one that it did not find."""
     if isinstance(error, KeyError | AttributeError):
         for frame, _ in traceback.walk_tb(error.__traceback__):
             owner = frame.f_locals.get("self")
@@ -180,11 +180,11 @@ def _missing_column(error: BaseException) -> str:
     return ""
 
 
-def _rehearse() -> None:
-    """pandas imports, and Python specialises, much on first use. Done here once, no fork has to do it again."""
+def _warm_up() -> None:
+    """Run a typical program once, so that no fork pays for what pandas imports on first use."""
     importlib.import_module("pyarrow.acero")
-    request = Request(0, _REHEARSAL, None, {}, session=False, timeout=0, max_rows=10, max_bytes=10_000)
+    request = Request(0, _WARM_UP, None, {}, session=False, timeout=0, max_rows=10, max_bytes=10_000)
     for _ in range(3):
         names: dict[str, Any] = {"__builtins__": BUILTINS, "pd": pd}
-        exec(compile_restricted(ast.parse(request.program), "<rehearsal>"), names)
+        exec(compile_restricted(ast.parse(request.program), "<warm-up>"), names)
         table_reply(*tabulate(names["result"], request.max_rows), request)

@@ -27,7 +27,7 @@ class SqlRunner:
         return False  # DuckDB's threads would not survive the fork, so the fork opens the feed
 
     def run(self, request: Request) -> bytes:
-        spoilt = bool(_STATEFUL.search(request.program))
+        reconnect = bool(_STATEFUL.search(request.program))
         try:
             with self._connection(request.feed).cursor() as cursor:
                 require_one_query(cursor, request.program)
@@ -38,14 +38,14 @@ class SqlRunner:
         except (Blocked, duckdb.PermissionException) as error:
             return failure("blocked", str(error))
         except (MemoryError, duckdb.OutOfMemoryException):
-            spoilt = True
+            reconnect = True
             return failure("memory", out_of_memory(self.settings.megabytes))
         except Exception as error:
-            spoilt |= isinstance(error, duckdb.FatalException | duckdb.InternalException)
+            reconnect |= isinstance(error, duckdb.FatalException | duckdb.InternalException)
             line = re.search(r"^LINE (\d+):", str(error), re.MULTILINE)
             return failure("error", str(error), int(line[1]) if line else None)
         finally:
-            if spoilt and request.feed in self.connections:
+            if reconnect and request.feed in self.connections:
                 self.connections.pop(request.feed).close()
 
     def _connection(self, feed: str | None) -> duckdb.DuckDBPyConnection:
@@ -71,7 +71,7 @@ def _rows(cursor: duckdb.DuckDBPyConnection, request: Request) -> Iterator[Seque
 
 
 def _as_written(value: object, kind: str) -> object:
-    """A 32-bit 0.1 is 0.1, not 0.10000000149: the shortest decimal that stands for the same number."""
+    """Return a 32-bit float as the shortest decimal that stands for it: 0.1, and not 0.10000000149."""
     if kind != "FLOAT" or not isinstance(value, float):
         return value
     shorter = (float(f"{value:.{digits}g}") for digits in (6, 7, 8, 9))

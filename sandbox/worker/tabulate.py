@@ -14,7 +14,7 @@ Table = tuple[list[str], Iterable[Iterable[Any]]]
 
 
 def tabulate(result: Any, most: int) -> Table:
-    """The result as a table. No more than `most` rows are looked at, because a generator may never end."""
+    """Return the result as a table. No more than `most` rows are looked at, because a generator may never end."""
     if isinstance(result, pd.Series):
         result = result.to_frame("result" if result.name is None else _name(result.name))
     if isinstance(result, pd.DataFrame):
@@ -67,7 +67,7 @@ def _values(column: "pd.Series[Any] | pd.Index[Any]") -> list[Any]:
 
 
 def _days(values: list[Any]) -> list[Any]:
-    """pandas has no type for dates, so timestamps that all fall on midnight stand for them."""
+    """Turn timestamps into dates if they all fall on midnight, since pandas has no type for dates."""
     stamps = [value for value in values if isinstance(value, pd.Timestamp)]
     if not stamps or any(stamp.tz is not None or stamp != stamp.normalize() for stamp in stamps):
         return values

@@ -17,7 +17,7 @@ def engine():
 
 def test_check(cli, engine):
     found = cli("sandbox", "check", "--json").json
-    assert (found["sandbox"], found["ok"], len(found["checks"])) == ("docker", True, 18)
+    assert (found["sandbox"], found["ok"], len(found["checks"])) == ("docker", True, 22)
 
 
 def test_requirements_are_the_hosts_versions(cli):
@@ -53,8 +53,8 @@ def test_clean_removes_old_images_and_strays_only(cli, engine, tmp_path):
         recipe = io.BytesIO(f"FROM {current}\nLABEL name={json.dumps(tag)}".encode())
         list(engine.build(fileobj=recipe, tag=tag, rm=True))
     stray, live = (
-        engine.create_container(current, labels={"org.gtfsbench": "worker", "org.gtfsbench.shelf": str(shelf)})["Id"]
-        for shelf in (tmp_path / "gone", tmp_path)
+        engine.create_container(current, labels={"org.gtfsbench": "worker", "org.gtfsbench.mount": str(mount)})["Id"]
+        for mount in (tmp_path / "gone", tmp_path)
     )
     try:
         removed = cli("sandbox", "clean", "--keep-current", "--json").json

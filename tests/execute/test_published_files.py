@@ -90,4 +90,5 @@ def test_the_result_is_result_or_the_last_expression_or_what_was_printed(bench, 
 
 def test_a_program_with_none_of_them_is_an_error_and_cut_output_is_marked(bench):
     assert "never set `result`" in bench.python("x = [2, 1]\nx.sort()").error
-    assert bench.python("for n in range(9000): print(n)").truncated
+    printed = bench.python("for n in range(9000): print(n)")
+    assert (printed.truncated, printed.from_printed, bench.python("print(1)").from_printed) == (True, True, False)

@@ -8,21 +8,21 @@ from pathlib import Path
 
 import duckdb
 
-from gtfsbench.errors import GtfsbenchError, InputError
-from gtfsbench.feed.loaded import MEMORY_LIMIT
+from gtfsbench.errors import HarnessError, InputError
+from gtfsbench.feed.loading.cache import writing
 from gtfsbench.feed.loading.checks import check_tables
 from gtfsbench.feed.loading.distance_unit import infer_units
 from gtfsbench.feed.loading.source import Copy, Member, copy_member, open_members
 from gtfsbench.feed.loading.tables import free_name, literal, quoted, read_table, table_definition
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.feed.views.install import install_views
+from gtfsbench.locations import MAKE_ROOM
 from gtfsbench.terminal import progress
 
 _STANDARD_FILES = {table.file for table in TABLES.values()}
 _SHOW_PROGRESS_ABOVE_BYTES = 50 * 10**6
 # Past its memory limit DuckDB spills to the scratch folder. Each thread needs its share of that limit.
 _SETUP = f"""
-    SET memory_limit = '{MEMORY_LIMIT}';
     SET threads = {min(os.cpu_count() or 1, 8)};
     SET write_buffer_row_group_count = 1;
     SET checkpoint_threshold = '1TB';
@@ -41,28 +41,23 @@ def build_database(path: Path, name: str, database: Path) -> list[str]:
         standard, others = _sort_members(members, notices)
         size = sum(member.size for member in (*standard.values(), *others))
         if shutil.disk_usage(database.parent).free < 1.5 * size:
-            raise GtfsbenchError(f"Loading {name} needs {1.5 * size / 1e9:.1f} GB free. Move GTFSBENCH_CACHE.")
+            raise HarnessError(f"Loading {name} needs {1.5 * size / 1e6:,.1f} MB on the cache's disk. {MAKE_ROOM}")
         if size > _SHOW_PROGRESS_ABOVE_BYTES:
             stack.enter_context(progress(f"Loading {name} for the first time"))
-        try:
-            with duckdb.connect(database) as connection:
-                connection.execute(_SETUP)
-                published = _read_standard(connection, standard, database.parent, notices)
-                notices += check_tables(connection, published)
-                for key, value in infer_units(connection, notices).items():
-                    connection.execute(f"INSERT INTO meta.facts VALUES ({literal(key)}, {literal(value)})")
-                notices += install_views(connection)
-                for member in others:
-                    _read_other(connection, member, database.parent, notices)
-                connection.execute("CHECKPOINT")
-        except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
-            cause = str(error).splitlines()[0]
-            raise GtfsbenchError(f"Cannot load {name}: {cause}. Free some disk space, or split the feed.") from None
+        connection = stack.enter_context(writing(database, name))
+        connection.execute(_SETUP)
+        published = _read_standard(connection, standard, database.parent, notices)
+        notices += check_tables(connection, published)
+        for key, value in infer_units(connection, notices).items():
+            connection.execute(f"INSERT INTO meta.facts VALUES ({literal(key)}, {literal(value)})")
+        notices += install_views(connection)
+        for member in others:
+            _read_other(connection, member, database.parent, notices)
     return notices
 
 
 def _sort_members(members: list[Member], notices: list[str]) -> tuple[dict[str, Member], list[Member]]:
-    """The file of each standard table, and the files of other tables."""
+    """Return the file of each standard table, and the files of other tables."""
     standard: dict[str, Member] = {}
     others = []
     for member in sorted(members, key=lambda member: member.file.strip().lower() not in _STANDARD_FILES):
@@ -97,7 +92,7 @@ def _read_standard(
 
 
 def _read_other(connection: duckdb.DuckDBPyConnection, member: Member, scratch: Path, notices: list[str]) -> None:
-    """Other tables come last, under whichever names the views have left."""
+    """Load a table that GTFS does not define, under a name that no view has taken."""
     names = "SELECT lower(table_name) FROM information_schema.tables WHERE table_schema = 'main'"
     name = free_name(str(member.table), {"meta", *(row[0] for row in connection.execute(names).fetchall())})
     copy = copy_member(member, scratch)

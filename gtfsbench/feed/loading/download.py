@@ -7,7 +7,7 @@ from pathlib import Path
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.formats.download import DownloadError, download
 from gtfsbench.formats.urls import public_url
-from gtfsbench.locations import cache_dir
+from gtfsbench.locations import cache_dir, cache_errors
 
 MAX_DOWNLOAD_BYTES = 4 * 10**9
 
@@ -23,8 +23,9 @@ def download_feed(url: str, notices: list[str]) -> Path:
     except (OSError, ValueError):
         conditions = {}
     try:
-        conditions = download(url, copy, max_bytes=MAX_DOWNLOAD_BYTES, conditions=conditions)
-        copy.with_suffix(".json").write_text(json.dumps(conditions), encoding="utf-8")
+        with cache_errors():
+            conditions = download(url, copy, max_bytes=MAX_DOWNLOAD_BYTES, conditions=conditions)
+            copy.with_suffix(".json").write_text(json.dumps(conditions), encoding="utf-8")
     except DownloadError as error:
         failure = f"Cannot fetch {name}: {error}."
         if error.permanent:

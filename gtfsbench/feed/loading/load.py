@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gtfsbench.errors import HarnessError, InputError
-from gtfsbench.feed.loaded import MEMORY_LIMIT, LoadedFeed
-from gtfsbench.feed.loading.cache import DATABASE, cached_feed, link_or_copy
+from gtfsbench.feed.loaded import LoadedFeed
+from gtfsbench.feed.loading.cache import DATABASE, cached_feed, link_or_copy, writing
 from gtfsbench.formats.text import chosen_encoding
 from gtfsbench.formats.urls import public_url
 from gtfsbench.locations import bundled, cache_dir
@@ -59,9 +59,7 @@ def load_feed(source: str | Path | None = None, *, make_source: Callable[[], obj
             raise InputError(f"{name} changed while it was in use. Try again once it is written.")
         return found
 
-    folder = cache_dir("feeds") / f"{fingerprint}-{_code_version()}"
-    restore = partial(cached_feed, folder, build)
-    return LoadedFeed(name, fingerprint, folder / DATABASE, (*notices, *restore()), restore)
+    return _from_cache(name, fingerprint, notices, build)
 
 
 def derive_feed(
@@ -75,21 +73,25 @@ def derive_feed(
     from gtfsbench.record import digest
 
     def build(database: Path) -> Sequence[str]:
-        import duckdb
-
         feed.restore()
         shutil.copyfile(feed.database, database)
         for file in feed.files.iterdir():
             link_or_copy(file, database.with_name("files") / file.name)
-        with duckdb.connect(database, config={"memory_limit": MEMORY_LIMIT}) as connection:
-            notices = change(connection)
-            connection.execute("CHECKPOINT")
-        return notices or ()
+        with writing(database, feed.source) as connection:
+            return change(connection) or ()
 
-    folder = cache_dir("feeds") / f"{digest([feed.database.parent.name, key])}-derived"
+    return _from_cache(feed.source, digest([feed.fingerprint, key]), feed.notices, build)
+
+
+def _from_cache(
+    name: str, fingerprint: str, notices: Sequence[str], build: Callable[[Path], Sequence[str]]
+) -> LoadedFeed:
+    folder = cache_dir("feeds") / f"{fingerprint}-{code_version()}"
     restore = partial(cached_feed, folder, build)
-    notices = (*feed.notices, *restore())
-    return LoadedFeed(feed.source, digest([feed.fingerprint, key]), folder / DATABASE, notices, restore)
+    feed = LoadedFeed(name, fingerprint, folder / DATABASE, (*notices, *restore()), restore)
+    with suppress(OSError):
+        os.utime(folder)  # `gtfsbench cache prune` goes by the last use
+    return feed
 
 
 def _fingerprint(path: Path, name: str) -> str:
@@ -124,7 +126,7 @@ def _hash_files(files: Iterable[tuple[str, Path]]) -> str:
 
 
 @cache
-def _code_version() -> str:
+def code_version() -> str:
     """Hash the code that shapes a database, so that an upgrade never serves what older code built."""
     package = Path(__file__).parents[2]
     paths = (path for folder in ("feed", "formats") for path in (package / folder).rglob("*"))

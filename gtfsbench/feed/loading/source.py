@@ -31,6 +31,8 @@ _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImpl
 
 @dataclass(frozen=True)
 class Member:
+    """A file of the feed, in its zip or folder."""
+
     file: str  # As published, without its folder.
     size: int
     open: Callable[[], IO[bytes]]
@@ -48,7 +50,7 @@ class Member:
 
 @dataclass(frozen=True)
 class Copy:
-    """A file in the scratch folder, and what was seen of it on the way there."""
+    """A file that was unpacked into the scratch folder, and what its bytes showed."""
 
     file: str
     path: Path
@@ -63,11 +65,12 @@ def _open_file(path: Path) -> IO[bytes]:
 
 @contextmanager
 def open_members(path: Path, name: str, notices: list[str]) -> Iterator[list[Member]]:
-    """The files of the feed, in order of name."""
+    """Yield the files of the feed, in order of name."""
     if path.is_dir():
         files = folder_files(path, name).items()
         yield [Member(_readable(file), found.stat().st_size, partial(_open_file, found)) for file, found in files]
         return
+    _check_count(_stated_count(path), name)
     try:
         archive = zipfile.ZipFile(path)
     except _ZIP_ERRORS:
@@ -83,7 +86,7 @@ def open_members(path: Path, name: str, notices: list[str]) -> Iterator[list[Mem
                 raise InputError(f"{name} holds a path that leaves the zip: {entry.filename}. Zip the feed again.")
             if entry.flag_bits & 1:
                 raise InputError(f"{name} is encrypted. Unpack it with its password and give the folder.")
-            if not entry.filename.endswith(("/", "\\")) and not any(map(_is_litter, inner.parts)):
+            if not entry.filename.endswith(("/", "\\")) and not any(map(_is_hidden, inner.parts)):
                 if inner in entries:
                     raise InputError(f"{name} holds {inner} twice. Zip the feed again with one of them.")
                 entries[inner] = entry
@@ -95,13 +98,13 @@ def open_members(path: Path, name: str, notices: list[str]) -> Iterator[list[Mem
 
 
 def folder_files(folder: Path, name: str) -> dict[str, Path]:
-    """The feed's files by name: those of the folder, or of the one feed beneath it."""
+    """Return the feed's files by name: those of the folder, or of the one feed beneath it."""
     found: list[PurePosixPath] = []
     seen = 0
     for parent, folders, files in os.walk(folder):
-        folders[:] = [inner for inner in folders if not _is_litter(inner)]
+        folders[:] = [inner for inner in folders if not _is_hidden(inner)]
         inside = PurePosixPath(Path(parent).relative_to(folder).as_posix())
-        found += [inside / file for file in files if not _is_litter(file) and Path(parent, file).is_file()]
+        found += [inside / file for file in files if not _is_hidden(file) and Path(parent, file).is_file()]
         seen += len(files) + len(folders)
         _check_count(seen, name)
         if not inside.parts and any(map(_CORE_FILE.fullmatch, files)):
@@ -144,6 +147,7 @@ def copy_member(member: Member, scratch: Path) -> Copy:
 
 
 def _one_feed(files: Collection[PurePosixPath], name: str) -> list[PurePosixPath]:
+    """Return the files of the one folder that holds a feed."""
     folders = sorted({file.parent for file in files if _CORE_FILE.fullmatch(file.name)})
     if len(folders) > 1:
         listed = ", ".join(f"{folder}/" if folder.parts else "the top level" for folder in folders)
@@ -155,12 +159,20 @@ def _one_feed(files: Collection[PurePosixPath], name: str) -> list[PurePosixPath
     return sorted(file for file in files if file.parent == folders[0])
 
 
-def _is_litter(part: str) -> bool:
+def _is_hidden(part: str) -> bool:
     return part.startswith((".", "~$")) or part.lower() in ("__macosx", "thumbs.db", "desktop.ini")
 
 
 def _readable(file: str) -> str:
     return os.fsencode(file).decode(errors="replace")
+
+
+def _stated_count(path: Path) -> int:
+    """Return the number of files that a ZIP64 archive says it has, or 0. Listing millions would take a minute."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 1_000, 0))
+        record = re.search(rb"PK\x06\x06.{28}(.{8})", file.read(), re.DOTALL)
+    return int.from_bytes(record[1], "little") if record else 0
 
 
 def _check_count(count: int, name: str) -> None:

@@ -132,6 +132,14 @@ def test_bad_zips_are_refused(tmp_path, monkeypatch, files, message):
         load_feed(zipped(tmp_path / "feed.zip", files))
 
 
+def test_a_zip_of_very_many_files_is_refused_before_they_are_listed(tmp_path, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", 100)  # above which ZIP64 is written
+    path = zipped(tmp_path / "feed.zip", {f"{number}.txt": "" for number in range(2_001)})
+    monkeypatch.delattr(zipfile, "ZipFile")
+    with pytest.raises(InputError, match="limit of 2,000 files"):
+        load_feed(path)
+
+
 def test_what_is_no_feed_is_refused(tmp_path, small):
     whole = small.read_bytes()
     for content, message in (
