@@ -1,14 +1,55 @@
-"""The views and macros in a line each, for prompts and help. A test holds this to what the database really has."""
+"""The declarations of the views and macros, read from the SQL files in this folder and its subfolders.
 
-from dataclasses import dataclass
+A declaration is a comment in TOML, from a line `/*` to a line `*/`. It is followed by one query, or by one expression
+if it has no `columns`, in which `$name` stands for an argument. Other statements in a file are run as they are.
+"""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+# A `day` must lie within the feed's dates. A `date` need not, and is for macros that only other macros call.
+Kind = Literal["place", "route", "day", "date", "time", "number", "direction", "text"]
+
+_FOLDER = Path(__file__).parent
+_DECLARATION = re.compile(r"^/\*\n(.*?)^\*/\n(.*?);$", re.MULTILINE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    kind: Kind
+    default: str | None = None  # As SQL. None if the argument must be given.
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """A condition on a macro's arguments or on the feed, and the error to raise where it is false."""
+
+    that: str
+    error: str
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A view or a macro."""
+
     name: str
-    parameters: str | None  # None for a view
-    columns: str  # empty for a macro that gives one value
+    arguments: tuple[Argument, ...] | None  # None for a view
+    columns: str  # "a, b, c"; empty for a macro that gives one value
     meaning: str
+    requires: tuple[Requirement, ...] = field(default=(), repr=False)
+    query: str = field(default="", repr=False)
+
+    @property
+    def parameters(self) -> str | None:
+        """`day, route := NULL` for a macro, and None for a view."""
+        if self.arguments is None:
+            return None
+        return ", ".join(a.name if a.default is None else f"{a.name} := {a.default}" for a in self.arguments)
 
     @property
     def signature(self) -> str:
@@ -16,124 +57,30 @@ class Entry:
         return f"{self.name}({self.columns if self.parameters is None else self.parameters})"
 
 
-_DEPARTURES = (
-    "date, trip_id, route_id, route_short_name, route_long_name, direction_id, headsign, stop_sequence, stop_id, "
-    "stop_name, place_id, place_name, departure_time, departure_seconds, wall_clock, run_start_seconds, is_estimated, "
-    "is_frequency_based"
-)
-_HEADWAYS = (
-    "route_id, route_short_name, direction_id, headsign, place_id, place_name, next_place_id, departures, "
-    "first_time, last_time, mean_minutes, median_minutes, min_minutes, max_minutes"
-)
+def _read_script(path: Path) -> Iterator[str | Entry]:
+    """Yield a file's plain SQL and its declarations, in order."""
+    parts = _DECLARATION.split(path.read_text(encoding="utf-8"))
+    yield parts[0]
+    for header, query, rest in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        declared = tomllib.loads(header)
+        yield Entry(
+            name=declared.get("view") or declared["macro"],
+            arguments=tuple(Argument(**each) for each in declared["arguments"]) if "macro" in declared else None,
+            columns=declared.get("columns", ""),
+            meaning=declared["meaning"],
+            requires=tuple(Requirement(**each) for each in declared.get("requires", ())),
+            query=query,
+        )
+        yield rest
 
-VIEWS = (
-    Entry("service_dates", None, "service_id, date", "Each date on which a service runs, exceptions applied."),
-    Entry(
-        "places",
-        None,
-        "stop_id, stop_name, place_id, place_name, location_type, stop_lat, stop_lon",
-        "Each stop with its place: its station, or itself.",
-    ),
-    Entry(
-        "calls",
-        None,
-        "trip_id, route_id, route_short_name, route_long_name, service_id, direction_id, headsign, stop_sequence, "
-        "stop_id, stop_name, place_id, place_name, arrival_time, departure_time, arrival_seconds, departure_seconds, "
-        "is_estimated, can_board, can_alight",
-        "Each stop time with its trip, route and stop; blank times are filled.",
-    ),
-    Entry(
-        "runs",
-        None,
-        "date, trip_id, route_id, route_short_name, route_long_name, route_type, mode, agency_id, direction_id, "
-        "headsign, service_id, block_id, start_time, end_time, start_seconds, end_seconds, is_frequency_based",
-        "Each vehicle journey on each service date, frequencies expanded.",
-    ),
-    Entry("departures", None, _DEPARTURES, "Each call of a run at which riders can board, on each service date."),
-    Entry(
-        "trip_lengths",
-        None,
-        "trip_id, route_id, route_short_name, direction_id, call_count, is_loop, duration_seconds, distance_km, "
-        "measured_by, speed_kmh",
-        "Each trip's duration, distance and mean speed.",
-    ),
-)
 
-MACROS = (
-    Entry(
-        "departures_at",
-        "place, day, route := NULL",
-        _DEPARTURES,
-        "A day's departures from a stop or station, in order.",
-    ),
-    Entry(
-        "headways",
-        "place, day, from_time := NULL, until_time := NULL, route := NULL",
-        _HEADWAYS,
-        "Minutes between departures at a place, for each route and direction.",
-    ),
-    Entry(
-        "route_headways",
-        "route, day, from_time := NULL, until_time := NULL",
-        _HEADWAYS,
-        "Minutes between a route's runs in each direction, at the place that most of them serve.",
-    ),
-    Entry(
-        "direct_trips",
-        "origin, destination, day",
-        "trip_id, route_id, route_short_name, headsign, from_stop_id, to_stop_id, departure_time, arrival_time, "
-        "minutes, departure_seconds, arrival_seconds, is_estimated, is_frequency_based",
-        "The runs that go from one place to another without a change.",
-    ),
-    Entry(
-        "stops_near",
-        "lat, lon, metres := 500",
-        "stop_id, stop_name, place_id, place_name, stop_lat, stop_lon, distance_m",
-        "Stops and platforms within a distance of a point, nearest first.",
-    ),
-    Entry(
-        "blocks",
-        "day",
-        "block_id, runs, route_ids, start_time, end_time, start_seconds, end_seconds, running_seconds",
-        "Each vehicle block that works on a day.",
-    ),
-    Entry(
-        "peak_vehicles",
-        "day, route := NULL",
-        "vehicles, peak_time, with_layovers, runs_without_block",
-        "The most runs under way at once; with_layovers adds vehicles that wait within a block.",
-    ),
-    Entry(
-        "fares_between",
-        "origin, destination",
-        "route_id, route_short_name, fare_id, price, currency, rider_category_id, fare_media_id, timeframe_group_id",
-        "The fares of one ride between two places, cheapest first.",
-    ),
-    Entry(
-        "route_stops",
-        "route",
-        "route_id, direction_id, position, stop_id, stop_name, place_id, stop_lat, stop_lon, trips",
-        "The stops that a route serves in each direction, in order.",
-    ),
-    Entry(
-        "route_shapes",
-        "route",
-        "route_id, shape_id, shape_pt_sequence, shape_pt_lat, shape_pt_lon",
-        "The points of a route's shapes, in order.",
-    ),
-    Entry(
-        "find_stop",
-        "words",
-        "place_id, place_name, stop_lat, stop_lon, score",
-        "Places by an inexact name, best first.",
-    ),
-    Entry(
-        "find_route",
-        "words",
-        "route_id, route_short_name, route_long_name, mode, agency_id, score",
-        "Routes by an inexact name, best first.",
-    ),
-    Entry("clock_text", "seconds", "", "90600 as '25:10:00'."),
-    Entry("clock_seconds", "clock", "", "'25:10' as 90600."),
-    Entry("metres_between", "lat1, lon1, lat2, lon2", "", "The great-circle distance between two points."),
-)
+_STORED = sorted(_FOLDER.glob("stored/*.sql"))
+_DEFINED = [*sorted(_FOLDER.glob("*.sql")), *sorted({*_FOLDER.glob("*/*.sql")} - {*_STORED})]
+
+# The statements that fill tables at a load, and then those that only define things. Files run in the order of their names.
+STORING = tuple(part for path in _STORED for part in _read_script(path))
+DEFINING = tuple(part for path in _DEFINED for part in _read_script(path))
+
+ENTRIES = tuple(part for part in (*DEFINING, *STORING) if isinstance(part, Entry) and "." not in part.name)
+VIEWS = tuple(entry for entry in ENTRIES if entry.arguments is None)
+MACROS = tuple(entry for entry in ENTRIES if entry.arguments is not None)

@@ -1,52 +1,13 @@
--- What the views need and could not compute quickly: a row for each stop and trip, and the calls of irregular trips.
--- Sorting every stop time would double the time of a load, so only irregular trips, and one trip of each stopping
--- pattern, are ever sorted.
-
-CREATE MACRO clock_text(seconds) AS
-    printf('%02d:%02d:%02d', seconds::BIGINT // 3600, seconds::BIGINT // 60 % 60, seconds::BIGINT % 60);
-
-CREATE MACRO clock_seconds(clock) AS CASE
-    WHEN clock IS NULL THEN NULL
-    WHEN regexp_full_match(clock::VARCHAR, '\d{1,3}:[0-5]\d(:[0-5]\d)?') THEN epoch(clock::VARCHAR::INTERVAL)::INTEGER
-    ELSE error(format('{} is not a time. Write it as ''07:30'' or ''25:10:00''.', clock))
-END;
-
--- The haversine formula, on a sphere of the Earth's mean radius. The factor keeps rounding from passing 1.
-CREATE MACRO metres_between(lat1, lon1, lat2, lon2) AS 2 * 6371008.8 * asin((1 - 1e-15) * sqrt(abs(
-    sin(radians(lat2 - lat1) / 2) ** 2 + cos(radians(lat1)) * cos(radians(lat2)) * sin(radians(lon2 - lon1) / 2) ** 2
-)));
-
-CREATE MACRO derived.folded(words) AS
-    trim(regexp_replace(replace(lower(strip_accents(words)), '’', ''''), '[\s\p{Z}]+', ' ', 'g'));
-
--- Where an id is repeated, its first row counts.
-CREATE TABLE derived.places AS
-WITH once AS (
-    FROM main.stops WHERE rowid IN (SELECT min(rowid) FROM main.stops WHERE stop_id IS NOT NULL GROUP BY stop_id)
-)
-SELECT
-    s.stop_id, s.stop_name, place.stop_id AS place_id, place.stop_name AS place_name,
-    coalesce(s.location_type, 0) AS location_type, s.zone_id, s.stop_lat, s.stop_lon,
-    derived.folded(s.stop_name) AS folded_stop_name, derived.folded(place.stop_name) AS folded_place_name
-FROM once s
-LEFT JOIN once parent ON parent.stop_id = s.parent_station
-LEFT JOIN once grandparent ON grandparent.stop_id = parent.parent_station
-JOIN once place ON place.stop_id = coalesce(grandparent.stop_id, parent.stop_id, s.stop_id)
-ORDER BY s.stop_id;
-
-CREATE TABLE derived.routes AS
-SELECT
-    route_id, route_short_name, route_long_name, route_type, coalesce(mode, 'other') AS mode,
-    coalesce(agency_id, (SELECT min(agency_id) FROM main.agency HAVING count(DISTINCT agency_id) = 1)) AS agency_id,
-    network_id
-FROM main.routes r LEFT JOIN modes USING (route_type)
-WHERE r.rowid IN (SELECT min(rowid) FROM main.routes WHERE route_id IS NOT NULL GROUP BY route_id);
+-- A summary of each trip, and the repaired calls of irregular trips. Sorting every stop time would double the time of a
+-- load, so only irregular trips, and one trip of each stopping pattern, are sorted.
 
 -- The one pass over all stop times. Trips with the same stops at the same sequence numbers share a `pattern`.
 CREATE TEMP TABLE spans AS
 SELECT
     trip_id,
     hash(sum(hash(hash(stop_id, stop_sequence)))) AS pattern,
+    hash(sum(hash(hash(stop_id, arrival_seconds, departure_seconds)))) AS stops_and_times,
+    count(*)::INTEGER AS call_count,
     min(stop_sequence) AS first_sequence,
     max(stop_sequence) AS last_sequence,
     arg_min(departure_seconds, stop_sequence) AS start_seconds,
@@ -83,7 +44,8 @@ SELECT
 FROM (
     SELECT trip_id, earliest, hash(sum(hash(hash(
         stop_sequence, stop_id, location_id, location_group_id, stop_headsign, pickup_type, drop_off_type,
-        arrival_seconds - earliest, departure_seconds - earliest, shape_dist_traveled, start_pickup_drop_off_window
+        arrival_seconds - earliest, departure_seconds - earliest, shape_dist_traveled, start_pickup_drop_off_window,
+        timepoint
     )))) AS timing
     FROM main.stop_times JOIN odd_trips USING (trip_id)
     GROUP BY trip_id, earliest
@@ -164,40 +126,79 @@ SELECT
     leaves IS TRUE AND st.pickup_type IS DISTINCT FROM 1 AS can_board,
     arrives IS TRUE AND st.drop_off_type IS DISTINCT FROM 1 AS can_alight,
     p.stop_name, coalesce(p.place_id, st.stop_id) AS place_id, p.place_name,
+    coalesce(p.hub_id, st.stop_id) AS hub_id, p.timezone AS stop_timezone,
+    st.pickup_type, st.drop_off_type, if(e.arrival_seconds IS NULL, 0, st.timepoint) AS timepoint,
     position::INTEGER AS position, days > 0 AS is_unwrapped, is_flexible
 FROM estimated e JOIN main.stop_times st ON st.rowid = e.line LEFT JOIN derived.places p USING (stop_id);
 
--- Trips that only stop_times.txt names are here too, with no route or service.
+-- Trips that only stop_times.txt names are here too, with no route or service. A trip that would end before it starts
+-- has no end, so that it takes nothing from a sum of durations.
 CREATE TABLE derived.trips AS
-SELECT
-    trip_id, t.route_id, t.service_id, t.direction_id, t.block_id, t.shape_id, t.trip_headsign,
-    s.pattern, s.first_sequence, s.last_sequence, timing, i.delay,
-    if(timing IS NULL, s.start_seconds, r.start_seconds + i.delay) AS start_seconds,
-    if(timing IS NULL, s.end_seconds, r.end_seconds + i.delay) AS end_seconds
-FROM (
-    FROM main.trips WHERE rowid IN (SELECT min(rowid) FROM main.trips WHERE trip_id IS NOT NULL GROUP BY trip_id)
-) t
-FULL JOIN spans s USING (trip_id)
-LEFT JOIN irregular i USING (trip_id)
-LEFT JOIN (
+WITH timed AS (
     SELECT
-        timing, arg_min(departure_seconds, position) AS start_seconds,
-        arg_max(arrival_seconds, position) AS end_seconds
-    FROM derived.timings GROUP BY timing
-) r USING (timing);
+        trip_id, t.route_id, t.service_id, t.direction_id, t.block_id, t.shape_id, t.trip_headsign,
+        s.pattern, s.first_sequence, s.last_sequence, timing, i.delay,
+        if(timing IS NULL, s.start_seconds, r.start_seconds + i.delay) AS start_seconds,
+        if(timing IS NULL, s.end_seconds, r.end_seconds + i.delay) AS end_seconds,
+        coalesce(r.call_count, s.call_count, 0) AS call_count,
+        coalesce(o.timezone, (SELECT arg_min(timezone, line) FROM agencies), 'UTC') AS timezone,
+        coalesce(t.wheelchair_accessible, 0) AS wheelchair_accessible, coalesce(t.bikes_allowed, 0) AS bikes_allowed,
+        coalesce(t.cars_allowed, 0) AS cars_allowed
+    FROM (
+        FROM main.trips WHERE rowid IN (SELECT min(rowid) FROM main.trips WHERE trip_id IS NOT NULL GROUP BY trip_id)
+    ) t
+    FULL JOIN spans s USING (trip_id)
+    LEFT JOIN irregular i USING (trip_id)
+    LEFT JOIN (
+        SELECT
+            timing, arg_min(departure_seconds, position) AS start_seconds,
+            arg_max(arrival_seconds, position) AS end_seconds, count(*)::INTEGER AS call_count
+        FROM derived.timings GROUP BY timing
+    ) r USING (timing)
+    LEFT JOIN derived.routes o ON o.route_id = t.route_id
+)
+SELECT
+    * REPLACE (if(end_seconds < start_seconds, NULL, end_seconds) AS end_seconds),
+    (end_seconds < start_seconds) IS TRUE AS is_backward
+FROM timed;
 
 CREATE TABLE derived.periods AS
 SELECT DISTINCT
     trip_id, start_seconds, headway_secs,
-    end_seconds + if(start_seconds - end_seconds > 43200, 86400, 0) AS until_seconds
+    end_seconds + if(start_seconds - end_seconds > 43200, 86400, 0) AS until_seconds,
+    coalesce(exact_times, 0) AS exact_times
 FROM main.frequencies;
 
--- A filter on the date reaches this table, so a query about one day never expands the rest of the calendar.
-CREATE TABLE derived.days AS
-SELECT unnest(generate_series(min(start_date), max(end_date), INTERVAL 1 DAY))::DATE AS date FROM main.calendar;
+-- Each journey of a trip on any day that it runs, and how far its times lie from those in stop_times.txt.
+CREATE VIEW derived.journeys AS
+SELECT
+    t.*, f.run_seconds IS NOT NULL AS is_frequency_based, f.exact_times,
+    coalesce(f.run_seconds, t.start_seconds) AS run_seconds, coalesce(f.run_seconds - t.start_seconds, 0) AS shift
+FROM derived.trips t
+LEFT JOIN (
+    SELECT trip_id, run_seconds, max(exact_times) AS exact_times FROM (
+        SELECT trip_id, exact_times, unnest(range(start_seconds, until_seconds, headway_secs))::INTEGER AS run_seconds
+        FROM derived.periods WHERE headway_secs > 0
+    ) GROUP BY trip_id, run_seconds
+) f USING (trip_id);
 
-DROP TABLE modes;
-DROP TABLE spans;
-DROP TABLE odd_trips;
-DROP TABLE irregular;
-DROP TABLE repeated;
+-- How far a departure can lie from midnight of its service date: by its time, and by the difference between clocks.
+CREATE TABLE derived.time_limits AS
+SELECT
+    greatest(
+        (SELECT max(greatest(run_seconds, end_seconds + shift)) FROM derived.journeys),
+        (SELECT max(departure_seconds) FROM main.stop_times), 0
+    ) AS latest_seconds,
+    if(count(DISTINCT timezone) > 1, 27 * 3600, 3600) AS clock_difference
+FROM (SELECT timezone FROM derived.trips UNION SELECT timezone FROM derived.places);
+
+-- Each time zone that trips count their times in, with each that a stop of theirs may lie in.
+CREATE TABLE derived.zone_pairs AS
+SELECT DISTINCT t.timezone, coalesce(p.timezone, t.timezone) AS stop_timezone
+FROM (SELECT DISTINCT timezone FROM derived.trips) t, (SELECT timezone FROM derived.places UNION SELECT NULL) p;
+
+-- The stops of each pattern in order, without rows that stop_times.txt repeats.
+CREATE VIEW derived.pattern_stops AS
+SELECT pattern, list(stop_id ORDER BY stop_sequence, stop_id) AS stop_ids
+FROM (SELECT DISTINCT pattern, stop_sequence, stop_id FROM derived.pattern_calls WHERE stop_id IS NOT NULL)
+GROUP BY pattern;

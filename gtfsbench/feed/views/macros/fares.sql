@@ -1,13 +1,13 @@
 -- The fares of a single ride, by Fares v2 where the feed has leg rules and otherwise by Fares v1.
 
 -- Each distinct way to ride between the places. With no direct ride there is no route, and only zones can match.
-CREATE MACRO derived.legs(origin, destination) AS TABLE
+CREATE MACRO derived.legs(ends) AS TABLE
 WITH _direct AS (
     SELECT DISTINCT x.route_id, x.from_stop_id, x.to_stop_id,
         list_sort(list(DISTINCT c.zone_id) FILTER (c.zone_id IS NOT NULL)) AS zones
     FROM (
         SELECT DISTINCT route_id, pattern, from_stop_id, to_stop_id, from_sequence, to_sequence
-        FROM derived.rides(origin, destination) JOIN derived.trips USING (trip_id)
+        FROM derived.rides(ends) JOIN derived.trips USING (trip_id)
     ) x
     JOIN derived.pattern_calls c ON c.pattern = x.pattern AND c.stop_sequence BETWEEN x.from_sequence AND x.to_sequence
     GROUP BY x.route_id, x.pattern, x.from_stop_id, x.to_stop_id, x.from_sequence, x.to_sequence
@@ -16,12 +16,15 @@ FROM _direct
 UNION ALL
 SELECT NULL, a.stop_id, b.stop_id, NULL FROM derived.places a, derived.places b
 WHERE NOT EXISTS (FROM _direct) AND a.location_type = 0 AND b.location_type = 0
-    AND a.stop_id IN (SELECT unnest(stop_ids) FROM derived.stops_meant(origin))
-    AND b.stop_id IN (SELECT unnest(stop_ids) FROM derived.stops_meant(destination));
+    AND a.stop_id IN (SELECT unnest(origin) FROM query_table(ends))
+    AND b.stop_id IN (SELECT unnest(destination) FROM query_table(ends));
 
--- A fare with no rules applies everywhere. Its `contains_id` rules must name exactly the zones that the ride passes.
+-- A fare with no rules applies everywhere, though among fares that have rules it is often a leftover.
+-- The `contains_id` rules must name exactly the zones that the ride passes.
 CREATE MACRO derived.fares_v1(legs) AS TABLE
-SELECT l.route_id, f.fare_id, f.price, f.currency_type AS currency
+SELECT
+    l.route_id, f.fare_id, f.price, f.currency_type AS currency,
+    count(x.fare_id) = 0 AND EXISTS (FROM main.fare_rules) AS has_no_rule
 FROM query_table(legs) l
 JOIN derived.places a ON a.stop_id = l.from_stop_id
 JOIN derived.places b ON b.stop_id = l.to_stop_id
@@ -75,19 +78,28 @@ SELECT
     coalesce(m.from_timeframe_group_id, m.to_timeframe_group_id) AS timeframe_group_id
 FROM _matched m JOIN main.fare_products p USING (fare_product_id);
 
-CREATE MACRO fares_between(origin, destination) AS TABLE
-WITH _legs AS (FROM derived.legs(origin, destination))
-FROM (
-    SELECT DISTINCT route_id, r.route_short_name, f.* EXCLUDE (route_id)
-    FROM (
-        FROM derived.fares_v1('_legs') WHERE NOT EXISTS (FROM main.fare_leg_rules)
-        UNION ALL BY NAME FROM derived.fares_v2('_legs')
-    ) f
-    LEFT JOIN derived.routes r USING (route_id)
-    UNION ALL BY NAME FROM derived.check_place(origin)
-    UNION ALL BY NAME FROM derived.check_place(destination)
-    UNION ALL BY NAME FROM derived.check_that(
-        EXISTS (FROM main.fare_attributes) OR EXISTS (FROM main.fare_leg_rules), 'Fares are not in this feed.'
-    )
+/*
+macro = "fares_between"
+meaning = "The fares of one ride between two places, cheapest first. A fare that has_no_rule while others do comes last."
+arguments = [{ name = "origin", kind = "place" }, { name = "destination", kind = "place" }]
+columns = """route_id, route_short_name, fare_id, price, currency, rider_category_id, fare_media_id, \
+timeframe_group_id, has_no_rule"""
+
+[[requires]]
+that = "EXISTS (FROM main.fare_attributes) OR EXISTS (FROM main.fare_leg_rules)"
+error = "Fares are not in this feed."
+*/
+WITH _ends AS (
+    SELECT $origin AS origin, $destination AS destination
+), _legs AS (
+    FROM derived.legs('_ends')
 )
-ORDER BY price, route_id, fare_id, rider_category_id, fare_media_id, timeframe_group_id;
+SELECT DISTINCT
+    route_id, r.route_short_name, fare_id, price, currency, rider_category_id, fare_media_id, timeframe_group_id,
+    f.has_no_rule IS TRUE AS has_no_rule
+FROM (
+    FROM derived.fares_v1('_legs') WHERE NOT EXISTS (FROM main.fare_leg_rules)
+    UNION ALL BY NAME FROM derived.fares_v2('_legs')
+) f
+LEFT JOIN derived.routes r USING (route_id)
+ORDER BY has_no_rule, price, route_id, fare_id, rider_category_id, fare_media_id, timeframe_group_id;

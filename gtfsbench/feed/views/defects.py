@@ -1,0 +1,64 @@
+"""The defects of a feed's trips, which `defects.sql` finds, as notices."""
+
+from typing import TYPE_CHECKING
+
+from gtfsbench.record import Record
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+DEFECTS = {
+    "repeat": (
+        "trips.txt: a run repeats the route, stops and times of another on its date in {trips}. Such duplicates are "
+        "marked is_repeat, and left out of headways and lists of departures. Counts of runs include them."
+    ),
+    "wrapped": (
+        "stop_times.txt: the clock wraps at midnight in {trips}. The views add 24 hours after the jump; "
+        "the table is as published."
+    ),
+    "estimated": (
+        "stop_times.txt: times are blank in {trips}. The views estimate them by distance and mark them is_estimated."
+    ),
+    "untimed": (
+        "stop_times.txt: the first or last time is blank in {trips}. Such calls have no time in the views, "
+        "and are not departures."
+    ),
+    "flexible": "stop_times.txt: there are pickup windows in place of times in {trips}. Such calls are not departures.",
+    "backward": (
+        "stop_times.txt: the last time is before the first in {trips}. A trip that runs backwards has no end or "
+        "duration in the views, and adds nothing to service hours."
+    ),
+    "bad_frequency": (
+        "frequencies.txt: a period has no length or no headway for {trips}. The views ignore it, and a trip with "
+        "no other period runs once, at its times in stop_times.txt."
+    ),
+    "no_position": (
+        "stops.txt: a stop is at 0,0 or has no usable coordinates in {trips}. The views measure no distance to it, "
+        "and space the blank times around it evenly."
+    ),
+    "other_timezone": (
+        "stops.txt: a stop is in another time zone than the agency in {trips}. Times are the agency's; "
+        "local_clock in departures is the stop's."
+    ),
+}
+
+
+class Defect(Record):
+    """One kind of defect, and the trips that have it."""
+
+    kind: str
+    trips: int
+    trip_ids: tuple[str, ...]
+    notice: str
+
+
+def find_defects(connection: "DuckDBPyConnection", source: str = "derived.defects") -> list[Defect]:
+    """Return each kind of defect in `source`, a view of trip_id and defect, in the order of DEFECTS."""
+    found = dict(connection.execute(f"SELECT defect, list_sort(list(trip_id)) FROM {source} GROUP BY ALL").fetchall())
+    return [_defect(kind, found[kind]) for kind in DEFECTS if kind in found]
+
+
+def _defect(kind: str, trip_ids: list[str]) -> Defect:
+    example = trip_ids[0][:60]
+    trips = f"{len(trip_ids):,} trips, such as {example}" if len(trip_ids) > 1 else f"trip {example}"
+    return Defect(kind=kind, trips=len(trip_ids), trip_ids=tuple(trip_ids), notice=DEFECTS[kind].format(trips=trips))

@@ -1,0 +1,47 @@
+-- Functions of single values. None reads a table, so none can mistake an argument for a column of its own.
+
+/*
+macro = "clock_text"
+meaning = "90600 as '25:10:00'."
+arguments = [{ name = "seconds", kind = "number" }]
+*/
+printf('%02d:%02d:%02d', $seconds::BIGINT // 3600, $seconds::BIGINT // 60 % 60, $seconds::BIGINT % 60);
+
+/*
+macro = "clock_seconds"
+meaning = "'25:10' as 90600."
+arguments = [{ name = "clock", kind = "time" }]
+*/
+CASE
+    WHEN $clock IS NULL THEN NULL
+    WHEN regexp_full_match($clock::VARCHAR, '\d{1,3}:[0-5]\d(:[0-5]\d)?') THEN epoch($clock::VARCHAR::INTERVAL)::INTEGER
+    ELSE error(format('{} is not a time. Write it as ''07:30'' or ''25:10:00''.', $clock))
+END;
+
+/*
+macro = "metres_between"
+meaning = "The great-circle distance between two points."
+arguments = [
+    { name = "lat1", kind = "number" },
+    { name = "lon1", kind = "number" },
+    { name = "lat2", kind = "number" },
+    { name = "lon2", kind = "number" },
+]
+*/
+-- The haversine formula, on a sphere of the Earth's mean radius. The factor keeps rounding from passing 1.
+2 * 6371008.8 * asin((1 - 1e-15) * sqrt(abs(
+    sin(radians($lat2 - $lat1) / 2) ** 2
+    + cos(radians($lat1)) * cos(radians($lat2)) * sin(radians($lon2 - $lon1) / 2) ** 2
+)));
+
+-- A name in lower case, without accents or repeated spaces.
+CREATE MACRO derived.folded(words) AS
+    trim(regexp_replace(replace(lower(strip_accents(words)), '’', ''''), '[\s\p{Z}]+', ' ', 'g'));
+
+-- As Unix time. GTFS starts a service day 12 hours before noon, which is not midnight when the clocks change.
+CREATE MACRO derived.day_start(day, zone) AS
+    epoch(timezone(coalesce(zone, 'UTC'), day + INTERVAL 12 HOUR))::BIGINT - 43200;
+
+-- What the clock at a stop shows at a time of a service day. `stop_zone` is null where it is the agency's.
+CREATE MACRO derived.clock_at(day, seconds, zone, stop_zone) AS
+    timezone(coalesce(stop_zone, zone, 'UTC'), to_timestamp(derived.day_start(day, zone) + seconds));

@@ -1,0 +1,46 @@
+-- A row for each stop and route, with defaults filled in. Where an id is repeated, its first row counts.
+
+CREATE TEMP TABLE zones AS SELECT lower(name) AS written, name AS timezone FROM pg_timezone_names();
+
+CREATE TEMP TABLE agencies AS
+SELECT agency_id, timezone, a.rowid AS line FROM main.agency a JOIN zones ON written = lower(agency_timezone);
+
+-- A position of 0,0 stands for an unknown one. A platform has its station's time zone, and by default its access.
+-- Places with one name within 300 m of each other share a `hub_id`, as the bays of a bus station do.
+CREATE TABLE derived.places AS
+WITH once AS (
+    SELECT *, abs(stop_lat) <= 90 AND abs(stop_lon) <= 180 AND abs(stop_lat) + abs(stop_lon) > 0.001 AS has_position
+    FROM main.stops WHERE rowid IN (SELECT min(rowid) FROM main.stops WHERE stop_id IS NOT NULL GROUP BY stop_id)
+), placed AS (
+    SELECT
+        s.stop_id, s.stop_name, place.stop_id AS place_id, place.stop_name AS place_name,
+        coalesce(s.location_type, 0) AS location_type, s.zone_id,
+        if(s.has_position, s.stop_lat, NULL) AS stop_lat, if(s.has_position, s.stop_lon, NULL) AS stop_lon,
+        derived.folded(s.stop_name) AS folded_stop_name, derived.folded(place.stop_name) AS folded_place_name,
+        coalesce(nullif(s.wheelchair_boarding, 0), nullif(parent.wheelchair_boarding, 0), place.wheelchair_boarding, 0)
+            AS wheelchair_boarding,
+        z.timezone
+    FROM once s
+    LEFT JOIN once parent ON parent.stop_id = s.parent_station
+    LEFT JOIN once grandparent ON grandparent.stop_id = parent.parent_station
+    JOIN once place ON place.stop_id = coalesce(grandparent.stop_id, parent.stop_id, s.stop_id)
+    LEFT JOIN zones z ON z.written = lower(place.stop_timezone)
+), namesakes AS (
+    -- A name that hundreds of places share is a placeholder.
+    FROM placed WHERE stop_id = place_id QUALIFY count(*) OVER (PARTITION BY folded_place_name) BETWEEN 2 AND 200
+), hubs AS (
+    SELECT a.place_id, min(b.place_id) AS hub_id FROM namesakes a JOIN namesakes b USING (folded_place_name)
+    WHERE metres_between(a.stop_lat, a.stop_lon, b.stop_lat, b.stop_lon) <= 300
+    GROUP BY a.place_id
+)
+SELECT placed.*, coalesce(hub_id, place_id) AS hub_id FROM placed LEFT JOIN hubs USING (place_id)
+ORDER BY stop_id;
+
+CREATE TABLE derived.routes AS
+SELECT
+    route_id, route_short_name, route_long_name, route_type, coalesce(mode, 'other') AS mode,
+    coalesce(agency_id, (SELECT min(agency_id) FROM main.agency HAVING count(DISTINCT agency_id) = 1)) AS agency_id,
+    network_id, a.timezone
+FROM main.routes r LEFT JOIN modes USING (route_type)
+LEFT JOIN (SELECT agency_id, arg_min(timezone, line) AS timezone FROM agencies GROUP BY agency_id) a USING (agency_id)
+WHERE r.rowid IN (SELECT min(rowid) FROM main.routes WHERE route_id IS NOT NULL GROUP BY route_id);
