@@ -9,11 +9,10 @@ columns = "date, dates, first_date, last_date, weekdays, runs, repeats, service_
 FROM derived.day_types;
 
 -- 'weekday' or a day's name in full, from such as 'Saturdays' or 'sat'; otherwise null.
-CREATE MACRO derived.kind_of_day(given) AS CASE regexp_replace(lower(trim(given::VARCHAR)), 'days?$', '')
-    WHEN 'week' THEN 'weekday' WHEN 'mon' THEN 'monday' WHEN 'tue' THEN 'tuesday' WHEN 'tues' THEN 'tuesday'
-    WHEN 'wed' THEN 'wednesday' WHEN 'wednes' THEN 'wednesday' WHEN 'thu' THEN 'thursday' WHEN 'thurs' THEN 'thursday'
-    WHEN 'fri' THEN 'friday' WHEN 'sat' THEN 'saturday' WHEN 'satur' THEN 'saturday' WHEN 'sun' THEN 'sunday'
-END;
+CREATE MACRO derived.kind_of_day(given) AS CAST(
+    '{week=weekday, mon=monday, tue=tuesday, tues=tuesday, wed=wednesday, wednes=wednesday, thu=thursday, '
+        || 'thurs=thursday, fri=friday, sat=saturday, satur=saturday, sun=sunday}' AS MAP(VARCHAR, VARCHAR)
+)[regexp_replace(lower(trim(given::VARCHAR)), 'days?$', '')];
 
 /*
 macro = "typical_day"

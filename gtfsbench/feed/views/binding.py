@@ -48,8 +48,8 @@ def _table_macro(entry: Entry, arguments: tuple[Argument, ...]) -> str:
         for each in (*entry.requires, *([_HOURS_IN_ORDER] if has_hours else []))
     )
     every_argument = ", ".join(f'"${each.name}"' for each in arguments)
-    # Each query starts with a branch that gives no rows. The first stops DuckDB from binding the whole query at every
-    # load. The second reads every argument, so that a wrong one is an error even where the plan finds no service.
+    # The last branch gives no rows. It reads every argument, so that a wrong one is an error even where the plan finds
+    # no service and stops early.
     return f"""
         CREATE MACRO derived.query_of_{name}(_arguments) AS TABLE {query};
         CREATE MACRO {entry.signature} AS TABLE

@@ -60,9 +60,8 @@ def _define_days(connection: "DuckDBPyConnection") -> None:
 
 def _define_typical_dates(connection: "DuckDBPyConnection") -> None:
     """Write the typical days into a macro as constants, so that a filter on one is as quick as on a written date."""
-    days = connection.execute("FROM typical_days").fetchall()
-    cases = "".join(f" WHEN '{kind}' THEN DATE '{day}'" for kind, day in days)
-    connection.execute(f"CREATE MACRO derived.typical_date(kind) AS CASE kind WHEN '' THEN NULL::DATE{cases} END")
+    days = ", ".join(f"{kind}={day}" for kind, day in connection.execute("FROM typical_days").fetchall())
+    connection.execute(f"CREATE MACRO derived.typical_date(kind) AS CAST('{{{days}}}' AS MAP(VARCHAR, DATE))[kind]")
 
 
 def _time_zone_notices(connection: "DuckDBPyConnection") -> Iterator[str]:

@@ -104,7 +104,7 @@ def test_blocks(demo):
 
 def test_a_route_for_a_map(demo):
     stops = ask(demo, "SELECT stop_id FROM route_stops('Old Town Loop')")
-    assert [stop for (stop,) in stops] == ["101", "201", "203", "204", "202"]
+    assert [stop for (stop,) in stops] == ["101", "201", "203", "204", "202", "101"]
     points = bundled("feeds", "demo", "shapes.txt").read_text(encoding="utf-8").count("\nT-")
     assert len(ask(demo, "FROM route_shapes('T')")) == points
 
