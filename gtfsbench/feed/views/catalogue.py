@@ -77,7 +77,7 @@ def _read_script(path: Path) -> Iterator[str | Entry]:
 _STORED = sorted(_FOLDER.glob("stored/*.sql"))
 _DEFINED = [*sorted(_FOLDER.glob("*.sql")), *sorted({*_FOLDER.glob("*/*.sql")} - {*_STORED})]
 
-# The statements that fill tables at a load, and then those that only define things. Files run in the order of their names.
+# The statements that fill tables at a load, and those that only define things. Files run in the order of their names.
 STORING = tuple(part for path in _STORED for part in _read_script(path))
 DEFINING = tuple(part for path in _DEFINED for part in _read_script(path))
 
