@@ -32,6 +32,11 @@ CATALOGUE = {
         parts="development, held-out",
         generator="generate:generate_questions",
     ),
+    "gtfs-hard": Listing(
+        modes=("ps",),
+        summary="Model-written questions of many steps, from any feed",
+        generator="hard.generate:generate_questions",
+    ),
     "gtfs-spec": Listing(modes=("mcq",), summary="Model-written questions on the GTFS reference"),
     "gtfs-retrieval": Listing(modes=("ps", "zs"), summary="'ChatGPT for GTFS': 88 on a CTA feed", folder="gtfs-llm"),
     "gtfs-understanding": Listing(

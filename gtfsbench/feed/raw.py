@@ -1,0 +1,29 @@
+"""A feed with its published tables only, for `--tables raw`."""
+
+from typing import TYPE_CHECKING
+
+from gtfsbench.feed.loaded import LoadedFeed
+from gtfsbench.feed.loading.load import derive_feed
+from gtfsbench.feed.loading.tables import quoted
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_OURS = """
+    SELECT DISTINCT if(function_type = 'macro', 'MACRO', 'MACRO TABLE'), function_name FROM duckdb_functions()
+    WHERE NOT internal AND database_name = current_database() AND schema_name = 'main'
+    UNION ALL
+    SELECT 'VIEW', view_name FROM duckdb_views()
+    WHERE NOT internal AND database_name = current_database() AND schema_name = 'main'
+"""
+
+
+def raw_feed(feed: LoadedFeed) -> LoadedFeed:
+    """A cached copy of the feed without our views, macros and derived tables. Times keep their `_seconds` twins."""
+    return derive_feed(feed, "raw", _drop_ours)
+
+
+def _drop_ours(connection: "DuckDBPyConnection") -> None:
+    for kind, name in connection.execute(_OURS).fetchall():
+        connection.execute(f"DROP {kind} IF EXISTS main.{quoted(name)} CASCADE")
+    connection.execute("DROP SCHEMA IF EXISTS derived CASCADE")
