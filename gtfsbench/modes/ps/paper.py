@@ -1,5 +1,8 @@
 """The recipe of "ChatGPT for GTFS": a system prompt, one worked example, temperature 0 and one attempt."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from gtfsbench.errors import InputError
 from gtfsbench.execute.program import Language, Program
 from gtfsbench.grounding.query import Query
@@ -13,13 +16,14 @@ from gtfsbench.record import digest
 class PaperRecipe:
     """Asks once for a program. The model is told nothing of the feed but the names of its files."""
 
-    def __init__(self, options: RecipeOptions) -> None:
+    def __init__(self, options: RecipeOptions, prompts: Mapping[str, Any] | None = None) -> None:
+        """`prompts` take the place of the set's own."""
         options.check_parts()
         self.language: Language = options.language or "python"
         self.shots = 1 if options.shots is None else options.shots
         if self.shots > 1:
             raise InputError("The recipe `paper` has one worked example. Use --shots 0 or 1, or --recipe assisted.")
-        prompt = read_prompts("ps", options.prompts)["paper"].get(self.language)
+        prompt = (prompts or read_prompts("ps", options.prompts))["paper"].get(self.language)
         if prompt is None:
             raise InputError(f"This set has no prompt for {self.language}. Drop --language.")
         example = (
