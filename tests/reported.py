@@ -2,6 +2,7 @@
 
 from failures import run_of
 
+from gtfsbench.models.replay import repeat_id
 from gtfsbench.runs.folder import Run, write_info
 from gtfsbench.runs.records import Result
 from gtfsbench.sets.question import Question
@@ -18,6 +19,17 @@ def result(id, sign="+", question=None, **fields):
 def results(signs, prefix="q", **question):
     """A result for each of the signs in `OUTCOMES`."""
     return [result(f"{prefix}{number}", sign, question) for number, sign in enumerate(signs)]
+
+
+def repeated(questions, **question):
+    """For each question id, a result for each of its signs. A letter is a wrong answer, and is that answer."""
+    return [
+        result(id, sign if sign in OUTCOMES else "-", question, answer=1 if sign == "+" else sign).model_copy(
+            update={"id": repeat_id(id, repeat), "repeat": repeat}
+        )
+        for id, signs in questions.items()
+        for repeat, sign in enumerate(signs, 1)
+    ]
 
 
 def stored(path, some, info=None, **settings):

@@ -1,7 +1,7 @@
 """Whether a table of values is the expected answer."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
 from functools import partial
 from itertools import islice, product
@@ -60,6 +60,19 @@ def holds_answer(expected: Expected, answer: JsonValue) -> bool:
             if len(set(chosen)) == len(chosen) and _matches(expected, right, [[r[at] for at in chosen] for r in got]):
                 return True
     return is_answer(expected, answer)
+
+
+def answer_key(answer: JsonValue, *, ordered: bool = False) -> Hashable:
+    """A value that is equal for answers that say the same, to six digits. The expected answer plays no part."""
+
+    def spelling(cell: JsonValue) -> str:
+        number = as_seconds(cell)
+        if number is None:
+            return as_text(cell) or repr(cell)
+        return str(int(number)) if number == number.to_integral_value() else f"{float(number):.6g}"
+
+    rows = [tuple(map(spelling, row)) for row in _table(answer)]
+    return tuple(rows) if ordered else frozenset(rows)
 
 
 def _table(answer: JsonValue) -> list[Row]:

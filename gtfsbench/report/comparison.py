@@ -6,12 +6,13 @@ from functools import cached_property
 from itertools import combinations
 
 from gtfsbench.record import Record
-from gtfsbench.report.error_counts import Judged
-from gtfsbench.report.result_summary import Mark
-from gtfsbench.report.stats import Interval, clusters, difference_interval
-from gtfsbench.report.summary import Breakdown, Score, Summary, grouped, in_order
-from gtfsbench.report.tables.single_run import other_views
+from gtfsbench.report.error_counts import ErrorCounts
+from gtfsbench.report.scores.result_summary import ResultSummary
+from gtfsbench.report.scores.score import Breakdown, Score, grouped, in_order
+from gtfsbench.report.scores.stats import Interval, clusters, difference_interval
+from gtfsbench.report.summary import Summary
 from gtfsbench.runs.folder import Run
+from gtfsbench.sets.catalogue import needs_feed
 
 _ALL_PAIRS_UP_TO = 4
 
@@ -23,24 +24,34 @@ class Entry:
     key: str  # A, B, C...
     label: str
     run: Run
-    marks: Sequence[Mark]
+    results: Sequence[ResultSummary]
     summary: Summary
-    judged: Judged | None
+    errors: ErrorCounts | None
 
     @cached_property
-    def by_id(self) -> dict[str, Mark]:
-        return {mark.id: mark for mark in self.marks}
+    def by_id(self) -> dict[str, ResultSummary]:
+        """Its results, by id."""
+        return {result.id: result for result in self.results}
+
+    @property
+    def gradings(self) -> dict[str, Breakdown]:
+        """Its scores under other gradings, the annotators' included."""
+        return self.summary.gradings | (self.errors.views() if self.errors else {})
 
     @property
     def views(self) -> dict[str, Breakdown]:
-        return {**(self.judged.views() if self.judged else {}), **other_views(self.summary)}
+        """Its other gradings, and the scores of its parts."""
+        return self.gradings | self.summary.parts
 
     @property
     def model(self) -> tuple[str, str | None]:
+        """Equal for runs of the same model."""
         return self.run.info.settings.model, self.run.info.fingerprints.get("model")
 
 
 class Difference(Record):
+    """Two runs' results on the same questions."""
+
     count: int
     both: int  # right
     neither: int
@@ -52,6 +63,8 @@ class Difference(Record):
 
 
 class Pair(Record):
+    """The comparison of two runs, which are named by their keys."""
+
     first: str
     second: str
     warnings: list[str]
@@ -62,12 +75,14 @@ class Pair(Record):
 
 
 class Winner(Record):
+    """The run with the best score."""
+
     runs: list[str]  # several, if they tie
     score: Score
 
 
 class Best(Record):
-    """Among the finished runs of one model on the same questions and answers."""
+    """The best of one model's finished runs with the same questions, answers and seed."""
 
     runs: list[str]
     overall: Winner | None
@@ -87,7 +102,7 @@ def related(entries: Sequence[Entry]) -> list[list[Entry]]:
 
 
 def pairs(group: Sequence[Entry]) -> list[Pair]:
-    """Of many runs, each is set against the first, and against the first of its own model."""
+    """Compare every two runs. Of many, compare each with the first, and with the first of its own model."""
     firsts = {entry.model: entry for entry in reversed(group)}
     return [
         compare(first, second)
@@ -97,20 +112,20 @@ def pairs(group: Sequence[Entry]) -> list[Pair]:
 
 
 def compare(first: Entry, second: Entry) -> Pair:
-    """On the questions that both were scored on, with the same text and the same expected answer."""
-    named = [(mark, second.by_id[mark.id]) for mark in first.marks if mark.id in second.by_id]
+    """Compare two runs on the questions that both were scored on, with the same text and the same expected answer."""
+    named = [(result, second.by_id[result.id]) for result in first.results if result.id in second.by_id]
     asked = [(one, other) for one, other in named if one.asked == other.asked]
     alike = [(one, other) for one, other in asked if one.expected == other.expected]
     paired = [(one, other) for one, other in alike if one.scored and other.scored]
     left_out = {
-        f"only in {first.key}": len(first.marks) - len(named),
-        f"only in {second.key}": len(second.marks) - len(named),
+        f"only in {first.key}": len(first.results) - len(named),
+        f"only in {second.key}": len(second.results) - len(named),
         "with the same id but another text": len(named) - len(asked),
         "with different expected answers": len(asked) - len(alike),
         "with an API error or no label": len(alike) - len(paired),
     }
     warnings = []
-    if first.run.info.fingerprints.get("feed") != second.run.info.fingerprints.get("feed"):
+    if feeds_differ([first, second]):
         warnings.append(f"{first.key} and {second.key} were run on different feeds, or on different parts of one.")
     if reasons := [f"{count:,} {reason}" for reason, count in left_out.items() if count]:
         basis = f"{first.key} and {second.key} are compared on {len(paired):,} of their questions."
@@ -126,12 +141,22 @@ def compare(first: Entry, second: Entry) -> Pair:
     )
 
 
+def feeds_differ(entries: Sequence[Entry]) -> bool:
+    """Whether the runs saw different data. Zero-shot's copy of a feed that lost no rows counts as that feed."""
+    infos = [entry.run.info for entry in entries]
+    if len({(info.settings.set, info.settings.feed, info.fingerprints.get("answers")) for info in infos}) == 1:
+        infos = [info for info in infos if info.settings.mode != "zs" or info.answers_recomputed is not False]
+    return len({info.fingerprints.get("feed") for info in infos}) > 1
+
+
 def best_runs(group: Sequence[Entry]) -> list[Best]:
+    """For each model with several comparable runs, the best of them. Another seed is no rival recipe."""
+
     def contest(entry: Entry) -> str | None:
-        summary, prints = entry.summary, entry.run.info.fingerprints
+        summary, prints, seed = entry.summary, entry.run.info.fingerprints, entry.run.info.settings.seed
         # A run that missed some questions could win by having missed the hard ones.
         fit = summary.complete and summary.scored == summary.total and not summary.is_baseline
-        return repr((entry.model, prints.get("questions"), prints.get("answers"))) if fit else None
+        return repr((entry.model, prints.get("questions"), prints.get("answers"), seed)) if fit else None
 
     return [_best(rivals) for rivals in grouped(group, contest).values() if len(rivals) > 1]
 
@@ -164,7 +189,7 @@ def _winner(scores: dict[str, Score]) -> Winner:
     return Winner(runs=[key for key, score in scores.items() if merit(score) == merit(best)], score=best)
 
 
-def _difference(paired: Sequence[tuple[Mark, Mark]]) -> Difference:
+def _difference(paired: Sequence[tuple[ResultSummary, ResultSummary]]) -> Difference:
     changes = [other.correct - one.correct for one, other in paired]
     gained, lost, both = changes.count(1), changes.count(-1), sum(a.correct and b.correct for a, b in paired)
     return Difference(
@@ -174,11 +199,17 @@ def _difference(paired: Sequence[tuple[Mark, Mark]]) -> Difference:
         gained=gained,
         lost=lost,
         difference=(gained - lost) / len(paired),
-        interval=difference_interval(clusters(zip((one.source for one, _ in paired), changes, strict=True))),
+        interval=difference_interval(clusters(zip((one.cluster for one, _ in paired), changes, strict=True))),
         consistency=changes.count(0) / len(paired),
     )
 
 
 def _overlap(one: Entry, other: Entry) -> bool:
+    first, second = one.run.info.settings, other.run.info.settings
+    # Two feeds may both get "How many routes are there?" under one id, but that is not the same question.
+    if needs_feed(first.set) and first.feed != second.feed and feeds_differ([one, other]):
+        return False
     same = one.run.info.fingerprints.get("questions") == other.run.info.fingerprints.get("questions")
-    return same or any(mark.id in other.by_id and other.by_id[mark.id].asked == mark.asked for mark in one.marks)
+    return same or any(
+        result.id in other.by_id and other.by_id[result.id].asked == result.asked for result in one.results
+    )

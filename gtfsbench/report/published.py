@@ -9,6 +9,8 @@ from gtfsbench.runs.records import RunInfo
 
 
 class PublishedRow(Record):
+    """One model's figures."""
+
     name: str
     overall: float | None = None
     categories: dict[str, float] = {}
@@ -16,6 +18,8 @@ class PublishedRow(Record):
 
 
 class Published(Record):
+    """The published figures of one set."""
+
     set: str
     source: str
     notes: list[str] = []
@@ -23,6 +27,7 @@ class Published(Record):
 
 
 def published_for(info: RunInfo) -> Published | None:
+    """The figures of the run's set, unless the run added variants or changed the answers."""
     settings = info.settings
     name = "stbench" if settings.set.partition("/")[0] == "stbench" else settings.set
     more_variants = settings.rotate or (settings.augment and name != "gtfs-understanding")

@@ -1,45 +1,30 @@
-"""The figures of a run."""
+"""All the figures of one run."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from statistics import fmean
-from typing import TypeVar
+from collections import Counter
+from collections.abc import Sequence
 
-from gtfsbench.record import Record
-from gtfsbench.report.result_summary import GROUPING_TAGS, Mark, read_marks
-from gtfsbench.report.stats import Interval, accuracy_interval, clusters
+from gtfsbench.report import titles
+from gtfsbench.report.scores.bounds import Bounds, bounds
+from gtfsbench.report.scores.mistakes import Trap, Trust, count_traps, count_trust
+from gtfsbench.report.scores.repeats import Repeats, summarise_repeats
+from gtfsbench.report.scores.result_summary import GROUPING_TAGS, ResultSummary, read_results
+from gtfsbench.report.scores.score import Breakdown, Score, breakdown, grouped, score
 from gtfsbench.runs.folder import Run
+from gtfsbench.runs.records import RunInfo
 from gtfsbench.runs.shards import missing_shards
+from gtfsbench.sets.catalogue import needs_feed
+from gtfsbench.sets.official.replies import authors_grades
 from gtfsbench.sets.official.stbench_tasks import TASKS
 
-T = TypeVar("T")
-_ORDER = {name: place for place, name in enumerate((*TASKS, "simple", "complex", "single", "multiple"))}
-
-
-class Figure(Record):
-    mean: float | None
-    count: int  # the questions that the mean is over
-    possible: int  # those that could have had this figure
-    coverage: float
-
-
-class Score(Record):
-    total: int
-    scored: int  # the questions that the model got to answer, and that have labels
-    correct: int
-    accuracy: float | None  # of those scored
-    interval: Interval | None
-    outcomes: dict[str, int]
-    figures: dict[str, Figure]
-
-    @property
-    def lead(self) -> tuple[str, Figure] | None:
-        """The figure to quote in place of the accuracy, if these are all predictions."""
-        return next(((name, f) for name, f in self.figures.items() if f.possible == self.scored), None)
-
-
-class Breakdown(Score):
-    categories: dict[str, Score]
+AUTHORS_GRADES = "the authors' own grades"
+PUBLISHED_ANSWERS = "published answers"
+_VARIANTS = {
+    "original": "originals",
+    "kept": '"None of these", answer kept',
+    "removed": '"None of these", answer removed',
+    "rotation": "options rotated",
+}
+_FILES = {"present": "with every file needed", "left-out": "needing a file left out"}
 
 
 class Position(Score):
@@ -48,18 +33,39 @@ class Position(Score):
     chosen: int  # how often that place was chosen, in all rotated questions
 
 
+class AuthorsGrades(Breakdown):
+    """The score of published replies as their authors graded them."""
+
+    differing: list[str]  # the ids that we grade otherwise, by the published answers
+
+
 class Summary(Breakdown):
+    """What `run --json` prints. The score is strict, and over all repeats."""
+
     run: str
     planned: int
     missing_shards: list[str]
+    sample: int | None  # its size, where `--limit` took part of a set
     is_baseline: bool
+    is_replay: bool
+    recipe: str | None
+    track: str | None  # `views` or `raw`, where programs ran on a feed
+    gold: str | None  # `audited`, `published` or `recomputed`, for an official set
+    set_version: str | None
+    set_fingerprint: str
     sandbox: str | None
     dimensions: dict[str, str]  # of STBench's tasks, across which there is no score
-    floors: dict[str, float]
+    floors: dict[str, float]  # by category
     caveats: dict[str, str]
+    bounds: Bounds | None
+    lenient: Breakdown | None
     published: Breakdown | None  # by the authors' answers
+    authors: AuthorsGrades | None
     robust: Breakdown | None
     robust_plain: Breakdown | None  # plain grading of the questions that `robust` covers
+    repeats: Repeats | None
+    trust: Trust | None
+    traps: dict[str, Trap]
     variants: dict[str, Breakdown]  # by kind, where there is more than `original`
     files: dict[str, Breakdown]  # `present` and `left-out`, where a question needs a file that was left out
     tags: dict[str, dict[str, Score]]
@@ -72,98 +78,155 @@ class Summary(Breakdown):
 
     @property
     def complete(self) -> bool:
+        """Whether every question has a result."""
         return self.total >= self.planned and not self.missing_shards
 
     @property
     def has_overall(self) -> bool:
+        """Whether a score across its categories means anything."""
         return not self.dimensions
 
+    @property
+    def gradings(self) -> dict[str, Breakdown]:
+        """The other ways in which its results were graded, by name."""
+        # The plain score is needed again only where `robust` is over fewer questions.
+        plain = self.robust_plain if self.robust_plain and self.robust_plain.scored != self.scored else None
+        named = {
+            "lenient": self.lenient,
+            PUBLISHED_ANSWERS: self.published,
+            AUTHORS_GRADES: self.authors,
+            "robust": self.robust,
+            "plain, on the same questions": plain,
+        }
+        return {name: each for name, each in named.items() if each}
 
-def summarise(run: Run, marks: Sequence[Mark] | None = None) -> Summary:
-    marks = read_marks(run) if marks is None else marks
-    whole, info = breakdown(marks), run.info
-    published = [mark.regraded(mark.published) for mark in marks if mark.published is not None]
-    checked = [mark for mark in marks if mark.robust is not None]
-    kinds = grouped(marks, lambda mark: mark.kind)
-    files = grouped(marks, lambda mark: "left-out" if "left-out" in mark.tags else "present")
-    costs = [mark.cost for mark in marks if mark.cost is not None]
+    @property
+    def parts(self) -> dict[str, Breakdown]:
+        """The scores of kinds of variant, and of questions that need a file that was left out, by name."""
+        named = {name: self.variants.get(kind) for kind, name in _VARIANTS.items()}
+        named |= {name: self.files.get(state) for state, name in _FILES.items()}
+        return {name: each for name, each in named.items() if each}
+
+    @property
+    def status(self) -> str:
+        """A few words that go wherever the run's scores go."""
+        states = {
+            f"{self.gold} answers": self.gold,
+            "baseline, not a model": self.is_baseline,
+            "replayed replies": self.is_replay,
+            "unfinished": self.total < self.planned,
+            "shards missing": self.missing_shards,
+            f"sample of {self.sample or 0:,}": self.sample,
+        }
+        return "; ".join(state for state, holds in states.items() if holds)
+
+    @property
+    def warnings(self) -> list[str]:
+        """What a reader must know before quoting a score."""
+        errors = self.outcomes.get("api-error", 0)
+        unlabelled = self.total - self.scored - errors
+        failed = "Questions with no reply to replay" if self.is_replay else "API errors"
+        found = {
+            "This is a baseline, not a model's score.": self.is_baseline,
+            "This is a replay: its replies were made elsewhere, and no model was called.": self.is_replay,
+            f"Unfinished: {self.total:,} of {self.planned:,} questions have a result, and they are no fair sample. "
+            "Repeat the run's command to finish it.": self.total < self.planned,
+            f"Only part of a run. Missing shards: {', '.join(self.missing_shards)}.": self.missing_shards,
+            f"{failed}: {errors:,}, which are left out of the accuracy.": errors,
+            f"Questions without a known answer: {unlabelled:,}, which are not scored.": unlabelled,
+        }
+        return [warning for warning, holds in found.items() if holds]
+
+
+def summarise(run: Run, results: Sequence[ResultSummary] | None = None) -> Summary:
+    """Compute a run's figures. Give its `results` if they have been read already."""
+    results = read_results(run) if results is None else results
+    whole, info = breakdown(results), run.info
+    published = [result.regraded(result.published) for result in results if result.published is not None]
+    has_lenient = any(result.lenient is not None for result in results)
+    checked = [result for result in results if result.robust is not None]
+    kinds = grouped(results, lambda result: result.kind)
+    files = grouped(results, lambda result: "left-out" if "left-out" in result.tags else "present")
+    costs = [result.cost for result in results if result.cost is not None]
+    tasks = {r.category: r.tags["dimension"] for r in results if "dimension" in r.tags and r.category in TASKS}
     return Summary(
         **dict(whole),
         run=str(run.path),
         planned=info.planned,
         missing_shards=missing_shards(run),
+        sample=_sample(run),
         is_baseline=info.is_baseline,
+        is_replay=info.is_replay,
+        recipe=info.settings.recipe,
+        track=titles.track(info),
+        gold=titles.gold(info),
+        set_version=info.set_version,
+        set_fingerprint=titles.set_fingerprint(info),
         sandbox=info.sandbox,
-        dimensions={m.category: m.tags["dimension"] for m in marks if "dimension" in m.tags and m.category in TASKS},
+        dimensions=tasks,
         floors={name: floor for name, floor in info.floors.items() if name in whole.categories},
         caveats={name: caveat for name, caveat in info.caveats.items() if name in whole.categories},
+        bounds=None if tasks else bounds(results),
+        lenient=breakdown([result.regraded(result.lenient) for result in results]) if has_lenient else None,
         published=breakdown(published) if published else None,
-        robust=breakdown([mark.regraded(bool(mark.robust)) for mark in checked]) if checked else None,
+        authors=_authors(info, results) if info.is_replay else None,
+        robust=breakdown([result.regraded(result.robust) for result in checked]) if checked else None,
         robust_plain=breakdown(checked) if checked else None,
+        repeats=summarise_repeats(results, info.settings.repeats),
+        trust=count_trust(results) if _could_warn(info, results) else None,
+        traps=count_traps(results),
         variants={kind: breakdown(some) for kind, some in kinds.items()} if set(kinds) - {"original"} else {},
         files={state: breakdown(some) for state, some in files.items()} if "left-out" in files else {},
-        tags={tag: scores for tag in GROUPING_TAGS if (scores := _by_tag(marks, tag))},
-        positions=_positions(marks),
-        prompt_tokens=sum(mark.prompt_tokens for mark in marks),
-        completion_tokens=sum(mark.completion_tokens for mark in marks),
-        seconds=sum(mark.seconds for mark in marks),
+        tags={tag: scores for tag in GROUPING_TAGS if (scores := _by_tag(results, tag))},
+        positions=_positions(results),
+        prompt_tokens=sum(result.prompt_tokens for result in results),
+        completion_tokens=sum(result.completion_tokens for result in results),
+        seconds=sum(result.seconds for result in results),
         cost=sum(costs) if costs else None,
-        unpriced=len(marks) - len(costs),
+        unpriced=len(results) - len(costs),
     )
 
 
-def breakdown(marks: Sequence[Mark]) -> Breakdown:
-    categories = grouped(marks, lambda mark: mark.category)
-    return Breakdown(**dict(score(marks)), categories={name: score(some) for name, some in categories.items()})
+def _sample(run: Run) -> int | None:
+    """A generated set has no whole to be a sample of, and a limit above a set's size takes all of it."""
+    settings = run.info.settings
+    if not settings.limit or needs_feed(settings.set):
+        return None
+    return settings.limit if run.info.planned >= settings.limit * settings.repeats or missing_shards(run) else None
 
 
-def score(marks: Sequence[Mark]) -> Score:
-    scored = [mark for mark in marks if mark.scored]
-    correct = sum(mark.correct for mark in scored)
-    figures: defaultdict[str, list[float | None]] = defaultdict(list)
-    for mark in scored:
-        for name, value in mark.figures.items() if mark.figures else ():
-            figures[name].append(value)
-    return Score(
-        total=len(marks),
-        scored=len(scored),
-        correct=correct,
-        accuracy=correct / len(scored) if scored else None,
-        interval=accuracy_interval(clusters((mark.source, mark.correct) for mark in scored)) if scored else None,
-        outcomes=dict(Counter(mark.outcome for mark in marks).most_common()),
-        figures={name: _figure(values) for name, values in figures.items()},
+def _could_warn(info: RunInfo, results: Sequence[ResultSummary]) -> bool:
+    """The recipe `paper` never warns, and a run that does not list its libraries is from before warnings were kept."""
+    if any(result.warned or result.declined for result in results):
+        return True
+    return bool(titles.track(info) and info.libraries and info.settings.recipe != "paper")
+
+
+def _authors(info: RunInfo, results: Sequence[ResultSummary]) -> AuthorsGrades | None:
+    grades = authors_grades(info.settings.model, info.settings.mode)
+    graded = [result for result in results if result.id in grades]
+    if not graded:
+        return None
+    return AuthorsGrades(
+        **dict(breakdown([result.regraded(grades[result.id]) for result in graded])),
+        differing=[result.id for result in graded if result.regraded(result.published).correct != grades[result.id]],
     )
 
 
-def grouped(items: Iterable[T], key: Callable[[T], str | None]) -> dict[str, list[T]]:
-    """In the order in which the papers list them. An item without a key is in no group."""
-    groups: defaultdict[str, list[T]] = defaultdict(list)
-    for item in items:
-        if (name := key(item)) is not None:
-            groups[name].append(item)
-    return {name: groups[name] for name in in_order(groups)}
+def _by_tag(results: Sequence[ResultSummary], tag: str) -> dict[str, Score]:
+    return {value: score(some) for value, some in grouped(results, lambda result: result.tags.get(tag)).items()}
 
 
-def in_order(names: Iterable[str]) -> list[str]:
-    return sorted(set(names), key=lambda name: (_ORDER.get(name, len(_ORDER)), name))
-
-
-def _figure(values: Sequence[float | None]) -> Figure:
-    known = [value for value in values if value is not None]
-    mean = fmean(known) if known else None
-    return Figure(mean=mean, count=len(known), possible=len(values), coverage=len(known) / len(values))
-
-
-def _by_tag(marks: Sequence[Mark], tag: str) -> dict[str, Score]:
-    return {value: score(some) for value, some in grouped(marks, lambda mark: mark.tags.get(tag)).items()}
-
-
-def _positions(marks: Sequence[Mark]) -> dict[str, Position]:
+def _positions(results: Sequence[ResultSummary]) -> dict[str, Position]:
     """Only rotation puts the same questions at every place, and so tells a liking for one from an easy question."""
-    sources = {mark.source for mark in marks if mark.kind == "rotation"}
-    rotated = [m for m in marks if m.source in sources and m.kind in ("original", "rotation") and m.right and m.scored]
-    chosen = Counter(mark.chosen for mark in rotated if mark.chosen)
-    right = grouped(rotated, lambda mark: mark.right)
+    sources = {result.cluster for result in results if result.kind == "rotation"}
+    rotated = [
+        result
+        for result in results
+        if result.cluster in sources and result.kind in ("original", "rotation") and result.right and result.scored
+    ]
+    chosen = Counter(result.chosen for result in rotated if result.chosen)
+    right = grouped(rotated, lambda result: result.right)
     return {
         label: Position(**dict(score(right.get(label, []))), chosen=chosen[label])
         for label in sorted({*right, *chosen}, key=lambda label: (len(label), label))

@@ -1,15 +1,17 @@
-"""What a run is called, and what a reader must know before quoting it."""
+"""What reports call a run, its model, its set and its settings."""
 
+import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import PurePath
 
-from gtfsbench.report.summary import Summary
+from gtfsbench.record import digest
 from gtfsbench.runs.folder import Run
-from gtfsbench.runs.records import Settings
-from gtfsbench.sets.catalogue import needs_feed
+from gtfsbench.runs.records import RunInfo, Settings
+from gtfsbench.sets.catalogue import CATALOGUE, needs_feed
 
-_ALWAYS = ("mode", "recipe")
+_AUDITED_SETS = ("gtfs-retrieval", "gtfs-understanding")
+_IN_EVERY_LABEL = ("mode", "recipe", "tables")
 
 
 def key_of(place: int) -> str:
@@ -18,81 +20,102 @@ def key_of(place: int) -> str:
 
 
 def model_name(run: Run) -> str:
-    name = run.info.model_title or run.info.settings.model
-    return f"{name} (baseline)" if run.info.is_baseline and not name.startswith("baseline:") else name
+    """The name that the user gave, or else the model's. A baseline or a replay always says that it is one."""
+    info = run.info
+    name = info.name or info.model_title or info.settings.model
+    kind = "baseline" if info.is_baseline else "replay" if info.is_replay else None
+    return f"{name} ({kind})" if kind and not name.startswith(f"{kind}:") else name
 
 
 def set_name(run: Run) -> str:
-    return _short(run.info.settings.set)
+    """The set, and the feed if the user chose one."""
+    settings = run.info.settings
+    return short(settings.set) + (f" on {feed_name(run.info)}" if settings.feed else "")
 
 
-def labels(runs: Sequence[Run]) -> list[str]:
-    """The model, mode and recipe, and any setting that tells a run from others of the same three."""
-    heads = [", ".join(filter(None, (model_name(r), *(getattr(r.info.settings, n) for n in _ALWAYS)))) for r in runs]
+def feed_name(info: RunInfo) -> str:
+    """The name of the feed's file or folder, if the user chose the feed or the set is made from one."""
+    if info.settings.feed:
+        return PurePath(info.settings.feed.partition("?")[0]).name.removesuffix(".zip") or info.settings.feed
+    return "the demo feed" if needs_feed(info.settings.set) else ""
+
+
+def set_fingerprint(info: RunInfo) -> str:
+    """Eight characters that differ whenever the questions asked, or their answers, differ."""
+    return digest([info.fingerprints.get("questions"), info.fingerprints.get("answers")])[:8]
+
+
+def set_identity(info: RunInfo) -> str:
+    """The set's version, if it has one, and its fingerprint."""
+    return (f"version {info.set_version}, " if info.set_version else "") + f"fingerprint {set_fingerprint(info)}"
+
+
+def gold(info: RunInfo) -> str | None:
+    """Whose answers a run of an official set is graded by."""
+    family = info.settings.set.partition("/")[0]
+    if family in _AUDITED_SETS:
+        return "recomputed" if info.answers_recomputed else info.settings.gold
+    return "published" if family in CATALOGUE and CATALOGUE[family].folder else None
+
+
+def track(info: RunInfo) -> str | None:
+    """Whether programs could use our views, or only the raw tables. None if no program ran on a feed."""
+    return info.settings.tables if info.settings.mode == "ps" and "feed" in info.fingerprints else None
+
+
+def heading(run: Run) -> str:
+    """The model, mode, recipe and track."""
+    settings, its_track = run.info.settings, track(run.info)
+    parts = (model_name(run), settings.mode, short(settings.recipe or ""), its_track and f"{its_track} track")
+    return ", ".join(filter(None, parts))
+
+
+def labels(runs: Sequence[Run], *, ignoring: Collection[str] = ()) -> list[str]:
+    """Each run's heading, and any setting that tells it from others with the same heading."""
+    headings = list(map(heading, runs))
     names = []
-    for run, head in zip(runs, heads, strict=True):
-        alike = [other.info.settings for other, its in zip(runs, heads, strict=True) if its == head]
+    for run, head in zip(runs, headings, strict=True):
+        alike = [other.info.settings for other, its in zip(runs, headings, strict=True) if its == head]
         differing = [
-            _setting(name, value)
+            setting(name, value)
             for name, value in run.info.settings
-            if name != "shard" and value not in (None, ()) and any(getattr(s, name) != value for s in alike)
+            if name not in ("shard", *ignoring) and value not in (None, (), {})
+            if any(getattr(other, name) != value for other in alike)
         ]
         names.append(", ".join([head, *filter(None, differing)]))
+    return names
+
+
+def distinct_labels(runs: Sequence[Run]) -> list[str]:
+    """The labels, with the folder's name where two are the same."""
+    names = labels(runs)
     uses = Counter(names)
     return [
         f"{name} ({run.path.resolve().name})" if uses[name] > 1 else name for run, name in zip(runs, names, strict=True)
     ]
 
 
-def settings_line(run: Run) -> str:
-    """Every setting that is not the default, beyond those in a label."""
-    chosen = [
-        _setting(name, value)
-        for name, value in run.info.settings
-        if name not in ("model", "base_url", *_ALWAYS) and value != Settings.model_fields[name].default
+def chosen_settings(settings: Settings, *, ignoring: Collection[str] = ()) -> list[str]:
+    """Every setting that is not the default, beyond those in a heading."""
+    return [
+        setting(name, value)
+        for name, value in settings
+        if name not in ("model", "base_url", "set", *_IN_EVERY_LABEL, *ignoring)
+        and value != Settings.model_fields[name].default
     ]
-    return ", ".join([*chosen, *([f"sandbox {run.info.sandbox}"] if run.info.sandbox else [])])
 
 
-def status(run: Run, summary: Summary) -> str:
-    """A few words that go wherever the run's scores go."""
-    limit = run.info.settings.limit or 0
-    # A generated set has no whole to be a sample of, and a limit above a set's size takes all of it.
-    sampled = limit and not needs_feed(run.info.settings.set) and (summary.planned >= limit or summary.missing_shards)
-    states = {
-        "baseline, not a model": summary.is_baseline,
-        "unfinished": summary.total < summary.planned,
-        "shards missing": summary.missing_shards,
-        f"sample of {limit:,}": sampled,
-    }
-    return "; ".join(state for state, holds in states.items() if holds)
-
-
-def warnings(summary: Summary) -> list[str]:
-    found = []
-    if summary.is_baseline:
-        found.append("This is a baseline, not a model's score.")
-    if summary.total < summary.planned:
-        found.append(
-            f"Unfinished: {summary.total:,} of {summary.planned:,} questions have a result, and they are no fair "
-            "sample. Repeat the run's command to finish it."
-        )
-    if summary.missing_shards:
-        found.append(f"Only part of a run. Missing shards: {', '.join(summary.missing_shards)}.")
-    if errors := summary.outcomes.get("api-error", 0):
-        found.append(f"API errors: {errors:,}, which are left out of the accuracy.")
-    if unlabelled := summary.total - summary.scored - errors:
-        found.append(f"Questions without a known answer: {unlabelled:,}, which are not scored.")
-    return found
-
-
-def _setting(name: str, value: object) -> str:
+def setting(name: str, value: object) -> str:
+    """One setting in words, such as `shots 3`. One that is switched off gives nothing."""
     if isinstance(value, bool):
         return name if value else ""
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {json.dumps(each, ensure_ascii=False)}" for key, each in value.items())
     if isinstance(value, tuple):
         value = ("/" if name == "shard" else "+").join(map(str, value))
-    return f"{name.replace('_', '-')} {_short(str(value))}"
+    return f"{name.replace('_', '-')} {short(str(value))}"
 
 
-def _short(name: str) -> str:
+def short(name: str) -> str:
+    """A name as it is, or an absolute path without its folders."""
     return PurePath(name).name if PurePath(name).is_absolute() else name

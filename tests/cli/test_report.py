@@ -16,7 +16,7 @@ def runs(tmp_path):
 
 def test_every_format_has_the_figures_and_keeps_text_as_text(cli, runs):
     files = ("--csv", "out/r.csv", "--markdown", "out/r.md", "--latex", "out/r.tex", "--charts", "out")
-    printed = cli("report", "runs", *files, "--json").json
+    printed = cli("report", "runs", *files, "--methods", "out/methods.txt", "--json").json
     assert [run["accuracy"] for run in printed["runs"]] == [0.6, 0.8]
     assert printed["comparisons"][0]["gained"] == ["q2"]
     assert sorted(printed["files"]) == sorted(f"out/{file.name}" for file in (runs / "out").iterdir())
@@ -34,9 +34,11 @@ def test_every_format_has_the_figures_and_keeps_text_as_text(cli, runs):
     assert r"| =1+1 \| \<b\>\$x\$ \& 5%\_\\input{f} | 50.0% | 2/4 | 15.0–85.0 | 1 unreadable |" in markdown
     assert r"\$x\$ \& 5\%\_\textbackslash{}input\{f\} & 50.0\% & 2/4 & 15.0--85.0 & 1 unreadable \\" in latex
 
-    svg, png = sorted((runs / "out").glob("02-*"), reverse=True)
+    svg, png, pdf = sorted((runs / "out").glob("02-*"), reverse=True)
     assert {ODD, "50.0% (2/4)"} <= {text.text for text in ElementTree.parse(svg).iterfind(".//{*}text")}
     assert png.read_bytes().startswith(b"\x89PNG")
+    assert pdf.read_bytes().startswith(b"%PDF")
+    assert (runs / "out/methods.txt").read_text(encoding="utf-8") == printed["methods"] + "\n"
 
 
 def test_a_narrow_terminal_cuts_no_number(cli, runs):

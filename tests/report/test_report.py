@@ -1,5 +1,4 @@
 import pytest
-from asking import question_file, sql
 from failures import say
 from reported import result, results, stored
 from sklearn.metrics import accuracy_score, confusion_matrix
@@ -7,9 +6,8 @@ from sklearn.metrics import accuracy_score, confusion_matrix
 from gtfsbench.annotation.annotator import Annotator
 from gtfsbench.cli.terminal.report import show_comparison
 from gtfsbench.report.published import published_for
-from gtfsbench.report.render.documents import as_markdown
+from gtfsbench.report.render.markdown import as_markdown
 from gtfsbench.report.report import build_report
-from gtfsbench.runs.folder import Run
 
 
 def test_a_pair_is_its_confusion_matrix(tmp_path):
@@ -91,25 +89,20 @@ def test_published_figures_go_only_with_their_set(tmp_path, settings, shown):
     assert bool(published_for(stored(tmp_path, [], **settings).info)) == shown
 
 
-def test_answers_recomputed_on_a_trimmed_feed_are_another_set(cli, tmp_path):
-    file = question_file(tmp_path, {"question": "Trips?", "answer": 1, "reference": sql("SELECT count(*) FROM trips")})
-    options = ("--model", "baseline:constant=1", "--budget", 5000, "--sandbox", "local", "--out", "run")
-    cli("run", "--mode", "zs", "--set", file, *options)
-    info = stored(tmp_path / "paper", [], set="gtfs-retrieval").info
-    assert published_for(info)
-    trimmed = Run(tmp_path / "run").info
-    assert trimmed.answers_recomputed
-    trimmed = trimmed.model_copy(update={"settings": trimmed.settings.model_copy(update={"set": "gtfs-retrieval"})})
-    assert not published_for(trimmed)
-    assert not published_for(trimmed.model_copy(update={"answers_recomputed": None}))
-    assert published_for(trimmed.model_copy(update={"answers_recomputed": False}))
+@pytest.mark.parametrize(("recomputed", "shown"), [(True, False), (None, False), (False, True)])
+def test_answers_recomputed_on_a_trimmed_feed_are_another_set(tmp_path, recomputed, shown):
+    info = stored(tmp_path, [], {"answers_recomputed": recomputed}, set="gtfs-retrieval", budget=5000).info
+    assert bool(published_for(info)) == shown
 
 
 def test_stbench_has_the_published_layout(tmp_path):
     some = results("+-", category="DD", tags={"dimension": "Accurate computation"})
     text = as_markdown(build_report([stored(tmp_path, some, {"floors": {"DD": 0.1972}}, set="stbench/DD", limit=2)]))
     assert "|  | Accurate computation<br>DD |\n" in text
-    assert "| A: m, zs<br>sample of 2 | 50.0%<br>1/2<br>9.5–90.5 |\n| Trivial baseline | 19.7% |" in text
+    assert (
+        "| A: m, zs<br>published answers; sample of 2 | 50.0%<br>1/2<br>9.5–90.5 |\n| Trivial baseline | 19.7% |"
+        in text
+    )
     assert "| GPT-4o (published) | 54.3% |" in text
 
 
@@ -118,7 +111,7 @@ def test_errors_and_overruled_grades_keep_people_and_models_apart(tmp_path):
     run = stored(tmp_path, some, set="gtfs-retrieval")
     person, model = Annotator(run, "first"), Annotator(run, "second", "model")
     say(person, some[4], "suggestion", category="logic")
-    assert build_report([run]).entries[0].judged is None
+    assert build_report([run]).entries[0].errors is None
 
     say(person, some[1], category="logic")
     say(person, some[2], category="wrong-gold", grade="correct", reason="The feed says so.")
@@ -126,7 +119,7 @@ def test_errors_and_overruled_grades_keep_people_and_models_apart(tmp_path):
     say(model, some[5], grade="correct", reason="It names the option.")
     report = build_report([run])
     (entry,) = report.entries
-    assert entry.judged.errors == {"person": {"logic": 1}, "model": {"attribute-mapping": 1}}
+    assert entry.errors.errors == {"person": {"logic": 1}, "model": {"attribute-mapping": 1}}
     assert (entry.summary.correct, {name: view.correct for name, view in entry.views.items()}) == (
         1,
         {"overruled by people (1 changed)": 2, "overruled, model-labelled (2 changed)": 3},

@@ -5,7 +5,8 @@ import pytest
 from reported import result, results, stored
 
 from gtfsbench.cli.terminal.report import show_summary
-from gtfsbench.report.stats import accuracy_interval
+from gtfsbench.grading.compare import TOO_LARGE
+from gtfsbench.report.scores.stats import accuracy_interval
 from gtfsbench.report.summary import summarise
 
 POINT = {"type": "point", "category": "TP", "tags": {"dimension": "Downstream applications"}}
@@ -80,8 +81,9 @@ def test_other_gradings_stand_beside_the_plain_one(tmp_path, shown):
         result("as-published", "?", {"tags": {"left-out": "shapes"}}, published_correct=True, robust=False),
         result("lost", "!", published_correct=False),
     ]
-    text = shown(stored(tmp_path, some))
-    rows = ("audited answers 75.0% 3/4", "published answers 25.0% 1/4", "robust 33.3% 1/3", "66.7% 2/3", "100.0% 3/3")
+    text = shown(stored(tmp_path, some, set="gtfs-retrieval"))
+    rows = ("all, audited answers 75.0% 3/4", "published answers 25.0% 1/4", "robust, audited answers 33.3% 1/3")
+    rows += ("66.7% 2/3", "100.0% 3/3")
     assert [row for row in rows if row not in text] == []
 
 
@@ -100,7 +102,29 @@ def test_a_local_model_is_named_with_its_quantisation(tmp_path, shown):
 
 
 def test_the_end_of_a_run_imports_nothing_heavy():
-    check = (
-        "import sys, gtfsbench.review.display; print(*{'matplotlib', 'scipy', 'pandas', 'numpy'} & set(sys.modules))"
-    )
+    heavy = {"matplotlib", "scipy", "pandas", "numpy"}
+    check = f"import sys, gtfsbench.cli.terminal.report; print(*{heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check]).strip() == b""
+
+
+def test_the_lenient_score_stands_beside_the_strict_one(tmp_path, shown):
+    some = [
+        result("alone", "+"),
+        result("beside", "-", answer=[["x", 1]]),
+        result("among", "-", answer=[["x", 1], ["y", 2]]),
+        result("cut", "-", answer=[["x", 1]], reason=TOO_LARGE),
+        result("unanswerable", "-", {"answer": None, "answerable": False}, answer=None),
+    ]
+    text = shown(stored(tmp_path / "ps", some, mode="ps"))
+    assert "all 20.0% 1/5" in text
+    assert "lenient 40.0% 2/5" in text
+    assert summarise(stored(tmp_path / "zs", some)).lenient is None
+
+
+def test_a_heading_names_the_recipe_the_track_and_a_replay(tmp_path, shown):
+    info = {"is_replay": True, "name": "strong", "set_version": "1", "fingerprints": {"feed": "f", "questions": "q"}}
+    run = stored(tmp_path, results("+"), info, mode="ps", recipe="agent", tables="raw")
+    assert shown(run).startswith("strong (replay), ps, agent, raw track This is a replay")
+    assert f"version 1, fingerprint {summarise(run).set_fingerprint}" in shown(run)
+    other = stored(tmp_path / "other", [], {"fingerprints": {"questions": "q", "answers": "changed"}})
+    assert summarise(other).set_fingerprint != summarise(run).set_fingerprint

@@ -14,7 +14,8 @@ def command(
     csv: Annotated[Path | None, Option(metavar="FILE", help="Write every figure, one a row.")] = None,
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Write the tables as Markdown.")] = None,
     latex: Annotated[Path | None, Option(metavar="FILE", help="Write the tables as LaTeX.")] = None,
-    charts: Annotated[Path | None, Option(metavar="DIR", help="Write each chart as SVG and PNG.")] = None,
+    methods: Annotated[Path | None, Option(metavar="FILE", help="Write a paragraph for a methods section.")] = None,
+    charts: Annotated[Path | None, Option(metavar="DIR", help="Write each chart as SVG, PNG and PDF.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show the scores of runs, with intervals, and compare those that share questions. Shards are joined."""
@@ -25,7 +26,7 @@ def command(
     from gtfsbench.terminal import notice
 
     report = build_report(open_runs(paths))
-    written = export(report, html=html, csv=csv, markdown=markdown, latex=latex, charts=charts)
+    written = export(report, html=html, csv=csv, markdown=markdown, latex=latex, methods=methods, charts=charts)
     if as_json:
         print_json({**report.as_json(), "files": list(map(str, written))})
     else:

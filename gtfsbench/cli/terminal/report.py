@@ -1,36 +1,40 @@
 """Runs and comparisons in the terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from gtfsbench.report import titles as naming
+from gtfsbench.report import titles
 from gtfsbench.report.report import Report, build_report
 from gtfsbench.report.summary import Summary
-from gtfsbench.report.tables.comparisons import all_tables, comparison_tables
-from gtfsbench.report.tables.single_run import other_views, run_tables
+from gtfsbench.report.tables.comparisons import comparison_tables, overview, own_tables
+from gtfsbench.report.tables.single_run import run_tables
 from gtfsbench.report.tables.table import NOTHING, Table
 from gtfsbench.runs.folder import Run
 from gtfsbench.terminal import console, printable
 
 _WIDEST_NAME = 30
-_WIDEST_HEADING = 12
+_WIDEST_WORDS = 12
 
 
 def show_summary(run: Run, summary: Summary) -> None:
-    for table in run_tables(run, summary, naming.labels([run])[0], other_views(summary)):
+    """Print one run's tables."""
+    for table in run_tables(run, summary, titles.heading(run), summary.gradings | summary.parts):
         show_table(table)
     console().print(printable(f"Run: {run.path}"), soft_wrap=True)
 
 
 def show_comparison(runs: Sequence[Run]) -> None:
+    """Print the tables that compare runs."""
     report = build_report(runs)
     _show(report, comparison_tables(report))
 
 
 def show_report(report: Report) -> None:
-    _show(report, all_tables(report))
+    """Print every table of a report."""
+    _show(report, [*own_tables(report), *comparison_tables(report)])
 
 
 def _show(report: Report, tables: Sequence[Table]) -> None:
+    tables = [*tables, *overview(report)]  # last, where it stays in view
     for table in tables:
         show_table(table)
     console().print()
@@ -43,6 +47,7 @@ def _show(report: Report, tables: Sequence[Table]) -> None:
 
 
 def show_table(table: Table) -> None:
+    """Print a table. One that is too wide goes on below."""
     from rich import box
     from rich.table import Table as Grid
     from rich.text import Text
@@ -56,14 +61,14 @@ def show_table(table: Table) -> None:
     out.print(printable(table.title), style="bold")
     for warning in table.warnings:
         out.print(printable(warning), style="yellow")
-    for part in _parts(table, out.width):
+    for part in map(table.columns, table.column_groups(out.width, min(_WIDEST_NAME, out.width // 4), _WIDEST_WORDS)):
         grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for at, heading in enumerate(part.header):
             text = Text(printable((part.spans[1] if part.spans and at == 0 else "") or heading))
             if at in part.words:
                 grid.add_column(text, overflow="fold")
             else:  # a number is never cut or folded
-                grid.add_column(text, justify="right", overflow="fold", width=_width(part, at))
+                grid.add_column(text, justify="right", overflow="fold", width=part.width(at))
         for row in _filled(part.rows):
             grid.add_row(*map(cell, row), style="italic cyan" if len(row) == 1 else None)
         out.print(grid)
@@ -75,24 +80,3 @@ def _filled(rows: list[list[str]]) -> list[list[str]]:
     """Without the rows that this part of a table has nothing for, or a heading left with none."""
     rows = [row for row in rows if set(row[1:]) != {NOTHING}]
     return rows[:-1] if rows and len(rows[-1]) == 1 else rows
-
-
-def _parts(table: Table, width: int) -> Iterator[Table]:
-    """A table that is too wide goes on below, and so does each span of columns."""
-    start = min(_width(table, 0), _WIDEST_NAME, width // 4)
-    kept, used = [0], start
-    for at in range(1, len(table.header)):
-        needed = (_WIDEST_HEADING if at in table.words else _width(table, at)) + 2
-        if len(kept) > 1 and (used + needed > width or (table.spans and table.spans[at] != table.spans[at - 1])):
-            yield table.columns(kept)
-            kept, used = [0], start
-        kept.append(at)
-        used += needed
-    yield table.columns(kept)
-
-
-def _width(table: Table, at: int) -> int:
-    from rich.cells import cell_len
-
-    lines = [line for row in table.rows if len(row) > 1 for line in row[at].split("\n")]
-    return max(cell_len(printable(text)) for text in ("-", *table.header[at].split(), *lines))

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from gtfsbench.report.comparison import Entry
 from gtfsbench.report.report import Group, Report
-from gtfsbench.report.stats import Interval
-from gtfsbench.report.summary import Score
+from gtfsbench.report.scores.score import Score
+from gtfsbench.report.scores.stats import Interval
 from gtfsbench.report.tables.comparisons import LABELLED_BY, full_name
 from gtfsbench.report.tables.table import amount, count, coverage, percent, points
 
@@ -20,6 +20,8 @@ _INTERVALS = "Whiskers are 95% intervals."
 
 
 class Bar(NamedTuple):
+    """One bar, with the key of its run before it and its text after it."""
+
     key: str
     colour: str
     value: float
@@ -30,6 +32,8 @@ class Bar(NamedTuple):
 
 @dataclass
 class Chart:
+    """Horizontal bars in blocks."""
+
     title: str
     blocks: dict[str, list[Bar]]  # by heading
     notes: list[str]
@@ -40,10 +44,12 @@ class Chart:
 
 
 def colour_of(report: Report, entry: Entry) -> str:
+    """The colour that a run has in every chart."""
     return _COLOURS[report.entries.index(entry) % len(_COLOURS)]
 
 
 def charts_of(report: Report) -> list[Chart]:
+    """Every chart of the report, with its legend and the name of its file."""
     charts: list[Chart] = []
     for group in report.groups:
         colours = {entry.key: colour_of(report, entry) for entry in group.entries}
@@ -80,7 +86,7 @@ class _Charts:
         yield from self._categories()
         yield from self._figures()
         yield from self._differences()
-        yield from (self._outcomes(), self._positions(), self._errors())
+        yield from (self._outcomes(), self._traps(), self._positions(), self._errors())
 
     def _bars(self, scores: Mapping[str, Score | None]) -> list[Bar]:
         return [
@@ -100,7 +106,10 @@ class _Charts:
             if row.overall is not None:
                 blocks[f"{row.name} (published)"] = [Bar("", GREY, row.overall, percent(row.overall), published=True)]
         notes = [_INTERVALS, *(["Hatched bars are published figures, by the authors' answers."] if published else [])]
-        return Chart(f"Accuracy on {self.group.name}", blocks, notes)
+        floors = {bounds.floor / bounds.questions for entry in entries if (bounds := entry.summary.bounds)}
+        floor = {"all questions": floors.pop()} if len(floors) == 1 else {}
+        notes += ["Dashes mark the score of the best constant answer."] if floor else []
+        return Chart(f"Accuracy on {self.group.name}", blocks, notes, floors=floor)
 
     def _categories(self) -> Iterator[Chart]:
         group, figures = self.group, self.group.figures
@@ -158,6 +167,13 @@ class _Charts:
         plain = set(blocks) <= {"wrong"}
         return Chart(f"Outcomes other than correct: {self.group.name}", {} if plain else blocks, [])
 
+    def _traps(self) -> Chart:
+        blocks: dict[str, list[Bar]] = {}
+        for entry in self.group.entries:
+            for name, trap in entry.summary.traps.items():
+                blocks.setdefault(name, []).append(self._share(entry, trap.fell_in, trap.total))
+        return Chart(f"Traps fallen into: {self.group.name}", blocks, ["As a share of the questions with that trap."])
+
     def _positions(self) -> Chart:
         blocks: dict[str, list[Bar]] = {}
         for entry in self.group.entries:
@@ -169,10 +185,10 @@ class _Charts:
     def _errors(self) -> Chart:
         blocks: dict[str, list[Bar]] = {}
         for entry in self.group.entries:
-            if judged := entry.judged:
-                for by, counts in judged.errors.items():
+            if counted := entry.errors:
+                for by, counts in counted.errors.items():
                     for name, n in counts.items():
-                        bar = self._share(entry, n, judged.failures)
+                        bar = self._share(entry, n, counted.failures)
                         blocks.setdefault(f"{name}, {LABELLED_BY[by]}", []).append(bar)
         return Chart(f"Errors: {self.group.name}", blocks, ["As a share of the run's failures."])
 

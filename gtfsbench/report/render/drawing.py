@@ -1,10 +1,7 @@
-"""A chart as SVG or PNG. It is narrow, with headings above its bars, so that it suits a phone and a paper's column."""
+"""Draw a chart. It is narrow, with headings above its bars, so that it suits a phone and a paper's column."""
 
-import io
 import textwrap
-import warnings
 
-import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -12,30 +9,19 @@ from matplotlib.patches import Rectangle
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from gtfsbench.formats.figures import figure_bytes, figure_style
 from gtfsbench.report.render.charts import Chart
-from gtfsbench.terminal import notice, printable
+from gtfsbench.terminal import printable
 
 _WIDTH, _LINE, _MARGIN = 4.1, 0.19, 0.1  # inches
 _INK, _FAINT = "#1c2530", "#5b6673"
-_STYLE = {
-    "font.size": 8.5,
-    "font.family": "sans-serif",
-    "font.sans-serif": ["Arial", "Liberation Sans", "Helvetica", "DejaVu Sans"],
-    "text.parse_math": False,  # a name with dollar signs is no formula
-    "text.color": _INK,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "gtfsbench",
-}
+_STYLE = {"font.size": 8.5, "text.color": _INK}
 
 
 def draw(chart: Chart, kind: str) -> bytes:
-    image = io.BytesIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(record=True) as caught:  # type: ignore[arg-type]
-        warnings.simplefilter("always")
-        _figure(chart).savefig(image, format=kind, dpi=250, metadata={"Date": None} if kind == "svg" else None)
-    if kind == "png" and any("Glyph" in str(warning.message) for warning in caught):
-        notice(f"The font lacks some characters of {chart.name}.png. The SVG has them all.")
-    return image.getvalue()
+    """The chart as an `svg`, `png` or `pdf` file."""
+    with figure_style(f"{chart.name}.{kind}", _STYLE):
+        return figure_bytes(_figure(chart), kind, dpi=250)
 
 
 def _figure(chart: Chart) -> Figure:
@@ -63,7 +49,7 @@ def _figure(chart: Chart) -> Figure:
 
     bars = [bar for some in chart.blocks.values() for bar in some]
     start = left + (0.08 + 0.085 * max(len(bar.key) for bar in bars)) / _WIDTH
-    end = 1 - left - (0.1 + 0.058 * max(len(bar.text) for bar in bars)) / _WIDTH
+    end = 1 - left - (0.1 + 0.068 * max(len(bar.text) for bar in bars)) / _WIDTH
     axes = figure.add_axes((start, 1 - (above + rows) / height, end - start, rows / height))
     axes.set_ylim(rows, 0)
     _scale(axes, chart)

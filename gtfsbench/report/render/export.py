@@ -4,10 +4,12 @@ from pathlib import Path
 
 from gtfsbench.errors import InputError
 from gtfsbench.formats.atomic import write_atomically
-from gtfsbench.report.render.documents import as_latex, as_markdown
+from gtfsbench.report.render.latex import as_latex
+from gtfsbench.report.render.markdown import as_markdown
 from gtfsbench.report.render.spreadsheet import as_csv
 from gtfsbench.report.report import Report
 from gtfsbench.runs.shards import parts_of
+from gtfsbench.terminal import printable
 
 
 def export(
@@ -17,12 +19,15 @@ def export(
     csv: Path | None = None,
     markdown: Path | None = None,
     latex: Path | None = None,
+    methods: Path | None = None,
     charts: Path | None = None,
 ) -> list[Path]:
-    """Returns the files written."""
-    written = [path for path in (html, csv, markdown, latex) if path]
+    """Write each format that is given a path, and return the files written."""
+    written = [path for path in (html, csv, markdown, latex, methods) if path]
     _check(report, written, charts)
-    for path, render in ((csv, as_csv), (markdown, as_markdown), (latex, as_latex)):
+    if csv:
+        write_atomically(csv, as_csv(report))
+    for path, render in ((markdown, as_markdown), (latex, as_latex), (methods, _as_text)):
         if path:
             write_atomically(path, render(report).encode(errors="replace"))
     if html or charts:
@@ -33,10 +38,14 @@ def export(
         if html:
             write_atomically(html, as_page(report))
         for chart in charts_of(report) if charts else ():
-            for kind in ("svg", "png"):
+            for kind in ("svg", "png", "pdf"):
                 written.append(Path(charts or "", f"{chart.name}.{kind}"))
                 write_atomically(written[-1], draw(chart, kind))
     return written
+
+
+def _as_text(report: Report) -> str:
+    return printable(report.methods) + "\n"
 
 
 def _check(report: Report, files: list[Path], charts: Path | None) -> None:

@@ -17,15 +17,17 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from gtfsbench.execute.program import Execution
+from gtfsbench.formats.natural_order import natural_key
 from gtfsbench.models.exchange import Message
 from gtfsbench.modes.attempt import Attempt
-from gtfsbench.report import titles as naming
+from gtfsbench.report import titles
 from gtfsbench.report.comparison import Entry
 from gtfsbench.report.render.charts import Chart, charts_of, colour_of
 from gtfsbench.report.render.drawing import draw
 from gtfsbench.report.report import Report
-from gtfsbench.report.tables.comparisons import LABELLED_BY, comparison_tables, entry_tables
-from gtfsbench.report.tables.single_run import plain_beside_robust, usage
+from gtfsbench.report.scores.result_summary import traps_of
+from gtfsbench.report.tables.comparisons import LABELLED_BY, comparison_tables, entry_tables, overview
+from gtfsbench.report.tables.single_run import bounds_by_name, usage, with_gold
 from gtfsbench.report.tables.table import amount, count, percent, score_cell
 from gtfsbench.runs.records import Result
 from gtfsbench.terminal import progress
@@ -36,16 +38,18 @@ _ROWS = 50  # of a program's result
 
 
 def as_page(report: Report) -> bytes:
+    """The whole page, as UTF-8."""
     questions = _Questions(report)
     script = _asset("page.js")
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     parts = environment.from_string(_asset("page.html")).generate(
-        title=", ".join(group.name for group in report.groups),
+        title=", ".join(dict.fromkeys(group.name for group in report.groups)),
         version=version("gtfsbench"),
         warnings=report.warnings,
         cards=[_card(report, entry) for entry in report.entries],
         charts=[_image(chart) for chart in charts_of(report)],
-        tables=comparison_tables(report),
+        tables=[*overview(report), *comparison_tables(report)],
+        methods=report.methods,
         details=[(entry, entry_tables(entry)) for entry in report.entries],
         spans=lambda table: [(name, len(list(same))) for name, same in groupby(table.spans)],
         style=_asset("page.css"),
@@ -67,6 +71,7 @@ class _Questions:
         self._prefixes: dict[tuple[Message, ...], int] = {}
 
     def chunks(self) -> Iterator[str]:
+        """The details of every result, packed a few hundred at a time."""
         entries, number = self._report.entries, 0
         with progress("Writing the page", sum(entry.summary.total for entry in entries)) as advance:
             for place, entry in enumerate(entries):
@@ -74,20 +79,20 @@ class _Questions:
                 results = (result for result in entry.run.results() if result.id in entry.by_id)
                 while chunk := list(islice(results, _CHUNK)):
                     for at, result in enumerate(chunk):
-                        label = entry.judged and entry.judged.labels.get(result.id)
+                        label = entry.errors and entry.errors.labels.get(result.id)
                         self._row(result, entry).append((place, result.outcome, number, at, label and label.category))
                     yield _packed([self._detail(result, entry) for result in chunk])
                     number += 1
                     advance(len(chunk))
 
     def index(self) -> str:
-        """Only after `chunks`."""
+        """The list of questions, in natural order. Call it after `chunks`."""
         report, flips = self._report, {"first", "second", "gained", "lost"}
         return _packed(
             {
                 "runs": [{"key": e.key, "label": e.label, "colour": colour_of(report, e)} for e in report.entries],
                 "pairs": [pair.model_dump(include=flips) for group in report.groups for pair in group.pairs],
-                "questions": list(self._rows.values()),
+                "questions": sorted(self._rows.values(), key=lambda row: natural_key(row[0])),
                 "prefixes": [[(message.role, message.content) for message in prefix] for prefix in self._prefixes],
             }
         )
@@ -98,12 +103,17 @@ class _Questions:
         return self._rows.setdefault((result.id, entry.by_id[result.id].asked), [result.id, result.category, start])
 
     def _detail(self, result: Result, entry: Entry) -> dict[str, Any]:
-        question, label = result.question, entry.judged and entry.judged.labels.get(result.id)
+        question, label = result.question, entry.errors and entry.errors.labels.get(result.id)
+        gold = entry.summary.gold
+        by_published = {True: " (by which it is right)", False: " (by which it is not right)", None: ""}
         facts = {
             "Answer": None if result.answer is None and result.outcome != "correct" else _text(result.answer),
-            "Expected": _text(result.expected) if question.labelled else "not known",
+            f"Expected ({gold})" if gold else "Expected": _expected(result),
             "Also right": "; ".join(map(_text, question.alternatives)),
-            "Published answer": question.published and _text(question.published.answer),
+            "Published answer": question.published
+            and _text(question.published.answer) + by_published[result.published_correct],
+            "Warnings": " ".join(warning.message for warning in result.warnings),
+            "Fell into the trap": ", ".join(trap for trap, fell in traps_of(result).items() if fell),
             "Off by": ", ".join(amount(name, value) for name, value in result.figures.items()),
             "Reason": None if result.outcome in ("program-error", "timeout") else result.reason,
             "On altered feeds": {True: "still right", False: "not right", None: None}[result.robust],
@@ -119,6 +129,7 @@ class _Questions:
             "reference": question.reference and question.reference.model_dump(),
             "facts": [(name, text) for name, text in facts.items() if text],
             "attempts": list(self._attempts(result.attempts)),
+            "chosen": result.chosen % max(len(result.attempts), 1),
         }
 
     def _attempts(self, attempts: tuple[Attempt, ...]) -> Iterator[dict[str, Any]]:
@@ -139,6 +150,12 @@ class _Questions:
             seen = request.messages
 
 
+def _expected(result: Result) -> str:
+    if not result.question.answerable:
+        return "to decline, as the feed holds no answer"
+    return _text(result.expected) if result.question.labelled else "not known"
+
+
 def _execution(execution: Execution) -> dict[str, Any]:
     more = len(execution.rows) - _ROWS
     cut = "and more that was cut off" if execution.truncated else None
@@ -153,22 +170,18 @@ def _execution(execution: Execution) -> dict[str, Any]:
 
 def _card(report: Report, entry: Entry) -> dict[str, Any]:
     summary = entry.summary
-    beside = {
-        "by the published answers": summary.published,
-        "robust": summary.robust,
-        "plain, on the same questions": plain_beside_robust(summary),
-        **(entry.judged.views() if entry.judged else {}),
-    }
+    beside = [f"{percent(s.accuracy)} ({count(s)}) {with_gold(name, summary)}" for name, s in entry.gradings.items()]
+    beside += [f"{percent(n / of)} ({n:,}/{of:,}) {name}" for name, (n, of) in bounds_by_name(summary).items()]
     score, *details = score_cell(summary).split("\n")
     return {
         "entry": entry,
         "colour": colour_of(report, entry),
-        "set": naming.set_name(entry.run),
-        "status": naming.status(entry.run, summary),
+        "set": f"{titles.set_name(entry.run)}, {titles.set_identity(entry.run.info)}",
+        "status": summary.status,
         "score": score if summary.has_overall and summary.scored else None,
         "detail": ", 95% interval ".join(details),
-        "beside": [f"{percent(s.accuracy)} ({count(s)}) {name}" for name, s in beside.items() if s],
-        "warnings": naming.warnings(summary),
+        "beside": beside,
+        "warnings": summary.warnings,
         "usage": usage(summary),
     }
 

@@ -1,16 +1,17 @@
 """A report as CSV."""
 
-import csv
-import io
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from gtfsbench.formats.cells import text_cell
-from gtfsbench.report import titles as naming
+from gtfsbench.formats.spreadsheet import csv_bytes
+from gtfsbench.report import titles
 from gtfsbench.report.comparison import Entry
+from gtfsbench.report.matrix import Matrix
 from gtfsbench.report.report import Group, Report
-from gtfsbench.report.summary import Breakdown, Score
+from gtfsbench.report.scores.score import Breakdown, Score
+from gtfsbench.report.summary import Summary
 from gtfsbench.report.tables.comparisons import LABELLED_BY
+from gtfsbench.report.tables.single_run import bounds_by_name
 
 Row = dict[str, Any]
 _COLUMNS = (
@@ -27,25 +28,34 @@ _COLUMNS = (
     "count",
     "of",
     "note",
+    "set_version",
+    "set_fingerprint",
 )
 
 
-def as_csv(report: Report) -> str:
+def as_csv(report: Report) -> bytes:
     """One figure a row, unrounded, so that it can be filtered or pivoted."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, _COLUMNS)
-    writer.writeheader()
-    for group in report.groups:
-        for row in _group_rows(group):
-            cells = {"set": group.name, **row}.items()
-            writer.writerow({name: text_cell(cell) if cell and isinstance(cell, str) else cell for name, cell in cells})
-    return "\ufeff" + text.getvalue()  # without the mark, Excel reads UTF-8 as a legacy encoding
+    rows = [{"set": group.name, **row} for group in report.groups for row in _group_rows(group)]
+    rows += _matrix_rows(report.matrix) if report.matrix else []
+    return csv_bytes([_COLUMNS, *([row.get(name) for name in _COLUMNS] for row in rows)])
+
+
+def _matrix_rows(matrix: Matrix) -> Iterator[Row]:
+    """The cells that join several seeds. Every other cell is a run, and has its rows already."""
+    for row in matrix.rows:
+        for column, cell in zip(matrix.columns, row.cells, strict=True):
+            if cell and cell.seeds > 1:
+                where: Row = {"set": column.name, "run": ", ".join(cell.runs), "label": row.label, "part": "all seeds"}
+                where["status"] = "; ".join(filter(None, (column.gold and f"{column.gold} answers", cell.status)))
+                yield from (where | each for each in _score_rows(cell))
+                yield where | {"measure": "standard deviation", "value": cell.standard_deviation}
 
 
 def _group_rows(group: Group) -> Iterator[Row]:
     for entry in group.entries:
-        status = naming.status(entry.run, entry.summary)
-        who: Row = {"set": naming.set_name(entry.run), "run": entry.key, "label": entry.label, "status": status}
+        who: Row = {"set": titles.set_name(entry.run), "run": entry.key, "label": entry.label}
+        who |= {"status": entry.summary.status, "set_version": entry.summary.set_version}
+        who["set_fingerprint"] = entry.summary.set_fingerprint
         yield from (who | row for row in _entry_rows(entry))
     for pair in group.pairs:
         for name, each in [*([("", pair.overall)] if pair.overall else []), *pair.categories.items()]:
@@ -89,12 +99,32 @@ def _entry_rows(entry: Entry) -> Iterator[Row]:
             yield from ({"part": f"{tag}: {value}"} | row for row in _score_rows(score))
     for label, place in summary.positions.items():
         yield {"part": f"option: {label}", "measure": "chosen", "count": place.chosen}
+    yield from _further_rows(summary)
     for name, floor in summary.floors.items():
         yield {"part": "all", "category": name, "measure": "trivial baseline", "value": floor}
-    for by, counts in entry.judged.errors.items() if entry.judged else ():
+    for by, counts in entry.errors.errors.items() if entry.errors else ():
         yield from ({"part": LABELLED_BY[by], "measure": f"error: {name}", "count": n} for name, n in counts.items())
     for name in ("prompt_tokens", "completion_tokens", "seconds", "cost"):
         yield {"part": "all", "measure": name, "value": getattr(summary, name)}
+
+
+def _further_rows(summary: Summary) -> Iterator[Row]:
+    for name, (right, of) in bounds_by_name(summary).items():
+        yield {"part": "bounds", "measure": name, "value": right / of, "count": right, "of": of}
+    if repeats := summary.repeats:
+        where: Row = {"part": "repeats", "of": repeats.questions}
+        for number, accuracy in enumerate(repeats.accuracies, 1):
+            yield where | {"measure": f"repeat {number}", "value": accuracy}
+        yield where | {"measure": "mean", "value": repeats.mean}
+        yield where | {"measure": "standard deviation", "value": repeats.standard_deviation}
+        for k, at in repeats.pass_at.items():
+            yield where | {"measure": f"pass@{k}", "value": at.value, "low": at.interval[0], "high": at.interval[1]}
+        yield from ({"part": "majority vote"} | row for row in _score_rows(repeats.majority))
+    for name, n in summary.trust or ():
+        yield {"part": "warnings", "measure": name.replace("_", " "), "count": n, "of": summary.scored}
+    for name, trap in summary.traps.items():
+        for measure, n in (("right", trap.correct), ("fell in", trap.fell_in)):
+            yield {"part": f"trap: {name}", "measure": measure, "count": n, "of": trap.total}
 
 
 def _score_rows(score: Score) -> Iterator[Row]:

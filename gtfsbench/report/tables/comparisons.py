@@ -1,26 +1,39 @@
 """The tables that set runs beside each other, and beside the papers."""
 
 from gtfsbench.annotation.labels import CATEGORIES
-from gtfsbench.report import titles as naming
-from gtfsbench.report.comparison import Best, Difference, Entry, Pair
+from gtfsbench.report import titles
+from gtfsbench.report.comparison import Best, Difference, Entry, Pair, feeds_differ
 from gtfsbench.report.report import Group, Report
-from gtfsbench.report.summary import Breakdown
-from gtfsbench.report.tables.single_run import plain_beside_robust, run_tables
-from gtfsbench.report.tables.table import NOTHING, Table, amount, percent, points, score_cell
+from gtfsbench.report.scores.score import Breakdown
+from gtfsbench.report.tables.matrix import matrix_table
+from gtfsbench.report.tables.single_run import LENIENT, bounds_by_name, bounds_note, run_tables, with_gold
+from gtfsbench.report.tables.table import NOTHING, Table, amount, percent, points, score_cell, some_ids
 
-_FLIPS_NAMED = 5
 LABELLED_BY = {"person": "labelled by people", "model": "model-labelled"}
 
 
 def all_tables(report: Report) -> list[Table]:
-    return [*(table for entry in report.entries for table in entry_tables(entry)), *comparison_tables(report)]
+    """The table of models by sets, each run's own tables, and the comparisons."""
+    return [*overview(report), *own_tables(report), *comparison_tables(report)]
+
+
+def overview(report: Report) -> list[Table]:
+    """The table of models by sets, if the report has one."""
+    return [matrix_table(report.matrix)] if report.matrix else []
+
+
+def own_tables(report: Report) -> list[Table]:
+    """The tables of each run by itself."""
+    return [table for entry in report.entries for table in entry_tables(entry)]
 
 
 def entry_tables(entry: Entry) -> list[Table]:
+    """The tables of one run of a report."""
     return run_tables(entry.run, entry.summary, f"{entry.key}: {entry.label}", entry.views)
 
 
 def comparison_tables(report: Report) -> list[Table]:
+    """The tables of each group of runs that have questions in common."""
     tables = []
     for group in report.groups:
         if len(report.entries) > 1 or group.published:
@@ -30,13 +43,14 @@ def comparison_tables(report: Report) -> list[Table]:
             _pair(pair, by_key[pair.first], by_key[pair.second], group) for pair in group.pairs if pair.categories
         ]
         tables += [_best(best, by_key[best.runs[0]]) for best in group.best]
-        if any(entry.judged for entry in group.entries):
+        if any(entry.errors for entry in group.entries):
             tables.append(_errors(group))
     return tables
 
 
 def full_name(entry: Entry) -> str:
-    status = naming.status(entry.run, entry.summary)
+    """A run's key and label, with its status below."""
+    status = entry.summary.status
     return f"{entry.key}: {entry.label}" + (f"\n{status}" if status else "")
 
 
@@ -59,17 +73,18 @@ def _side_by_side(group: Group) -> Table:
     rows = []
     for entry, summary in zip(group.entries, summaries, strict=True):
         rows.append(ours(full_name(entry), summary, [score_cell(summary.tags.get("type", {}).get(t)) for t in types]))
-        views = {
-            **(entry.judged.views() if entry.judged else {}),
-            "published answers": summary.published,
-            "robust": summary.robust,
-            "plain, on the same questions": plain_beside_robust(summary),
-            "originals only": summary.variants.get("original"),
-        }
-        rows += [ours(f"{entry.key}, {name}", view, [NOTHING] * len(types)) for name, view in views.items() if view]
+        views = entry.gradings | ({"originals only": view} if (view := summary.variants.get("original")) else {})
+        for name, view in views.items():
+            rows.append(ours(f"{entry.key}, {with_gold(name, summary)}", view, [NOTHING] * len(types)))
+    notes = ["Below each accuracy are its count and its 95% interval."]
+    notes += [LENIENT] if any(summary.lenient for summary in summaries) else []
+    first = summaries[0]
+    if first.bounds and overall and all(summary.bounds == first.bounds for summary in summaries):
+        rows += [theirs(name, right / of, {}) for name, (right, of) in bounds_by_name(first).items()]
+        notes.append(bounds_note(first.bounds))
     if group.floors:
         rows.append(theirs("Trivial baseline", None, group.floors))
-    notes = ["Below each accuracy are its count and its 95% interval."]
+    notes += [f"Questions: {'; '.join(dict.fromkeys(titles.set_identity(e.run.info) for e in group.entries))}."]
     notes += [f"† {name}: {caveat}" for name, caveat in caveats.items()]
     if published := group.published:
         found = [theirs(f"{row.name} (published)", row.overall, row.categories) for row in published.rows]
@@ -80,9 +95,9 @@ def _side_by_side(group: Group) -> Table:
     spans = ["", *(dimensions.get(name, "") for name in names), *[""] * len(types)] if dimensions else []
     differing = [
         name
-        for name in ("questions", "answers", "feed")
+        for name in ("questions", "answers")
         if len({entry.run.info.fingerprints.get(name) for entry in group.entries}) > 1
-    ]
+    ] + ["feed"] * feeds_differ(group.entries)
     warnings = [f"These runs differ in their {' and '.join(differing)}, so their scores are not like for like."]
     return Table(f"Scores on {group.name}", header, rows, notes, warnings if differing else [], spans)
 
@@ -100,11 +115,10 @@ def _pair(pair: Pair, first: Entry, second: Entry, group: Group) -> Table:
         rows += [row(f"{name} (by our bar)" if name in figures else name, d) for name, d in pair.categories.items()]
     notes = [
         f"Points are {second.key}'s accuracy less {first.key}'s. Consistent: both are right, or both are wrong.",
-        *(f"{entry.key}: {state}." for entry in (first, second) if (state := naming.status(entry.run, entry.summary))),
+        *(f"{entry.key}: {entry.summary.status}." for entry in (first, second) if entry.summary.status),
     ]
     for key, ids in ((first.key, pair.lost), (second.key, pair.gained)):
-        more = f" and {len(ids) - _FLIPS_NAMED:,} more" if len(ids) > _FLIPS_NAMED else ""
-        notes += [f"Only {key} is right on: {', '.join(ids[:_FLIPS_NAMED])}{more}."] if ids else []
+        notes += [f"Only {key} is right on: {some_ids(ids)}."] if ids else []
     only = (f"Only {first.key}", f"Only {second.key}")
     header = ["", "Points", "95% interval", "Both right", "Both wrong", *only, "Consistent"]
     title = f"{second.key} ({second.label}) against {first.key} ({first.label})"
@@ -117,7 +131,8 @@ def _best(best: Best, entry: Entry) -> Table:
     notes = ["A best score flatters, since it was chosen on these same questions."]
     if best.potential is not None:
         notes.insert(0, f"With the best run for each category, the accuracy would be {percent(best.potential)}.")
-    title = f"The best recipe for {naming.model_name(entry.run)}, of {', '.join(best.runs)}"
+    title = f"The best recipe for {titles.model_name(entry.run)}, of {', '.join(best.runs)}"
+    title += f" ({entry.summary.status})" if entry.summary.status else ""
     return Table(title, ["", "Best", "Score", "Count", "95% interval"], rows, notes, words=(0, 1))
 
 
@@ -125,19 +140,19 @@ def _errors(group: Group) -> Table:
     columns: dict[str, tuple[dict[str, int], int]] = {}
     notes = ["Failures are counted after overruled grades. Suggestions are not labels, and are not counted."]
     for entry in group.entries:
-        if not (judged := entry.judged):
+        if not (counted := entry.errors):
             continue
         columns |= {
-            f"{entry.key}, {LABELLED_BY[by]}": (counts, judged.failures) for by, counts in judged.errors.items()
+            f"{entry.key}, {LABELLED_BY[by]}": (counts, counted.failures) for by, counts in counted.errors.items()
         }
-        named = sum(sum(counts.values()) for counts in judged.errors.values())
+        named = sum(sum(counts.values()) for counts in counted.errors.values())
         states = {
-            "failures with no category": judged.failures - named,
-            "labels in dispute": judged.disputed,
-            "labels not counted, since their results have changed": judged.stale,
+            "failures with no category": counted.failures - named,
+            "labels in dispute": counted.disputed,
+            "labels not counted, since their results have changed": counted.stale,
         }
         notes += [f"{entry.key}: {state}: {count:,}." for state, count in states.items() if count]
-        for each in judged.agreement:
+        for each in counted.agreement:
             kappa = "undefined" if each.kappa is None else f"{each.kappa:.2f}"
             notes.append(
                 f"{entry.key}: {each.first} and {each.second} agree on {each.agreed:,} of {each.total:,}; "
@@ -145,7 +160,7 @@ def _errors(group: Group) -> Table:
             )
         notes += [
             f"{entry.key}: the suggestion of {each.author} matched {each.matched:,} of {each.total:,} labels."
-            for each in judged.suggestions
+            for each in counted.suggestions
         ]
     for row in group.published.rows if group.published else ():
         if row.errors:

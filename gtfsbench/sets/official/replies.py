@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from gtfsbench.errors import InputError, Mismatch
-from gtfsbench.formats.sheets import read_workbook
+from gtfsbench.formats.sheets import read_sheet
 from gtfsbench.sets.official.fetch import find_official, official_file
 from gtfsbench.sets.official.retrieval import NAME, read_retrieval
 from gtfsbench.sets.question import ModeName
@@ -28,7 +28,7 @@ def read_replies(mode: ModeName) -> list[PublishedReply]:
     if mode not in _COLUMNS:
         raise Mismatch(f"replay:{MODEL} has replies for --mode ps and zs, on --set {NAME}.")
     path = official_file(_FOLDER, _WORKBOOK)
-    sheet = read_workbook(path, "question")
+    sheet = read_sheet(path, ("question",))
     reply_column, grade_column = _COLUMNS[mode]
     if not {"Question", reply_column, grade_column} <= set(sheet.header):
         raise InputError(f"{path} is not the authors' workbook of replies. Remove it, and it will be fetched again.")

@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from gtfsbench.errors import InputError
 from gtfsbench.execute.program import Program
 from gtfsbench.formats.cells import clock_text
-from gtfsbench.formats.sheets import read_workbook
+from gtfsbench.formats.sheets import read_sheet
 from gtfsbench.grading.verdict import Expected
 from gtfsbench.locations import bundled
 from gtfsbench.record import Record
@@ -63,7 +63,7 @@ def read_retrieval(*, audited: bool) -> QuestionSet:
     try:
         questions = [
             _question(checks[f"{NAME}/{number}"], text, category, typed, audited=audited)
-            for _, (number, text, category, typed) in read_workbook(path, "question").rows
+            for _, (number, text, category, typed) in read_sheet(path, ("question",)).rows
         ]
     except (ValueError, KeyError):
         raise InputError(f"{path} is not the authors' workbook. Remove it, and it will be fetched again.") from None

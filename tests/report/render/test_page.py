@@ -34,7 +34,7 @@ def opened(tmp_path_factory):
     need(chromium, "Chromium is not installed")
     folder = tmp_path_factory.mktemp("page")
     runs = [
-        stored(folder / "a", [*results("+" * 440 + "?" * 10), marked_up()], {"notices": (MARKUP,)}, model=MARKUP),
+        stored(folder / "a", [*results("+" * 440 + "?" * 10)[::-1], marked_up()], {"notices": (MARKUP,)}, model=MARKUP),
         stored(folder / "b", results("-" * 3 + "+" * 447), {"planned": 451}),
     ]
     (folder / "page.html").write_bytes(as_page(build_report(runs)))
@@ -62,7 +62,7 @@ def page(opened):
 
 
 def test_charts_come_first_and_are_drawn(page):
-    assert page.locator("h2").all_inner_texts() == ["Charts", "Tables", "Questions"]
+    assert page.locator("h2").all_inner_texts() == ["Charts", "Tables", "Methods", "Questions"]
     widths = page.locator(".charts img").evaluate_all("images => images.map(image => image.naturalWidth)")
     assert len(widths) == 4
     assert all(widths)
@@ -73,7 +73,7 @@ def test_the_list_pages_filters_and_searches(page):
     found = page.locator("#found")
     page.click("#next")
     expect(page.locator(".question")).to_have_count(50)
-    expect(page.locator(".question").first).to_contain_text("Question q50?")
+    expect(page.locator(".question").first).to_contain_text("Question q49?")  # in natural order, after "odd"
     page.select_option("#flip", label="A right, B not (3)")
     expect(found).to_have_text("3 of 451 questions")
     page.select_option("#flip", index=0)

@@ -69,7 +69,7 @@ async function showQuestion(question, index) {
     const { key, label, colour } = index.runs[run];
     const attempts = detail.attempts.map((attempt, at, { length }) => {
       const shown = showAttempt(attempt, index.prefixes), title = `Attempt ${at + 1} of ${length}`;
-      return at + 1 < length ? folded(title, shown) : [at > 0 && make("p", "last", title), shown];
+      return at !== detail.chosen ? folded(title, shown) : [length > 1 && make("p", "last", `${title}, which was graded`), shown];
     });
     const panel = make("section", "panel", make("h3", "", `${key}: ${label} `, pill(outcome, outcome)), pairs(detail.facts), attempts);
     panel.style.borderTopColor = colour;

@@ -4,7 +4,7 @@ import statsmodels.api as sm
 from scipy.stats import binomtest, multinomial
 from statsmodels.stats.proportion import proportion_confint
 
-from gtfsbench.report.stats import accuracy_interval, clusters, difference_interval
+from gtfsbench.report.scores.stats import accuracy_interval, clusters, difference_interval
 
 
 def alone(values):

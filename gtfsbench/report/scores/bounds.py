@@ -1,0 +1,52 @@
+"""A set's floor and ceiling: what one constant answer scores, and what the reference answers score."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+
+from pydantic import JsonValue
+
+from gtfsbench.grading.compare import is_answer
+from gtfsbench.grading.verdict import Expected
+from gtfsbench.record import Record
+from gtfsbench.report.scores.result_summary import ResultSummary
+
+_USUAL_GUESSES: tuple[JsonValue, ...] = (1, 0, None)
+_COMMONEST = 8  # expected answers that are tried as the constant
+
+
+class Bounds(Record):
+    """Counts of questions, each taken once however often it was repeated."""
+
+    questions: int
+    floor: int  # that the best constant answer gets right
+    constant: str  # that answer as JSON, or `decline`
+    ceiling: int  # that the reference answers get right
+    published_ceiling: int | None  # the same by the published answers, in a run that is graded by audited ones
+
+
+def bounds(results: Sequence[ResultSummary]) -> Bounds | None:
+    """The bounds of the questions that were scored. Predictions, which are scored by their error, have none."""
+    questions = list({result.question_id: result for result in results if result.scored}.values())
+    if not questions or any(question.figures for question in questions):
+        return None
+    counts = Counter(question.expected for question in questions)
+    expected = [(Expected.model_validate_json(text), count) for text, count in counts.most_common() if text]
+    commonest = Counter[str]()
+    for each, count in expected:
+        commonest[json.dumps(each.answer, ensure_ascii=False)] += count
+    guesses = [text for text, _ in commonest.most_common(_COMMONEST)] + list(map(json.dumps, _USUAL_GUESSES))
+    scores = {text: _constant_score(json.loads(text), expected) for text in guesses} | {"decline": counts[None]}
+    constant = max(scores, key=scores.__getitem__)
+    audited = any(question.published is not None for question in questions)
+    return Bounds(
+        questions=len(questions),
+        floor=scores[constant],
+        constant=constant,
+        ceiling=sum(question.reference_is_right for question in questions),
+        published_ceiling=sum(question.reference_is_published for question in questions) if audited else None,
+    )
+
+
+def _constant_score(answer: JsonValue, expected: Sequence[tuple[Expected, int]]) -> int:
+    return sum(count for each, count in expected if is_answer(each, answer))

@@ -1,0 +1,39 @@
+import shutil
+import subprocess
+
+import pytest
+from reported import result, stored
+
+from gtfsbench.report.render.latex import as_latex
+from gtfsbench.report.report import build_report
+
+ODD = "".join(map(chr, [*range(33, 127), *range(161, 384)])) + " 京都 Київ 🚌 – — ’ †"
+PAPER = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\input{tables}After.\end{document}"
+
+
+@pytest.fixture(scope="module")
+def latex(tmp_path_factory):
+    """Tables that are too wide and too long, with every sort of character, and with notes of over a page."""
+    folder = tmp_path_factory.mktemp("runs")
+    some = [result(f"q{at}", "+-"[at % 2], {"category": f"kind {at}"}) for at in range(45)]
+    some.append(result("odd", "-", {"category": ODD[:94]}))
+    notices = {"notices": (" ".join(ODD), *["A notice of some length."] * 200)}
+    runs = [stored(folder / "a", some, notices, model="[*] São 京都"), stored(folder / "b", some, model="long " * 20)]
+    return as_latex(build_report(runs))
+
+
+def test_cutting_a_table_loses_no_row_or_column(latex):
+    side_by_side = "".join(part for part in latex.split(r"\begin{table}") if r"\caption{Scores on" in part)
+    assert side_by_side.count(r"\scriptsize 1/1") == 2 * 23
+    assert [latex.count(f"\nkind {at} & {100 * (1 - at % 2)}.0\\% & {1 - at % 2}/1") for at in range(45)] == [2] * 45
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdfLaTeX is not installed")
+@pytest.mark.parametrize("main", ["tables.tex", "paper.tex"])
+def test_it_compiles_alone_or_in_a_paper_and_fits_the_page(latex, tmp_path, main):
+    (tmp_path / "tables.tex").write_text(latex, encoding="utf-8")
+    (tmp_path / "paper.tex").write_text(PAPER, encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "-draftmode", main]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace", timeout=120)
+    assert done.returncode == 0, done.stdout
+    assert [line for line in done.stdout.splitlines() if "Float too large" in line or "Overfull" in line] == []
