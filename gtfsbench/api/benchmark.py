@@ -1,25 +1,23 @@
 """Runs for a notebook or a script: start or resume one, and load its results."""
 
-import os
+import inspect
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
-
-from pydantic import ValidationError
+from typing import TYPE_CHECKING, Any
 
 from gtfsbench.ask.blocking import wait_for
 from gtfsbench.errors import InputError
 from gtfsbench.models.exchange import Model
 from gtfsbench.report.summary import summarise
 from gtfsbench.runs.folder import Run
-from gtfsbench.runs.launch import Launch
-from gtfsbench.runs.sweep import combinations
+from gtfsbench.runs.options import FIELDS
+from gtfsbench.runs.sweep import by_model, launches
 from gtfsbench.sets.question import ModeName, QuestionSet
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _COLUMNS = ("id", "category", "question", "outcome", "answer", "expected", "reason", "program", "reply")
-_USED = ("prompt_tokens", "completion_tokens", "seconds", "cost")
+_USED = ("prompt_tokens", "completion_tokens", "seconds", "cost", "repeat")
 
 
 class Results:
@@ -38,7 +36,7 @@ class Results:
         return f"Results({str(self.path)!r}: {self.correct} of {self.total} correct)"
 
     def frame(self) -> "pd.DataFrame":
-        """A row for each question, with the last reply and its program."""
+        """A row for each question and repeat, with the reply that was graded and its program."""
         import pandas as pd
 
         rows = []
@@ -55,40 +53,36 @@ class Results:
         return frame.astype(frame.drop(columns=["answer", "expected"]).infer_objects().dtypes.to_dict())
 
 
-def run(
-    mode: ModeName,
-    questions: str | Path | QuestionSet | None = None,
-    *,
-    model: str | Model | None = None,
-    base_url: str | None = None,
-    feed: str | Path | None = None,
-    recipe: str | None = None,
-    language: Literal["sql", "python"] | None = None,
-    shots: int | None = None,
-    budget: int | None = None,
-    limit: int | None = None,
-    seed: int = 0,
-    sandbox: Literal["auto", "docker", "local"] = "auto",
-    concurrency: int | None = None,
-    out: str | Path | None = None,
-) -> Results:
-    """What `gtfsbench run` does. `questions` is a set's name, a question file, or a set of your own."""
+def run(mode: ModeName, questions: str | Path | QuestionSet | None = None, **options: Any) -> Results:
+    """Make or finish one run, as `gtfsbench run` does.
+
+    `questions` is a set's name, a question file, or a set of your own. `options` are the command's, such as
+    `model="local"` and `max_tokens=100`. `model` may also be a `Model` of your own, and `params` is a dict.
+    """
     own_set = questions if isinstance(questions, QuestionSet) else None
-    own_model = model if isinstance(model, Model) else None
-    least = {"limit": (limit, 1), "concurrency": (concurrency, 1), "budget": (budget, 1), "shots": (shots, 0)}
-    for name, (value, lowest) in least.items():
-        if value is not None and value < lowest:
-            raise InputError(f"{name} is {value}. Give {lowest} or more.")
+    own_model = options["model"] if isinstance(options.get("model"), Model) else None
     if own_set and len({question.id for question in own_set.questions}) < len(own_set.questions):
         raise InputError(f"Two questions of {own_set.name} have the same id. Give each its own.")
-    set_name = own_set.name if own_set else str(questions or "")
-    model_name = own_model.name if own_model else str(model or os.environ.get("GTFSBENCH_MODEL") or "local")
-    shared = {"base_url": base_url, "feed": feed and str(feed), "language": language, "shots": shots}
-    shared |= {"budget": budget, "limit": limit, "seed": seed}
-    try:
-        (settings,) = combinations([mode], [set_name], [model_name], [recipe] if recipe else [], shared)
-    except ValidationError as error:
-        raise InputError(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}.") from None
-    folder = Path(out).expanduser() if out else None
-    launch = Launch(settings, folder, sandbox=sandbox, concurrency=concurrency, own_model=own_model, own_set=own_set)
+    given = {"set": own_set.name if own_set else questions, **options, "mode": mode}
+    given |= {"model": own_model.name} if own_model else {}
+    launch, *others = launches(by_model(given), own_model=own_model, own_set=own_set)
+    if others:
+        raise InputError("gtfsbench.run makes one run. Give each option one value, and call it once for each run.")
     return Results(wait_for(launch.run()).path)
+
+
+# `help` and editors list the options.
+run.__signature__ = inspect.signature(
+    run
+).replace(  # type: ignore[attr-defined]
+    parameters=[
+        *list(inspect.signature(run).parameters.values())[:-1],
+        *(
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=None if field.is_required() else field.default
+            )
+            for name, field in FIELDS.items()
+            if name not in ("mode", "set")
+        ),
+    ]
+)

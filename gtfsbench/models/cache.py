@@ -65,6 +65,9 @@ class CachedModel(ModelWrapper):
         try:
             self._store = self._store or ReplyStore(cache_dir("replies") / f"{digest(self.fingerprint())}.sqlite")
             reply = self._store.get(request_key(request))
+            if reply is None and request.hard_cap:  # one that was asked without a hard cap will do, if it kept to it
+                soft = self._store.get(request_key(request.model_copy(update={"hard_cap": False})))
+                reply = soft if soft and soft.completion_tokens <= request.max_tokens else None
         except (sqlite3.Error, OSError) as error:
             self._give_up(error)
             return None

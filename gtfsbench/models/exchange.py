@@ -9,6 +9,8 @@ from gtfsbench.record import Record
 
 
 class Message(Record):
+    """One turn of a conversation."""
+
     role: Literal["system", "user", "assistant"]
     content: str
 
@@ -26,11 +28,14 @@ class Request(Record):
     choices: tuple[str, ...] = ()  # the replies that name each option
     logprobs: bool = False  # score `choices` as the start of the reply
     grammar: str | None = None  # GBNF that the reply must match. A model that cannot enforce it ignores it
+    hard_cap: bool = False  # the user chose `max_tokens`, so no room for reasoning is added to it
     # What `baseline:reference` replies. No other model may read it, and it is neither stored nor cached.
     reference: str | None = Field(default=None, exclude=True)
 
 
 class Reply(Record):
+    """A model's reply to one request, or the reason that there is none."""
+
     text: str = ""
     reasoning: str = ""  # stored, never scored
     finish: Literal["stop", "length", "refused", "too-long", "api-error"] = "stop"
@@ -43,6 +48,8 @@ class Reply(Record):
     sent: dict[str, JsonValue] = {}  # the parameters that were really used
     served_model: str | None = None  # the name that the server gave its model
     date: str | None = None  # the day, in UTC, on which a server replied
+    cache_read_tokens: int = 0  # those of `prompt_tokens` that the server read from its own cache
+    cache_write_tokens: int = 0  # and those that it wrote there
 
 
 class Model(ABC):
@@ -79,6 +86,7 @@ class Model(ABC):
         return None
 
     def count_tokens(self, text: str) -> int:
+        """The tokens of `text`, for budgets and estimates."""
         from gtfsbench.models.tokens import count_tokens
 
         return count_tokens(text)

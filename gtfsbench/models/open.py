@@ -1,12 +1,16 @@
 """From a model's name to a `Model`."""
 
 from pathlib import Path
+from typing import Any
+
+from pydantic import JsonValue
 
 from gtfsbench.errors import InputError
 from gtfsbench.models.baselines import Baseline
 from gtfsbench.models.cache import CachedModel
+from gtfsbench.models.cost_limit import Meter, MeteredModel
 from gtfsbench.models.exchange import Model
-from gtfsbench.models.remote.endpoint import ATTEMPTS, REQUEST_TIMEOUT, EndpointModel
+from gtfsbench.models.remote.endpoint import ATTEMPTS, EndpointModel
 
 
 def open_model(
@@ -16,23 +20,30 @@ def open_model(
     cache: bool = True,
     batch_dir: Path | None = None,
     attempts: int = ATTEMPTS,
-    request_timeout: float = REQUEST_TIMEOUT,
+    request_timeout: float | None = None,
+    params: dict[str, JsonValue] | None = None,
+    key_variable: str | None = None,
+    meter: Meter | None = None,
 ) -> Model:
-    """Nothing is loaded or sent, and no key is needed, until the first request that the cache cannot answer.
+    """Open a model. Nothing is loaded or sent, and no key is needed, until a request that the cache cannot answer.
 
     `name` may be a `Model` of your own. With `batch_dir`, requests go through the endpoint's Batch API, and that
-    folder keeps track of them.
+    folder keeps track of them. `params` are further fields of each request to an endpoint.
     """
     model = name if isinstance(name, Model) else _in_process(name)
+    options: dict[str, Any] = {"attempts": attempts, "timeout": request_timeout, "params": params}
+    options |= {"key_variable": key_variable, "meter": meter}
     if model is None and batch_dir is None:
-        model = EndpointModel(str(name), base_url, attempts=attempts, timeout=request_timeout)
+        model = EndpointModel(str(name), base_url, **options)
     elif model is None:
         from gtfsbench.models.remote.batch import BatchModel
 
         assert batch_dir is not None
-        model = BatchModel(str(name), base_url, batch_dir, attempts=attempts, timeout=request_timeout)
+        model = BatchModel(str(name), base_url, batch_dir, **options)
     elif batch_dir is not None:
         raise InputError(f"--batch needs a model at an endpoint, and {model.name} runs in this process. Drop --batch.")
+    elif meter and not model.is_baseline:
+        model = MeteredModel(model, meter)
     return CachedModel(model) if cache and not model.is_baseline else model
 
 

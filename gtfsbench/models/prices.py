@@ -17,37 +17,54 @@ class Prices(Record):
 
     input: float
     output: float
+    cached: float | None = None  # of prompt tokens that the server reads from its cache; by default `input`
+    cache_write: float | None = None  # of those that it writes there; likewise
 
-    def estimate(self, prompt_tokens: float, completion_tokens: float) -> float:
-        return (prompt_tokens * self.input + completion_tokens * self.output) / 1e6
+    def at_most(self, prompt_tokens: float, completion_tokens: float) -> float:
+        """The cost of these tokens with no discount."""
+        return (prompt_tokens * max(self.input, self.cache_write or 0) + completion_tokens * self.output) / 1e6
 
     def cost(self, reply: Reply) -> float:
-        return 0.0 if reply.cached else self.estimate(reply.prompt_tokens, reply.completion_tokens)
+        """What a reply cost. One from our own reply cache costs nothing."""
+        if reply.cached:
+            return 0.0
+        total, left = reply.completion_tokens * self.output, reply.prompt_tokens
+        for tokens, price in ((reply.cache_read_tokens, self.cached), (reply.cache_write_tokens, self.cache_write)):
+            if price is not None:
+                total += min(tokens, left) * price
+                left -= min(tokens, left)
+        return (total + left * self.input) / 1e6
 
 
 def find_prices(
-    model: str, *, price_in: float | None = None, price_out: float | None = None, file: Path | None = None
+    model: str,
+    *,
+    price_in: float | None = None,
+    price_out: float | None = None,
+    price_cached: float | None = None,
+    file: Path | None = None,
 ) -> Prices | None:
-    """The prices of `model`: the two given, or else the file's. None where the user gave none."""
-    if price_in is not None or price_out is not None:
-        return _checked(price_in, price_out, "Give both --price-in and --price-out, each as a number from 0 up.")
+    """The prices of `model`: those given, or else the file's. None where the user gave none."""
+    if (price_in, price_out, price_cached) != (None, None, None):
+        given = {"input": price_in, "output": price_out, "cached": price_cached}
+        return _checked(given, "Give both --price-in and --price-out, each as a number from 0 up.")
     if file is None:
         return None
     table = _read_table(file)
     if model in table:
-        entry = table[model] if isinstance(table[model], dict) else {}
-        assert isinstance(entry, dict)
-        return _checked(entry.get("input"), entry.get("output"), f"{file}: the prices of {model} are unusable. {_FORM}")
+        return _checked(table[model], f"{file}: the prices of {model} are unusable. {_FORM}")
     if is_in_process(model):
         return Prices(input=0, output=0)
     raise InputError(f"{file} has no prices for {model}. {_FORM}")
 
 
-def _checked(price_in: object, price_out: object, problem: str) -> Prices:
-    for price in (price_in, price_out):
-        if isinstance(price, bool) or not isinstance(price, int | float) or not 0 <= price < math.inf:
-            raise InputError(problem)
-    return Prices.model_validate({"input": price_in, "output": price_out})
+def _checked(entry: object, problem: str) -> Prices:
+    fields = entry if isinstance(entry, dict) else {}
+    prices = {name: fields[name] for name in Prices.model_fields if fields.get(name) is not None}
+    usable = all(type(price) in (int, float) and 0 <= price < math.inf for price in prices.values())
+    if not (usable and {"input", "output"} <= prices.keys()):
+        raise InputError(problem)
+    return Prices.model_validate(prices)
 
 
 def _read_table(file: Path) -> dict[str, object]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gtfsbench.errors import InputError
-from gtfsbench.formats.sheets import decode
+from gtfsbench.formats.text import read_text
 from gtfsbench.models.exchange import Model, Reply, Request
 from gtfsbench.record import digest
 
@@ -76,7 +76,7 @@ def read_replay(path: Path) -> Replay:
         raise InputError(f"{path} is over 500 MB. Keep only `id` and `reply` in each line.")
     replies: dict[str, list[str]] = {}
     seen: Counter[str] = Counter()
-    text = decode(path, path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
     for number, line in enumerate(text.split("\n"), 1):  # `splitlines` would also split at a U+2028 in a reply
         if line.strip():
             try:

@@ -4,12 +4,14 @@ import os
 import re
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gtfsbench.locations import cache_dir
+from gtfsbench.models.exchange import Request
 from gtfsbench.terminal import notice
 
 if TYPE_CHECKING:
@@ -40,6 +42,12 @@ def count_tokens(text: str) -> int:
     return total
 
 
+def prompt_tokens(request: Request, count: Callable[[str], int], a_turn: int = 8) -> int:
+    """The tokens of a request's prompt. A chat template adds `a_turn` to each turn: 4 at OpenAI, 5 or 6 in ChatML."""
+    return sum(count(message.content) + (0 if request.completion else a_turn) for message in request.messages)
+
+
+@lru_cache(maxsize=64)
 def overestimate_tokens(text: str) -> int:
     """A token for each byte, except that up to three digits take one, and three small letters take two."""
     size = len(_DIGITS.sub("0", text).encode(errors="surrogatepass"))

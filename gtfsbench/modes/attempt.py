@@ -38,6 +38,7 @@ class Sampling(Record):
 
     temperature: float | None = None
     max_tokens: int | None = None
+    hard_cap: bool | None = None
     sample: int | None = None  # without it, the cache would give runs with different seeds the same replies
 
     def applied(self, request: Request) -> Request:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from gtfsbench.models.cache import CachedModel
 from gtfsbench.models.exchange import Message
 from gtfsbench.models.prices import Prices
-from gtfsbench.modes.zs import TOKENS_A_TURN
+from gtfsbench.models.tokens import prompt_tokens
 from gtfsbench.record import Record
 from gtfsbench.runs.plan import Plan, Task, resampled
 
@@ -23,20 +23,20 @@ class Estimate(Record):
 
 
 def estimate(plan: Plan, unanswered: Sequence[Task], prices: Prices | None) -> Estimate:
+    """Count the tokens of the first request of each task that the reply cache cannot answer."""
     count_tokens = lru_cache(maxsize=1024)(plan.model.count_tokens)  # a shared prefix is counted once
-    requests = prompt_tokens = completion_tokens = 0
+    requests = read = written = 0
     for task in unanswered:
         request = resampled(plan.mode.request(task.question), task.repeat)
         if not (isinstance(plan.model, CachedModel) and plan.model.cached(request)):
             requests += 1
-            prompt_tokens += sum(count_tokens(message.content) for message in request.messages)
-            prompt_tokens += 0 if request.completion else TOKENS_A_TURN * len(request.messages)
-            completion_tokens += request.max_tokens
+            read += prompt_tokens(request, count_tokens)
+            written += request.max_tokens
     return Estimate(
         questions=len(plan.tasks),
         requests=requests,
-        prompt_tokens=prompt_tokens,
-        completion_tokens=completion_tokens,
-        cost=prices.estimate(prompt_tokens, completion_tokens) if prices else None,
+        prompt_tokens=read,
+        completion_tokens=written,
+        cost=prices.at_most(read, written) if prices else None,
         first_prompt=plan.mode.request(plan.tasks[0].question).messages if plan.tasks else (),
     )

@@ -1,12 +1,21 @@
-"""The feed that a run's programs saw, found again."""
+"""The feed that a run's programs see."""
 
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.feed.loaded import LoadedFeed
-from gtfsbench.runs.records import RunInfo
+from gtfsbench.runs.records import RunInfo, Settings
+
+
+def as_programs_see(feed: LoadedFeed, settings: Settings) -> LoadedFeed:
+    """The feed as a model's programs get it. Reference programs and expected answers always use the whole feed."""
+    if settings.tables == "views":
+        return feed
+    from gtfsbench.feed.raw import raw_feed
+
+    return raw_feed(feed)
 
 
 def find_feed(info: RunInfo, given: str | None = None) -> LoadedFeed | None:
-    """None if the run had no feed. Only the same content will do, wherever it now lies."""
+    """Load a stored run's feed, if it had one. It may have moved, but its content must be the same."""
     from gtfsbench.feed.loading.load import load_feed
 
     if "feed" not in info.fingerprints:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -10,8 +10,9 @@ from typing import Any, BinaryIO
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from gtfsbench.errors import GtfsbenchError, InputError
+from gtfsbench.errors import GtfsbenchError, HarnessError, InputError
 from gtfsbench.formats.atomic import write_atomically
+from gtfsbench.models.cost_limit import Charge
 from gtfsbench.models.exchange import Message
 from gtfsbench.record import digest
 from gtfsbench.runs.records import FORMAT, Result, RunInfo
@@ -39,9 +40,16 @@ class Run:
                     raise _damaged(file, number, error) from None
 
     def _whole(self, attempt: dict[str, Any]) -> dict[str, Any]:
+        """The stored attempt with its shared leading messages put back."""
         if key := attempt["request"].pop("prefix", None):
             if key not in self._prefixes:
                 self._prefixes = _read_prefixes(self.path)
+            if key not in self._prefixes:
+                raise InputError(
+                    f"{self.path / 'prefixes.jsonl'} is missing or incomplete, and holds the start of the run's "
+                    "prompts. Copy it from the original folder, or repeat the run with a new --out, which takes its "
+                    "replies from the cache."
+                )
             attempt["request"]["messages"][:0] = self._prefixes[key]
         return attempt
 
@@ -54,6 +62,7 @@ class RunWriter:
         self._keys = {tuple(messages): key for key, messages in _read_prefixes(path).items()}
 
     def add(self, result: Result) -> None:
+        """Append a result, and any shared leading messages that are new."""
         line = result.model_dump(mode="json", exclude_defaults=True)
         line["attempts"] = line.get("attempts", [])
         for attempt, stored in zip(result.attempts, line["attempts"], strict=True):
@@ -90,13 +99,40 @@ def locked(path: Path) -> Iterator[None]:
 
 @contextmanager
 def writing(path: Path) -> Iterator[RunWriter]:
-    """Only inside `locked`."""
+    """Open a run's files for appending. Use it only inside `locked`."""
     with appending(path / "results.jsonl") as results, appending(path / "prefixes.jsonl") as prefixes:
         yield RunWriter(path, results, prefixes)
 
 
+@contextmanager
+def charging(path: Path, first: Charge) -> Iterator[tuple[list[Charge], Callable[[Charge], None]]]:
+    """Yield the charges so far, and a function that logs one more. `first` starts a log that is empty.
+
+    Results do not show all that was spent, since a question may be paid for and never finished.
+    """
+    file, earlier = path / "charges.jsonl", []
+    for number, line in read_lines(file):
+        try:
+            earlier.append(Charge.model_validate(line))
+        except ValidationError as error:
+            raise _damaged(file, number, error) from None
+    with appending(file) as stream:
+
+        def log(charge: Charge) -> None:
+            append_line(stream, charge.model_dump(exclude_none=True))
+
+        if first.cost and not earlier:
+            log(first)
+            earlier.append(first)
+        yield earlier, log
+
+
 def write_info(path: Path, info: RunInfo) -> None:
-    write_atomically(path / "run.json", json.dumps(info.model_dump(mode="json"), indent=2).encode() + b"\n")
+    """Write `run.json`, whole or not at all."""
+    try:
+        write_atomically(path / "run.json", json.dumps(info.model_dump(mode="json"), indent=2).encode() + b"\n")
+    except OSError as error:
+        raise _cannot_write(path / "run.json", error) from None
 
 
 def read_lines(file: Path) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -134,15 +170,19 @@ def appending(file: Path) -> Iterator[BinaryIO]:
 
 
 def append_line(stream: BinaryIO, value: dict[str, Any]) -> None:
+    """Append one JSON line to an unbuffered file."""
     data = json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
     try:
         while data:
             data = data[stream.write(data) :]
     except OSError as error:
-        raise GtfsbenchError(
-            f"Cannot write to {stream.name}: {error.strerror}. All before this is saved: "
-            "make room, then repeat the command."
-        ) from None
+        raise _cannot_write(stream.name, error) from None
+
+
+def _cannot_write(file: object, error: OSError) -> HarnessError:
+    return HarnessError(
+        f"Cannot write to {file}: {error.strerror}. All before this is saved: make room, then repeat the command."
+    )
 
 
 def _parse(line: bytes) -> dict[str, Any]:

@@ -1,25 +1,28 @@
 """A run from start to finish: open the model and the sandbox, plan, ask, and close them again."""
 
+import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
 
 from gtfsbench.errors import InputError
 from gtfsbench.execute.sandbox import open_sandbox
+from gtfsbench.models.cost_limit import CostLimit, Meter
 from gtfsbench.models.exchange import Model, is_in_process
 from gtfsbench.models.open import open_model
 from gtfsbench.models.prices import Prices
-from gtfsbench.models.remote.address import public_url
+from gtfsbench.models.remote.address import Address
 from gtfsbench.models.replay import Replay
 from gtfsbench.modes.mcq.mode import McqMode
 from gtfsbench.runs.estimate import Estimate, estimate
 from gtfsbench.runs.folder import Run
+from gtfsbench.runs.options import Controls, Settings
 from gtfsbench.runs.plan import Plan, plan_run
-from gtfsbench.runs.records import Result, Settings
+from gtfsbench.runs.records import Result
 from gtfsbench.runs.replay import export_prompts, open_replay
-from gtfsbench.runs.runner import carry_out, default_folder, unanswered_questions
+from gtfsbench.runs.resume import default_folder
+from gtfsbench.runs.runner import carry_out, unanswered_tasks
 from gtfsbench.sets.catalogue import split_name
 from gtfsbench.sets.question import QuestionSet
 from gtfsbench.terminal import notice
@@ -27,87 +30,104 @@ from gtfsbench.terminal import notice
 
 @dataclass(frozen=True)
 class Launch:
-    """The settings, and the choices that leave the results alone."""
+    """One run, ready to start."""
 
     settings: Settings  # its `base_url` may hold credentials, which go no further than the model
-    out: Path | None = None
-    parent: Path = Path("runs")  # of the default folder
-    sandbox: Literal["auto", "docker", "local"] = "auto"
-    concurrency: int | None = None
-    attempts: int = 6
-    request_timeout: float = 600.0
-    cache: bool = True
-    batch: bool = False
+    controls: Controls = field(default_factory=Controls)
     prices: Prices | None = None
-    max_cost: float | None = None
+    limit: CostLimit = field(default_factory=CostLimit)
+    in_sweep: bool = False  # if so, `controls.out` is the parent of its folder
     own_model: Model | None = None
     own_set: QuestionSet | None = None
 
+    def check(self) -> None:
+        """Refuse what would stop the run later, so that a sweep can check all its runs before the first."""
+        settings, controls = self.settings, self.controls
+        if controls.max_cost is not None and self.prices is None and not self._is_free():
+            raise InputError(
+                f"--max-cost needs prices for {settings.model}. Give --price-in and --price-out, or --prices FILE."
+            )
+        if controls.key_variable:
+            Address(settings.base_url, controls.key_variable).authorization()
+
     async def dry_run(self) -> Estimate:
+        """What the run would still send and cost."""
         async with self._planned() as (plan, out):
-            return estimate(plan, unanswered_questions(plan, out), self.prices)
+            return estimate(plan, unanswered_tasks(plan, out), self.prices)
 
     async def export_prompts(self, file: Path) -> int:
         """Write the prompts as a replay will get them, whatever the model. Returns how many."""
-        async with replace(self, own_model=Replay("replay", {}), batch=False)._planned() as (plan, _):
+        async with replace(self, own_model=Replay("replay", {}))._planned() as (plan, _):
             if isinstance(plan.mode, McqMode):
                 await plan.mode.prepare([task.question for task in plan.tasks])
             return export_prompts(plan, file)
 
     async def run(self, on_result: Callable[[Result], None] | None = None) -> Run:
-        if self.max_cost is not None and self.prices is None:
-            raise InputError("--max-cost needs prices. Give --price-in and --price-out, or --prices FILE.")
-        if self.max_cost is not None and (teacher := self.settings.teacher) and not is_in_process(teacher):
+        """Ask whatever the run's folder has no result for yet."""
+        self.check()
+        controls, prices = self.controls, self.prices
+        if controls.max_cost is not None and (teacher := self.settings.teacher) and not is_in_process(teacher):
+            if controls.max_cost == 0:
+                raise InputError("--max-cost 0 sends nothing, and a teacher must be asked. Use --dry-run.")
             notice(f"--max-cost does not count the replies of the teacher, {teacher}.")
-        async with self._planned() as (plan, out):
-            if self.batch and self.max_cost is not None:
-                _check_batch_cost(estimate(plan, unanswered_questions(plan, out), self.prices), self.max_cost)
-            return await carry_out(
-                plan,
-                out,
-                # A batch wants every request at once, and has been priced as a whole.
-                concurrency=None if self.batch else self.concurrency,
-                max_cost=None if self.batch else self.max_cost,
-                prices=self.prices,
-                on_result=on_result,
-            )
+        costs = prices and (prices.input or prices.output or controls.max_cost == 0)
+        meter = Meter(prices, self.limit) if prices and costs else None
+        async with self._planned(meter) as (plan, out):
+            if controls.batch and controls.max_cost is not None and not (out / "batches").exists():
+                _check_batch_cost(estimate(plan, unanswered_tasks(plan, out), prices), controls.max_cost)
+            concurrency = None if controls.batch else controls.concurrency  # a batch wants every request at once
+            return await carry_out(plan, out, concurrency=concurrency, prices=prices, meter=meter, on_result=on_result)
+
+    def _is_free(self) -> bool:
+        """Whether the model costs nothing, and is in a sweep with others that may."""
+        return self.in_sweep and is_in_process(self.settings.model)
 
     @asynccontextmanager
-    async def _planned(self) -> AsyncIterator[tuple[Plan, Path]]:
-        settings = self.settings
+    async def _planned(self, meter: Meter | None = None) -> AsyncIterator[tuple[Plan, Path]]:
+        settings, controls = self.settings, self.controls
         async with AsyncExitStack() as stack:
 
-            def opened(name: str | Model, batch_dir: Path | None = None) -> Model:
-                if isinstance(name, str) and name.startswith("replay:") and name == settings.model and not batch_dir:
+            def opened(name: str | Model, *, asked: bool = True, batch_dir: Path | None = None) -> Model:
+                if isinstance(name, str) and name.startswith("replay:") and asked and not batch_dir:
                     name = open_replay(name, settings.mode)
                 if isinstance(name, Replay):
                     return name
                 model = open_model(
                     name,
                     base_url=settings.base_url,
-                    cache=self.cache,
+                    cache=controls.cache,
                     batch_dir=batch_dir,
-                    attempts=self.attempts,
-                    request_timeout=self.request_timeout,
+                    attempts=controls.attempts,
+                    request_timeout=controls.request_timeout,
+                    key_variable=controls.key_variable,
+                    params=settings.body_fields if asked else None,
+                    meter=meter if asked else None,
                 )
                 stack.push_async_callback(model.close)
                 return model
 
             model = opened(self.own_model or settings.model)
-            teacher = opened(settings.teacher) if settings.teacher else None
-            sandbox = stack.enter_context(open_sandbox(self.sandbox, repeatable=True))
+            teacher = opened(settings.teacher, asked=False) if settings.teacher else None
+            sandbox = stack.enter_context(open_sandbox(controls.sandbox, repeatable=True))
             plan = plan_run(self._as_stored(), model, sandbox, teacher=teacher, own_set=self.own_set)
+            plan = replace(plan, info=plan.info.model_copy(update={"name": controls.name}))
             for text in plan.info.notices:
                 notice(text)
-            out = self.out or self.parent / default_folder(plan.info)
-            if self.batch:
-                plan = replace(plan, model=opened(self.own_model or settings.model, out / "batches"))
+            out = controls.out.expanduser() if controls.out else Path("runs")
+            if self.in_sweep or not controls.out:
+                out = default_folder(out, plan.info)
+            if controls.batch:
+                plan = replace(plan, model=opened(self.own_model or settings.model, batch_dir=out / "batches"))
             yield plan, out
 
     def _as_stored(self) -> Settings:
+        """The settings with no credentials, and with paths that hold from any folder."""
         settings = self.settings
         in_process = self.own_model or is_in_process(settings.model)
-        update = {"base_url": None if in_process else public_url(settings.base_url)}
+        chosen = not in_process and (settings.base_url or os.environ.get("OPENAI_BASE_URL"))
+        update: dict[str, object] = {"base_url": Address(settings.base_url).url if chosen else None}
+        if in_process:
+            update |= {"params": {}, "reasoning_effort": None}
         if not self.own_set and split_name(settings.set)[0] is None and Path(settings.set).is_file():
             update["set"] = str(Path(settings.set).resolve())
         return settings.model_copy(update=update)

@@ -1,5 +1,7 @@
 """From settings to a plan: the questions, the feed, and the mode that will ask them. No model is called."""
 
+import platform
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -21,32 +23,22 @@ from gtfsbench.modes.ps.mode import PsMode
 from gtfsbench.modes.ps.recipe import RecipeOptions
 from gtfsbench.modes.zs import ZsMode
 from gtfsbench.record import digest
-from gtfsbench.runs.records import RunInfo, Settings
+from gtfsbench.runs.feed import as_programs_see
+from gtfsbench.runs.options import FIELDS, OPTIONS, Settings, flag
+from gtfsbench.runs.records import RunInfo
 from gtfsbench.runs.replay import check_replay, replayed_part
 from gtfsbench.sets.augment import augment
-from gtfsbench.sets.catalogue import DEFAULT_COUNT, needs_feed, open_set
+from gtfsbench.sets.catalogue import DEFAULT_COUNT, needs_feed, open_set, split_name
 from gtfsbench.sets.question import Question, QuestionSet
 from gtfsbench.sets.sample import sample_questions
 
 if TYPE_CHECKING:
     from gtfsbench.runs.robust import RobustCheck
 
-# The settings that only some modes read. Any other mode refuses them, so that a run never claims what it did not do.
-MODES_OF = {
-    "feed": ("ps", "zs"),
-    "budget": ("ps", "zs"),
-    "recipe": ("ps", "mcq"),
-    "shots": ("ps", "mcq"),
-    "language": ("ps",),
-    "without": ("ps",),
-    "robust": ("ps",),
-    "augment": ("mcq",),
-    "rotate": ("mcq",),
-    "logprobs": ("mcq",),
-    "style": ("mcq",),
-    "teacher": ("mcq",),
-    "selector": ("mcq",),
-}
+# The packages that shape a result, beyond those of an extra that the run has imported.
+_LIBRARIES = ("gtfsbench", "duckdb", "pandas", "gtfs-kit", "openai")
+_EXTRAS = {"llama_cpp": "llama-cpp-python", "torch": "torch", "transformers": "transformers"}
+_REFERENCES_USE_VIEWS = ("gtfs-queries", "gtfs-everyday")
 
 
 class Task(NamedTuple):
@@ -99,6 +91,7 @@ def plan_run(
     teacher: Model | None = None,
     own_set: QuestionSet | None = None,
 ) -> Plan:
+    """Open the set and the feed, choose the questions, and set up the mode."""
     _check(settings)
     question_set, feed = _open(settings, own_set)
     feed_notices = feed.notices if feed else ()
@@ -106,7 +99,10 @@ def plan_run(
     if isinstance(model, Replay) and published:
         question_set = replayed_part(question_set, model)
     sample = settings.seed if settings.temperature else None
-    sampling = Sampling(temperature=settings.temperature, max_tokens=settings.max_tokens, sample=sample)
+    hard_cap = True if settings.max_tokens else None
+    sampling = Sampling(
+        temperature=settings.temperature, max_tokens=settings.max_tokens, hard_cap=hard_cap, sample=sample
+    )
     mode: Mode
     chosen: dict[str, object] = {}
     if feed and settings.feed and "://" in settings.feed:
@@ -136,10 +132,18 @@ def plan_run(
         chosen["budget"], prompts = None if budget == UNLIMITED else budget, mode.fingerprint
     if settings.mode == "ps":
         recipe_name = settings.recipe or ("assisted" if feed else "paper")
-        recipe = open_recipe(
-            RecipeOptions(recipe_name, feed, question_set.prompts, settings.language, settings.shots, settings.without)
+        raw = settings.tables == "raw"
+        if raw and feed is None:
+            raise Mismatch(f"{question_set.name} has no feed, and so no tables. Drop --tables.")
+        if raw and model.name == "baseline:reference" and split_name(settings.set)[0] in _REFERENCES_USE_VIEWS:
+            raise Mismatch(f"The reference programs of {question_set.name} use the views. Drop --tables raw.")
+        chosen_parts = (settings.language, settings.shots, settings.without)
+        recipe = open_recipe(RecipeOptions(recipe_name, feed, question_set.prompts, *chosen_parts, raw=raw))
+        sampling = sampling.model_copy(update={"max_tokens": settings.max_tokens or question_set.max_tokens})
+        now = datetime.fromisoformat(settings.now) if settings.now else None
+        mode = PsMode(
+            recipe, sandbox, feed and as_programs_see(feed, settings), settings.timeout, sampling=sampling, now=now
         )
-        mode = PsMode(recipe, sandbox, feed, settings.timeout, sampling=sampling)
         chosen |= {"recipe": recipe_name, "language": recipe.language, "shots": recipe.shots}
         prompts = recipe.fingerprint
 
@@ -154,12 +158,15 @@ def plan_run(
         "prompts": prompts,
         "model": model.fingerprint(),
     }
-    robust = _robust_check(settings, mode, questions) if isinstance(mode, PsMode) and settings.robust else None
+    robust = _robust_check(settings, mode, feed, questions) if isinstance(mode, PsMode) and settings.robust else None
     if settings.shard:
         questions = questions[settings.shard[0] - 1 :: settings.shard[1]]
     tasks = _tasks(questions, settings.repeats)
     notices = [*feed_notices, *question_set.notices]
-    if isinstance(model, Replay) and model.replies:
+    if settings.repeats > 1 and tasks and not (isinstance(model, Replay) or model.is_baseline):
+        if not mode.request(tasks[0].question).temperature:
+            notices.append("The repeats are at temperature 0, so they may all be alike. --temperature samples them.")
+    elif isinstance(model, Replay) and model.replies:
         notices += check_replay(model, [task.id for task in tasks], partial=bool(settings.limit or settings.shard))
     info = RunInfo(
         version=version("gtfsbench"),
@@ -176,8 +183,14 @@ def plan_run(
         floors=question_set.floors,
         is_replay=isinstance(model, Replay),
         set_version=question_set.version,
+        libraries=_library_versions(),
     )
     return Plan(info, question_set, tasks, mode, model, robust)
+
+
+def _library_versions() -> dict[str, str]:
+    names = [*_LIBRARIES, *(name for module, name in _EXTRAS.items() if module in sys.modules)]
+    return {"python": platform.python_version()} | {name: version(name) for name in names}
 
 
 def _tasks(questions: Sequence[Question], repeats: int) -> list[Task]:
@@ -190,9 +203,12 @@ def _tasks(questions: Sequence[Question], repeats: int) -> list[Task]:
 
 
 def _check(settings: Settings) -> None:
-    for name, modes in MODES_OF.items():
-        if settings.mode not in modes and getattr(settings, name) != Settings.model_fields[name].default:
-            raise InputError(f"--{name} has no effect with --mode {settings.mode}. It is for {' and '.join(modes)}.")
+    """Refuse settings that contradict the mode or each other."""
+    for name, value in settings:
+        if settings.mode not in (modes := OPTIONS[name].modes) and value != FIELDS[name].default:
+            raise InputError(
+                f"{flag(name)} has no effect with --mode {settings.mode}. It is for {' and '.join(modes)}."
+            )
     if settings.shots and "examples" in settings.without:
         raise InputError("--shots asks for examples, and --without examples for none. Drop one of them.")
     if settings.shard and not 1 <= settings.shard[0] <= settings.shard[1]:
@@ -245,10 +261,12 @@ def _fingerprints(questions: Sequence[Question]) -> dict[str, str]:
     }
 
 
-def _robust_check(settings: Settings, mode: PsMode, questions: Sequence[Question]) -> "RobustCheck":
+def _robust_check(
+    settings: Settings, mode: PsMode, feed: LoadedFeed | None, questions: Sequence[Question]
+) -> "RobustCheck":
     from gtfsbench.runs.robust import RobustCheck
     from gtfsbench.sets.references import is_computable
 
-    if mode.feed is None or not any(map(is_computable, questions)):
+    if feed is None or not any(map(is_computable, questions)):
         raise InputError("--robust compares with reference programs on a feed, and these questions have none.")
-    return RobustCheck(mode, mode.feed, questions, settings.robust, settings.seed)
+    return RobustCheck(mode, feed, questions, settings)

@@ -3,52 +3,16 @@
 A field that has its default is left out of `results.jsonl`, so no default here, or in a record held here, may change.
 """
 
-from typing import Literal
-
 from pydantic import JsonValue
 
-from gtfsbench.execute.program import Language
 from gtfsbench.grading.verdict import Outcome
 from gtfsbench.grounding.findings import Finding
 from gtfsbench.modes.attempt import Attempt, Solution
 from gtfsbench.record import Record
-from gtfsbench.sets.question import ModeName, Question
+from gtfsbench.runs.options import Settings as Settings
+from gtfsbench.sets.question import Question
 
 FORMAT = 1
-
-
-class Settings(Record):
-    """All that decides a run's results. How fast it goes, and where it is written, is not here."""
-
-    mode: ModeName
-    set: str
-    model: str
-    base_url: str | None = None
-    feed: str | None = None
-    recipe: str | None = None
-    language: Language | None = None
-    shots: int | None = None
-    gold: Literal["audited", "published"] = "audited"
-    budget: int | None = None
-    limit: int | None = None
-    seed: int = 0
-    augment: bool = False
-    rotate: bool = False
-    logprobs: bool = False
-    style: Literal["auto", "chat", "completion"] = "auto"
-    teacher: str | None = None
-    selector: Literal["random", "centroid"] | None = None
-    temperature: float | None = None
-    max_tokens: int | None = None
-    without: tuple[str, ...] = ()  # parts of the `assisted` recipe that are switched off
-    robust: int = 0
-    timeout: float = 10.0
-    shard: tuple[int, int] | None = None  # the first of three is (1, 3)
-    repeats: int = 1
-    params: dict[str, JsonValue] = {}  # further fields of each request's body
-    reasoning_effort: str | None = None
-    tables: Literal["views", "raw"] = "views"
-    now: str | None = None
 
 
 class RunInfo(Record):

@@ -2,9 +2,7 @@
 
 import json
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from gtfsbench.errors import InputError, Mismatch
@@ -18,9 +16,10 @@ if TYPE_CHECKING:
 
 def open_replay(name: str, mode: ModeName) -> Replay:
     """Open `replay:FILE`, or `replay:NAME` for replies that a benchmark's authors published."""
+    from gtfsbench.sets.official.replies import published_replies
+
     source = name.removeprefix("replay:")
-    module = "gtfsbench.sets.official.replies"
-    if find_spec(module) and (replies := resolve_name(f"{module}:published_replies")(source, mode)):
+    if replies := published_replies(source, mode):
         return Replay(name, {question_id: [reply] for question_id, reply in replies.items()}, published=True)
     return read_replay(Path(source).expanduser())
 

@@ -1,78 +1,64 @@
 """Carrying out a plan: many questions at once, each result on disk as it arrives."""
 
 import asyncio
-import re
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gtfsbench.errors import GtfsbenchError, InputError
+from gtfsbench.models.cost_limit import Charge, CostLimitReached, Meter
 from gtfsbench.models.prices import Prices
 from gtfsbench.modes.mcq.mode import McqMode
 from gtfsbench.modes.ps.mode import PsMode
-from gtfsbench.record import digest
-from gtfsbench.runs.folder import Run, RunWriter, locked, write_info, writing
+from gtfsbench.runs.folder import Run, RunWriter, charging, locked, write_info, writing
 from gtfsbench.runs.plan import Plan, Task
-from gtfsbench.runs.records import Result, RunInfo, Settings
+from gtfsbench.runs.records import Result, RunInfo
 from gtfsbench.runs.results import graded
+from gtfsbench.runs.resume import differences
 from gtfsbench.sets.references import is_computable
 from gtfsbench.terminal import notice, progress
 
-_LATER_SETTINGS = ("repeats", "params", "reasoning_effort", "tables", "now")
-_CHANGED = {
-    "questions": "the questions",
-    "answers": "the expected answers",
-    "feed": "the feed's content",
-    "prompts": "the prompts",
-    "model": "the model's weights, endpoint or replayed replies",
-}
+_ERRORS_SHOWN = 3
 
 
 @dataclass
 class _Tally:
-    """What the progress bar shows, and what `--max-cost` watches."""
+    """The totals of a run so far, for resuming and for the progress bar."""
 
     answered: set[str] = field(default_factory=set)
+    failed: set[str] = field(default_factory=set)  # with an API error
     correct: int = 0
-    api_errors: int = 0
     cost: float = 0.0
-    dearest: float = 0.0
     unpriced: int = 0
     new: int = 0
-    in_flight: int = 0
     began: float = field(default_factory=time.monotonic)
 
     def add(self, result: Result) -> None:
-        if result.outcome != "api-error":
+        if result.outcome == "api-error":
+            self.failed.add(result.id)
+        else:
             self.answered.add(result.id)
+            self.failed.discard(result.id)
             self.unpriced += result.cost is None
         self.correct += result.outcome == "correct"
         self.cost += result.cost or 0
-        self.dearest = max(self.dearest, result.cost or 0)
+
+    def left(self, plan: Plan) -> list[Task]:
+        """The tasks still to ask. Those that failed before come last, so that they cannot block the others."""
+        return sorted((task for task in plan.tasks if task.id not in self.answered), key=lambda t: t.id in self.failed)
 
     def status(self, *, priced: bool) -> str:
         parts = [f"{self.correct}/{len(self.answered)} correct ({self.correct / max(len(self.answered), 1):.0%})"]
         parts.append(f"{self.new / max(time.monotonic() - self.began, 1e-3):.2f}/s")
-        parts += [f"cost {self.cost:.4f}"] * priced + [f"{self.api_errors} API errors"] * bool(self.api_errors)
+        parts += [f"cost {self.cost:.4f}"] * priced + [f"{len(self.failed)} API errors"] * bool(self.failed)
         return ", ".join(parts)
 
 
-def default_folder(info: RunInfo) -> Path:
-    """A name that only the same run gets, so that repeating a command resumes it."""
-    settings = info.settings
-    words = (settings.mode, Path(settings.set).stem if Path(settings.set).suffix else settings.set, settings.model)
-    name = "-".join(re.sub(r"[^\w.]+", "-", word)[-40:].strip("-") for word in (*words, settings.recipe or "") if word)
-    # A setting that was added later counts only when it is set, so that earlier runs keep their folders.
-    unset = {name for name in _LATER_SETTINGS if getattr(settings, name) == Settings.model_fields[name].default}
-    stored = settings.model_dump(exclude=unset)
-    return Path(f"{name}-{digest([stored, info.fingerprints])[:8]}")
-
-
-def unanswered_questions(plan: Plan, out: Path) -> list[Task]:
-    """The questions that a run in `out` would still ask."""
-    answered = _resume(plan, out).answered
-    return [task for task in plan.tasks if task.id not in answered]
+def unanswered_tasks(plan: Plan, out: Path) -> list[Task]:
+    """What a run in `out` would still ask."""
+    return _resume(plan, out).left(plan)
 
 
 async def carry_out(
@@ -81,32 +67,34 @@ async def carry_out(
     *,
     concurrency: int | None = None,
     prices: Prices | None = None,
-    max_cost: float | None = None,
+    meter: Meter | None = None,
     on_result: Callable[[Result], None] | None = None,
 ) -> Run:
     """Ask what `out` has no answer to yet. The run is intact however this ends."""
-    with locked(out):
+    with locked(out), ExitStack() as stack:
         tally = _resume(plan, out)
-        questions = [task for task in plan.tasks if task.id not in tally.answered]
+        tasks = tally.left(plan)
         if tally.answered:
             notice(f"{out} already has {len(tally.answered)} of its {len(plan.tasks)} results.")
-        if max_cost is not None and tally.unpriced:
-            notice(f"--max-cost does not count the {tally.unpriced} results that were stored without prices.")
-        _record(plan, out, asking=bool(questions))
-        if questions:
+        info = _record(plan, out, asking=bool(tasks))
+        if meter:
+            if meter.is_limited and tally.unpriced:
+                notice(f"--max-cost does not count the {tally.unpriced} results that were stored without prices.")
+            meter.resume(*stack.enter_context(charging(out, Charge(cost=tally.cost, key="earlier results"))))
+        if tasks:
             if isinstance(plan.mode, McqMode):
-                await plan.mode.prepare([task.question for task in questions])
-            with writing(out) as writer, progress(f"Asking {len(questions)} questions", len(questions)) as advance:
+                await plan.mode.prepare([task.question for task in tasks])
+            with writing(out) as writer, progress(f"Asking {len(tasks)} questions", len(tasks)) as advance:
 
                 def show(result: Result) -> None:
                     advance(status=tally.status(priced=prices is not None))
                     if on_result:
                         on_result(result)
 
-                asking = _Asking(plan, iter(questions), writer, tally, prices, max_cost, show)
-                await asking.run(min(concurrency or plan.model.concurrency, len(questions)))
-            if tally.new < len(questions):
-                notice(f"Stopped at a cost of {tally.cost:.4f}, to stay within --max-cost. Raise it to go on.")
+                workers = _Workers(plan, out, info, iter(tasks), writer, tally, prices, show)
+                await workers.run(min(concurrency or plan.model.concurrency, len(tasks)))
+            if meter and tally.new < len(tasks):
+                notice(f"Stopped at a cost of {meter.limit.spent:.4f}, to stay within --max-cost. Raise it to go on.")
         run = Run(out)
         if plan.question_set.write_submission:
             answers = {result.id: result.answer for result in run.results(attempts=False) if result.repeat == 1}
@@ -116,14 +104,18 @@ async def carry_out(
 
 
 @dataclass
-class _Asking:
+class _Workers:
+    """Take tasks from one queue, and store their results. A fault of ours raises, so it is never an outcome."""
+
     plan: Plan
+    out: Path
+    info: RunInfo
     queue: Iterator[Task]
     writer: RunWriter
     tally: _Tally
     prices: Prices | None
-    max_cost: float | None
     show: Callable[[Result], None]
+    errors: set[str | None] = field(default_factory=set)
 
     async def run(self, workers: int) -> None:
         try:
@@ -134,29 +126,18 @@ class _Asking:
             raise errors.exceptions[0] from None
 
     async def _work(self) -> None:
-        tally = self.tally
-        while await self._affordable() and (question := next(self.queue, None)):
-            tally.in_flight += 1
-            result = await self._answer(question)
+        for task in self.queue:
+            try:
+                result = await self._answer(task)
+            except CostLimitReached:
+                return  # the other workers still store what has been paid for
+            self._record_replies(result)
             self.writer.add(result)
-            tally.in_flight -= 1
-            tally.new += 1
-            tally.api_errors += result.outcome == "api-error"
-            tally.add(result)
+            self.tally.new += 1
+            self.tally.add(result)
+            self._show_error(result)
             self.show(result)
             await asyncio.sleep(0)  # a cached reply never waits, and Ctrl-C needs a turn
-
-    async def _affordable(self) -> bool:
-        """Whether one more question fits, if it and those in flight each cost as much as the dearest so far."""
-        tally = self.tally
-        while self.max_cost is not None:
-            known = tally.dearest > 0 or not tally.in_flight
-            if known and tally.cost + (tally.in_flight + 1) * tally.dearest <= self.max_cost:
-                break
-            if not tally.in_flight:
-                return False
-            await asyncio.sleep(0.02)
-        return True
 
     async def _answer(self, task: Task) -> Result:
         plan, question = self.plan, task.question
@@ -170,41 +151,49 @@ class _Asking:
             extra["robust"] = await asyncio.to_thread(plan.robust.holds, question, program)
         return result.model_copy(update=extra) if extra else result
 
+    def _record_replies(self, result: Result) -> None:
+        """Add any new model name or date to `run.json`."""
+        for attempt in result.attempts:
+            for name, value in (("served_models", attempt.reply.served_model), ("reply_dates", attempt.reply.date)):
+                if value and value not in (known := getattr(self.info, name)):
+                    self.info = self.info.model_copy(update={name: tuple(sorted([*known, value]))})
+                    write_info(self.out, self.info)
+
+    def _show_error(self, result: Result) -> None:
+        """Print the server's words for the first few different errors."""
+        new = result.outcome == "api-error" and result.reason not in self.errors and not self.info.is_replay
+        if new and len(self.errors) < _ERRORS_SHOWN:
+            self.errors.add(result.reason)
+            notice(f"API error on {result.id}: {result.reason}")
+
 
 def _resume(plan: Plan, out: Path) -> _Tally:
+    """Tally the results in `out`, after checking that they are of this run."""
     tally = _Tally()
     if (out / "run.json").exists():
         run = Run(out)
-        if differences := _differences(run.info, plan.info):
-            raise InputError(f"{out} holds another run: {'; '.join(differences)}. Use its settings, or another --out.")
+        if found := differences(run.info, plan.info):
+            raise InputError(f"{out} holds another run: {'; '.join(found)}. Use its settings, or another --out.")
         for result in run.results(attempts=False):
             tally.add(result)
     return tally
 
 
-def _differences(stored: RunInfo, planned: RunInfo) -> list[str]:
-    changed = [name for name in _CHANGED if stored.fingerprints.get(name) != planned.fingerprints.get(name)]
-    # A file may move, and a path may be spelt another way, so long as the content is the same.
-    same_content = {name for name, content in (("feed", "feed"), ("set", "questions")) if content not in changed}
-    same_content |= {"model"} if stored.is_replay and "model" not in changed else set()
-    settings = [
-        f"--{name.replace('_', '-')} was {_shown(old)} and is now {_shown(new)}"
-        for name, old in stored.settings
-        if old != (new := getattr(planned.settings, name)) and name not in same_content
-    ]
-    return settings or [f"{_CHANGED[name]} changed" for name in changed]
-
-
-def _shown(value: object) -> str:
-    return "not set" if value is None or value == () else str(value)
-
-
-def _record(plan: Plan, out: Path, *, asking: bool) -> None:
-    """Write `run.json`, with every back end that has had a share of the run."""
-    info = Run(out).info if (out / "run.json").exists() else plan.info
-    if asking and isinstance(mode := plan.mode, PsMode):
-        backends = dict.fromkeys([*(info.sandbox or "").split(", "), mode.sandbox.backend])
-        info = info.model_copy(update={"sandbox": ", ".join(filter(None, backends))})
-        mode.sandbox.warm(mode.recipe.language, mode.feed)
-    if asking or not (out / "run.json").exists():
+def _record(plan: Plan, out: Path, *, asking: bool) -> RunInfo:
+    """Write `run.json`, with every back end and library version that has had a share of the run."""
+    stored = Run(out).info if (out / "run.json").exists() else None
+    info = stored or plan.info
+    update: dict[str, object] = {"name": plan.info.name or info.name}
+    if asking:
+        earlier = {"gtfsbench": info.version} | info.libraries
+        update["libraries"] = {name: _joined(earlier.get(name), now) for name, now in plan.info.libraries.items()}
+        if isinstance(mode := plan.mode, PsMode):
+            update["sandbox"] = _joined(info.sandbox, mode.sandbox.backend)
+            mode.sandbox.warm(mode.recipe.language, mode.feed)
+    if (info := info.model_copy(update=update)) != stored:
         write_info(out, info)
+    return info
+
+
+def _joined(earlier: str | None, now: str) -> str:
+    return ", ".join(dict.fromkeys([*(earlier.split(", ") if earlier else ()), now]))

@@ -1,36 +1,189 @@
-"""The runs that several modes, sets, models and recipes stand for."""
+"""From the options that a user gave to the runs that they stand for."""
 
-from collections.abc import Mapping, Sequence
+import math
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from itertools import product
-from typing import get_args
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
 
 from gtfsbench.errors import InputError
-from gtfsbench.runs.plan import MODES_OF
-from gtfsbench.runs.records import Settings
-from gtfsbench.sets.catalogue import DEFAULT_SETS
-from gtfsbench.sets.question import ModeName
+from gtfsbench.models.cost_limit import CostLimit
+from gtfsbench.models.exchange import Model, is_in_process
+from gtfsbench.models.prices import find_prices
+from gtfsbench.models.remote.request_body import CAP_NAMES
+from gtfsbench.runs.launch import Launch
+from gtfsbench.runs.options import OPTIONS, Controls, Settings, flag
+from gtfsbench.sets.catalogue import DEFAULT_SETS, needs_feed, split_name
+from gtfsbench.sets.question import QuestionSet
+from gtfsbench.terminal import notice
+
+Given = dict[str, Any]  # by option: a value, or a list of values
+R = TypeVar("R", Settings, Controls)
+
+MOST_RUNS = 10_000
+FOR_ENDPOINTS = ("base_url", "key_variable", "params", "reasoning_effort")
+_OUR_FIELDS = ("model", "messages", "prompt", "stream")
 
 
-def combinations(
-    modes: Sequence[str],
-    sets: Sequence[str],
-    models: Sequence[str],
-    recipes: Sequence[str],
-    shared: Mapping[str, object],
-) -> list[Settings]:
-    """A setting goes to the modes that read it. If none of them does, it stays, and planning refuses it."""
-    for mode in modes:
-        if mode not in get_args(ModeName):
-            raise InputError(f"There is no mode '{mode}'. Choose from: {', '.join(get_args(ModeName))}.")
-    every = []
-    for model, mode, name, recipe in product(models, modes, sets or [""], recipes or [""]):
+def as_list(value: Any) -> list[Any]:
+    """The values of an option that may have several."""
+    return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+def check_names(given: Mapping[str, object]) -> None:
+    """Refuse a name that is no option."""
+    for name in given.keys() - OPTIONS.keys():
+        close = ["key_variable"] if "key" in name else get_close_matches(name, OPTIONS, 1)
+        way_out = f"Did you mean {close[0]}?" if close else "`gtfsbench run --help` lists them."
+        raise InputError(f"There is no option '{name}'. {way_out}")
+
+
+def by_model(given: Given) -> list[Given]:
+    """The options of each model. An option that is paired has one value for all models, or one for each."""
+    check_names(given)
+    given = {name: value for name, value in given.items() if value not in (None, [], ())}
+    models = [str(model) for model in as_list(given.get("model"))] or [os.environ.get("GTFSBENCH_MODEL") or "local"]
+    each = [given | {"model": model} for model in models]
+    remote = [own for own in each if uses_endpoint(own)]
+    for name in given:
+        if OPTIONS[name].several == "pair" and len(values := as_list(given[name])) > 1:
+            takers = each if len(values) == len(each) and name not in FOR_ENDPOINTS else remote
+            if len(values) != len(takers):
+                raise InputError(
+                    f"{flag(name)} is given {len(values)} times for {len(takers)} models at an endpoint. "
+                    "Give it once for all the models, or once for each in their order."
+                )
+            for own in each:
+                own[name] = None
+            for own, value in zip(takers, values, strict=True):
+                own[name] = value
+    for own in each if remote else ():
+        if not uses_endpoint(own) and None in (own.get("price_in"), own.get("price_out")):
+            own |= dict.fromkeys(("price_in", "price_out", "price_cached"))  # the prices are the other models'
+    return each
+
+
+def uses_endpoint(given: Given) -> bool:
+    """Whether this model or its teacher is at an endpoint."""
+    return not all(is_in_process(str(name)) for name in (given["model"], given.get("teacher") or "local"))
+
+
+def launches(
+    models: Sequence[Given],
+    *,
+    study: bool = False,
+    own_model: Model | None = None,
+    own_set: QuestionSet | None = None,
+) -> list[Launch]:
+    """A launch for each model and each combination of its swept options. They share one cost limit."""
+    if own_model or not any(map(uses_endpoint, models)):
+        for own, name in product(models, FOR_ENDPOINTS):
+            if own.get(name) and not (own_model and name == "base_url"):  # a teacher may use it
+                raise InputError(
+                    f"{flag(name)} has no effect on {own['model']}. Name the endpoint's model with --model."
+                )
+    runs: dict[str, tuple[Settings, Controls]] = {}
+    for own in models:
+        if not uses_endpoint(own):
+            own = {name: value for name, value in own.items() if name not in FOR_ENDPOINTS}
+        for chosen in _combinations(own):
+            settings, controls = _with_params_checked(_validated(Settings, chosen)), _validated(Controls, chosen)
+            if runs.setdefault(settings.model_dump_json(), (settings, controls))[1] != controls:
+                raise InputError(f"{settings.model} is given twice with the same settings. Keep one.")
+    if "ps" not in {settings.mode for settings, _ in runs.values()} and any("timeout" in own for own in models):
+        notice("--timeout limits a program, and this mode runs none. For a model's reply, use --request-timeout.")
+    most = next(iter(runs.values()))[1].max_cost
+    limit = CostLimit(math.inf if most is None else most)
+    return [
+        Launch(
+            settings,
+            controls,
+            prices=find_prices(
+                settings.model,
+                price_in=controls.price_in,
+                price_out=controls.price_out,
+                price_cached=controls.price_cached,
+                file=controls.prices,
+            ),
+            limit=limit,
+            in_sweep=study or len(runs) > 1,
+            own_model=own_model,
+            own_set=own_set,
+        )
+        for settings, controls in runs.values()
+    ]
+
+
+def _combinations(given: Given) -> Iterator[Given]:
+    """An option goes to the runs that read it. If none of them does, it stays, and planning refuses it."""
+    lists = {name: as_list(value) for name, value in given.items() if OPTIONS[name].several in ("sweep", "pair")}
+    lists = {name: lists[name] for name in OPTIONS if lists.get(name)}
+    modes = lists.get("mode", [])
+    if not modes:
+        raise InputError("Give --mode ps, zs or mcq, or a study file with --config.")
+    if unknown := [mode for mode in modes if str(mode) not in DEFAULT_SETS]:
+        raise InputError(f"There is no mode '{unknown[0]}'. Choose from: ps, zs, mcq.")
+    if math.prod(map(len, lists.values())) > MOST_RUNS:
+        raise InputError(f"These options make over {MOST_RUNS:,} runs. Give fewer values.")
+    takes_feed = [name for name in map(str, lists.get("set", ())) if needs_feed(name) or not split_name(name)[0]]
+    for values in product(*lists.values()):
+        chosen = given | dict(zip(lists, values, strict=True))
+        mode = chosen["mode"]
         chosen = {
-            setting: value
-            for setting, value in {**shared, "recipe": recipe or None}.items()
-            if mode in MODES_OF.get(setting, modes) or set(modes).isdisjoint(MODES_OF[setting])
+            name: str(value) if isinstance(value, Path) and name in Settings.model_fields else value
+            for name, value in chosen.items()
+            if value is not None and (mode in OPTIONS[name].modes or set(modes).isdisjoint(OPTIONS[name].modes))
         }
-        if recipe == "paper" and "assisted" in recipes:
+        chosen["set"] = chosen.get("set") or DEFAULT_SETS[mode]
+        if "assisted" in lists.get("recipe", ()) and chosen.get("recipe") != "assisted":
             chosen.pop("without", None)
-        settings = Settings.model_validate({**chosen, "mode": mode, "model": model, "set": name})
-        every.append(settings.model_copy(update={"set": name or DEFAULT_SETS[settings.mode]}))
-    return list({settings.model_dump_json(): settings for settings in every}.values())
+        if takes_feed and chosen["set"] not in takes_feed:  # an official set brings its own feed, or has none
+            chosen.pop("feed", None)
+        yield chosen
+
+
+def _validated(record: type[R], chosen: Given) -> R:
+    try:
+        made = record.model_validate({name: chosen[name] for name in record.model_fields if name in chosen})
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        takes_one = isinstance(chosen[name], list) and not OPTIONS[name].several
+        raise InputError(f"{flag(name)}: {'It takes one value' if takes_one else first['msg']}.") from None
+    for name, value in made:
+        least, most = OPTIONS[name].least, OPTIONS[name].most
+        if value is not None and least is not None and not least <= value <= (most or math.inf):
+            wanted = f"from {least:g} to {most:g}" if most else f"{least:g} or more"
+            raise InputError(f"{flag(name)} is {value}. Give {wanted}.")
+    if isinstance(made, Controls) and made.key_variable and not re.fullmatch("[A-Z_][A-Z0-9_]*", made.key_variable):
+        raise InputError("--key-variable takes a variable's name in capitals, such as MY_API_KEY, and never the key.")
+    return made
+
+
+def _with_params_checked(settings: Settings) -> Settings:
+    """Refuse the fields that would break a request. A field that an option also sets becomes that option."""
+    update: Given = {}
+    for key, value in settings.params.items():
+        if key in _OUR_FIELDS:
+            raise InputError(f"gtfsbench writes the field `{key}` itself. Drop --param {key}.")
+        if re.search("(?i)api.?key|authorization", key):
+            raise InputError(f"--param {key} would be stored in the run. Use --key-variable for a key.")
+        if not _is_finite(value):
+            raise InputError(f"The value of --param {key} is not JSON.")
+        name = "max_tokens" if key in CAP_NAMES else key
+        if name in ("max_tokens", "temperature", "reasoning_effort"):
+            if update.get(name, getattr(settings, name)) not in (None, value):
+                raise InputError(f"--param {key} and {flag(name)} differ. Keep one.")
+            update[name] = value
+    return _validated(Settings, dict(settings) | update) if update else settings
+
+
+def _is_finite(value: object) -> bool:
+    if isinstance(value, dict | list):
+        return all(map(_is_finite, value.values() if isinstance(value, dict) else value))
+    return not isinstance(value, float) or math.isfinite(value)

@@ -3,17 +3,16 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 import typer
 
 from gtfsbench.cli.options import print_json
-from gtfsbench.errors import InputError, Mismatch
-from gtfsbench.report.summary import Summary, summarise
+from gtfsbench.errors import GtfsbenchError, InputError, Mismatch
+from gtfsbench.formats.urls import public_url
+from gtfsbench.report.summary import summarise
 from gtfsbench.runs.estimate import Estimate
-from gtfsbench.runs.folder import Run
 from gtfsbench.runs.launch import Launch
 from gtfsbench.runs.records import Result
 from gtfsbench.terminal import console, notice, printable
@@ -23,9 +22,10 @@ _LONGEST_MESSAGE = 4000
 
 
 def run_all(launches: Sequence[Launch], *, dry_run: bool, show: bool, as_json: bool) -> None:
+    """Carry out or estimate the runs, and print the outcome."""
     try:
         if dry_run:
-            _show_estimates(_each(launches, Launch.dry_run), sweep=len(launches) > 1, as_json=as_json)
+            _show_estimates(_each(launches, Launch.dry_run), sweep=launches[0].in_sweep, as_json=as_json)
         else:
             _run(launches, _show_result if show else None, as_json=as_json)
     except KeyboardInterrupt:
@@ -46,16 +46,28 @@ def export(launches: Sequence[Launch], file: Path, *, as_json: bool) -> None:
 
 
 def _each(launches: Sequence[Launch], work: Callable[[Launch], Awaitable[T]]) -> list[tuple[Launch, T]]:
+    """Do the work of each run in turn. If one model fails, the others go on, and its error is raised at the end."""
+
     async def in_turn() -> list[tuple[Launch, T]]:
         if len(launches) == 1:
             return [(launches[0], await work(launches[0]))]
         done = []
-        for launch in launches:
-            notice(f"== {_title(launch)}")
+        failures: dict[tuple[str, str | None], GtfsbenchError] = {}
+        for number, launch in enumerate(launches, 1):
+            if (model := (launch.settings.model, launch.settings.base_url)) in failures:
+                continue
+            notice(f"== Run {number} of {len(launches)}: {_title(launch, launches)}")
             try:
                 done.append((launch, await work(launch)))
             except Mismatch as error:
                 notice(f"Skipped: {error}")
+            except InputError:
+                raise
+            except GtfsbenchError as error:
+                failures[model] = error
+                notice(f"Leaving {model[0]} unfinished: {error}")
+        for failure in failures.values():
+            raise failure
         if not done:
             raise InputError("No combination of these modes, sets and recipes goes together.")
         return done
@@ -64,19 +76,13 @@ def _each(launches: Sequence[Launch], work: Callable[[Launch], Awaitable[T]]) ->
 
 
 def _run(launches: Sequence[Launch], on_result: Callable[[Result], None] | None, *, as_json: bool) -> None:
-    summaries: list[Summary] = []
-
-    async def run_one(launch: Launch) -> Run:
-        if launch.max_cost is not None:  # one allowance for the whole sweep
-            launch = replace(launch, max_cost=launch.max_cost - sum(summary.cost or 0 for summary in summaries))
-        run = await launch.run(on_result)
-        summaries.append(summarise(run))
-        return run
-
-    runs = [run for _, run in _each(launches, run_one)]
+    for launch in launches:
+        launch.check()
+    runs = list({run.path: run for _, run in _each(launches, lambda launch: launch.run(on_result))}.values())
+    summaries = [summarise(run) for run in runs]
     if as_json:
         printed = [summary.model_dump(mode="json") for summary in summaries]
-        print_json(printed[0] if len(launches) == 1 else {"runs": printed})
+        print_json({"runs": printed} if launches[0].in_sweep else printed[0])
     else:
         from gtfsbench.cli.terminal.report import show_comparison, show_summary
 
@@ -92,9 +98,15 @@ def _run(launches: Sequence[Launch], on_result: Callable[[Result], None] | None,
         raise typer.Exit(1)
 
 
-def _title(launch: Launch) -> str:
+def _title(launch: Launch, launches: Sequence[Launch]) -> str:
+    """The run's model, mode, set and recipe, and each setting in which the runs differ."""
     settings = launch.settings
-    return ", ".join(filter(None, (settings.model, settings.mode, settings.set, settings.recipe)))
+    words = [launch.controls.name or settings.model, settings.mode, settings.set, settings.recipe]
+    for name, value in settings:
+        differs = value not in (None, {}, ()) and any(getattr(other.settings, name) != value for other in launches)
+        if differs and name not in ("model", "mode", "set", "recipe"):
+            words.append(f"{name.replace('_', '-')} {public_url(value) if '://' in str(value)[:9] else value}")
+    return ", ".join(filter(None, words))
 
 
 def _show_result(result: Result) -> None:
@@ -117,13 +129,14 @@ def _show_result(result: Result) -> None:
 
 
 def _show_estimates(estimates: Sequence[tuple[Launch, Estimate]], *, sweep: bool, as_json: bool) -> None:
+    launches = [launch for launch, _ in estimates]
     if as_json:
-        printed = [{"title": _title(launch), **estimate.model_dump(mode="json")} for launch, estimate in estimates]
+        printed = [{"title": _title(launch, launches), **each.model_dump(mode="json")} for launch, each in estimates]
         print_json({"runs": printed} if sweep else printed[0])
         return
     out = console()
     for launch, estimate in estimates:
-        out.rule(printable(f"The first prompt of {_title(launch)}"))
+        out.rule(printable(f"The first prompt of {_title(launch, launches)}"))
         for message in estimate.first_prompt:
             more = len(message.content) - _LONGEST_MESSAGE
             out.print(f"[{message.role}]", style="bold")
@@ -136,4 +149,6 @@ def _show_estimates(estimates: Sequence[tuple[Launch, Estimate]], *, sweep: bool
         out.print(f"Reply tokens:  at most {estimate.completion_tokens:,}")
         cost = "give --price-in and --price-out" if estimate.cost is None else f"about {estimate.cost:.4f} at most"
         out.print(f"Cost:          {cost}")
+    if sweep and all(estimate.cost is not None for _, estimate in estimates):
+        out.print(f"All {len(estimates)} runs: about {sum(each.cost or 0 for _, each in estimates):.4f} at most")
     out.print("Repairs, a teacher's replies and a model's hidden reasoning come on top.")

@@ -4,7 +4,7 @@ import asyncio
 import json
 import sqlite3
 import time
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,9 @@ from gtfsbench.models.cache import request_key
 from gtfsbench.models.exchange import Reply, Request
 from gtfsbench.models.remote.batch_api import BatchApi, Unavailable
 from gtfsbench.models.remote.batch_log import Ledger
-from gtfsbench.models.remote.endpoint import ATTEMPTS, REQUEST_TIMEOUT, EndpointModel, route
+from gtfsbench.models.remote.endpoint import EndpointModel, Exchange, Result, route
 from gtfsbench.models.remote.errors import WAYS_OUT, WORTH_RETRYING, Fault, parse_json, read_fault
+from gtfsbench.models.remote.request_body import Dialect
 from gtfsbench.models.remote.response import Response, read_response
 from gtfsbench.record import digest
 from gtfsbench.terminal import notice
@@ -27,22 +28,15 @@ _LONGEST_POLL = 60
 _LONGEST_OUTAGE = 3600
 _UNANSWERED = Fault("transient", "the batch ended without a reply to this request")
 
-Result = Response | Fault
-
 
 class BatchModel(EndpointModel):
+    """Collects requests into rounds, and keeps a ledger of them in `folder`."""
+
     concurrency = 1_000_000
 
-    def __init__(
-        self,
-        name: str,
-        base_url: str | None,
-        folder: Path,
-        *,
-        attempts: int = ATTEMPTS,
-        timeout: float = REQUEST_TIMEOUT,
-    ) -> None:
-        super().__init__(name, base_url, attempts=attempts, timeout=timeout)
+    def __init__(self, name: str, base_url: str | None, folder: Path, **options: Any) -> None:
+        super().__init__(name, base_url, **options)
+        self._count_tokens = lru_cache(maxsize=64)(self.count_tokens)  # a shared prefix is counted once
         self._folder = folder
         self._api = BatchApi(self._connection)
         self._unsent: dict[str, tuple[str, dict[str, Any]]] = {}  # by line: the route and the body
@@ -59,7 +53,7 @@ class BatchModel(EndpointModel):
     async def reply(self, request: Request) -> Reply:
         key = request_key(request)
         try:
-            reply = await self._ask(request, self._ledger.first_dialect(key, self._learned))
+            reply = await self._ask(Exchange(request, self._ledger.first_dialect(key, self._learned)))
             if reply.finish in ("api-error", "too-long"):
                 self._ledger.forget_rejections(key)
         except sqlite3.Error as error:
@@ -78,13 +72,26 @@ class BatchModel(EndpointModel):
             ledger.close()
         await super().close()
 
-    async def _send(self, request: Request, body: dict[str, Any]) -> Result:
+    def _failed(self, request: Request, fault: Fault) -> dict[str, Any]:
+        try:
+            return super()._failed(request, fault)
+        except GtfsbenchError:
+            self._ledger.forget_rejections("")  # or the next run would stop at them without asking the server
+            raise
+
+    async def _send(self, request: Request, dialect: Dialect) -> Result:
+        body, meter = dialect.body(self.name, request, self._params), self._meter
         line = f"{request_key(request)}-{digest(body)[:16]}"
         attempts = 0
         while True:
             stored = self._ledger.line(line)
             if stored and stored[0] is not None:
-                return _read(stored[0], stored[1])
+                return self._settled(request, line, _read(stored[0], stored[1]))
+            if meter and stored:
+                meter.wait_for(line)
+            elif meter and not meter.is_waiting_for(line):
+                await meter.reserve(line, self._worst_cost(request, dialect, self._count_tokens))
+                continue  # an identical request may have been answered meanwhile
             if not stored:
                 self._unsent[line] = (route(request), body)
             self._arrivals += 1
@@ -93,11 +100,19 @@ class BatchModel(EndpointModel):
             if self._worker is None or self._worker.done():
                 self._worker = asyncio.create_task(self._work())
             result = await future
+            self._settled(request, line, result or _UNANSWERED)
             attempts += result is not None  # None: the batch never started
             if result and (_lasting(result) or attempts >= self._connection.attempts or _ends_run(result)):
                 return result
 
+    def _settled(self, request: Request, line: str, result: Result) -> Result:
+        """Charge for a line, and return its result. A batch charges only for the lines that it answered."""
+        if self._meter:
+            self._meter.settle(line, self._cost(request, result) or 0.0)
+        return result
+
     async def _work(self) -> None:
+        """Send and poll until no request waits. An error goes to every request that does."""
         try:
             await self._rounds()
         except Exception as error:
@@ -128,12 +143,14 @@ class BatchModel(EndpointModel):
                 pause = min(pause * 1.3, _LONGEST_POLL)
 
     async def _gather(self) -> None:
+        """Wait until requests stop arriving."""
         seen, started = -1, time.monotonic()
         while self._unsent and seen != self._arrivals and time.monotonic() - started < _LONGEST_GATHERING:
             seen = self._arrivals
             await asyncio.sleep(QUIET_SECONDS)
 
     async def _submit(self) -> bool:
+        """Upload the unsent lines and start their batches. Returns whether there were any."""
         submitted = False
         while self._unsent and not (self._queue_limit and self._ledger.open_batches()):
             path, lines, content = self._next_file()
@@ -171,6 +188,7 @@ class BatchModel(EndpointModel):
         return path, lines, bytes(content)
 
     async def _poll(self, file: str, batch_id: str | None) -> None:
+        """Check on a batch, and collect its responses if it has ended."""
         if batch_id is None:  # the process ended, or the network broke, while the batch was being created
             if (batch_id := await self._api.find(file)) is None:
                 self._end(file, [], None)

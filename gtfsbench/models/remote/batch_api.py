@@ -72,7 +72,7 @@ class BatchApi:
         return await self._call(lambda client, raw: client.get(path, cast_to=raw), read)
 
     async def _call(self, call: Call, read: Callable[[bytes], Any], attempts: int | None = None) -> Any:
-        result = await self._connection.send(call, read, attempts=attempts, bulky=True)
+        result = await self._connection.send(call, read, attempts=attempts)
         if not isinstance(result, Fault):
             return result
         if result.kind in WORTH_RETRYING:

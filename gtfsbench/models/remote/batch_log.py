@@ -61,7 +61,7 @@ class Ledger:
         return lines
 
     def forget_rejections(self, request: str) -> None:
-        """Let a request that ended in an error be sent again. Its lines' ids start with its own."""
+        """Let a request that ended in an error be sent again. With "", that is every such request."""
         with self._database:
             self._database.execute("DELETE FROM lines WHERE id GLOB ? AND status != 200", (f"{request}*",))
 

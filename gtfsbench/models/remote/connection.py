@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from email.utils import mktime_tz, parsedate_tz
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from gtfsbench.errors import GtfsbenchError, InputError
@@ -20,12 +21,12 @@ if TYPE_CHECKING:
 
     from openai import AsyncOpenAI
 
-FIRST_WAIT = 0.5  # seconds; it doubles with each attempt
-SHORTEST_DEADLINE = 30.0
+FIRST_WAIT = 0.5  # seconds; it grows with each attempt
 _LONGEST_RETRY_AFTER = 900
 _CONNECT_SECONDS = 4.0
 
 Call = Callable[["AsyncOpenAI", type[Any]], Awaitable[Any]]  # given the client and `cast_to`, makes one request
+Pay = Callable[[Callable[[], Awaitable[Any]]], Awaitable[Any]]  # makes one attempt, within a cost limit
 
 
 class Throttle:
@@ -64,9 +65,11 @@ class Throttle:
                 free -= 1
 
     def succeeded(self) -> None:
+        """Raise the limit a little."""
         self.limit += 0.5 / self.limit
 
     def pushed_back(self, started: float, pause: float) -> None:
+        """Halve the limit after a request that began at `started` was turned away, and pause every request."""
         now = time.monotonic()
         if started > self._lowered_at:  # requests that were already under way tell nothing new
             self.limit, self._lowered_at = max(1, min(self.limit, self._active) / 2), now
@@ -76,6 +79,8 @@ class Throttle:
 
 
 class Connection:
+    """The HTTP clients of one endpoint, which share a throttle."""
+
     def __init__(self, address: Address, attempts: int, timeout: float) -> None:
         self.address, self.attempts = address, attempts
         self._timeout = timeout
@@ -85,21 +90,24 @@ class Connection:
         self._clients: list[AsyncOpenAI] = []
         self._tls: SSLContext | None = None
         self._reached = False
-        self._slowest = 0.0
 
     async def send(
-        self, call: Call, read: Callable[[bytes], Any], *, attempts: int | None = None, bulky: bool = False
+        self,
+        call: Call,
+        read: Callable[[bytes], Any],
+        *,
+        attempts: int | None = None,
+        timeout: float | None = None,
+        pay: Pay | None = None,
     ) -> Any:
         """What `read` makes of the body of a 200, or else the last `Fault`. `read` may return a `Fault` too."""
-        hangs = 0
+        once = partial(self._once, call, read, timeout or self._timeout)
+        hangs, result = 0, None
         for attempt in range(attempts or self.attempts):
-            if attempt:
-                await asyncio.sleep(min(FIRST_WAIT * 2 ** (attempt - 1), 30) * random.uniform(0.5, 1))
-            # A request that takes far longer than any before it is probably lost. Its second try has the full time.
-            usual = self._slowest and not hangs and not bulky
-            deadline = min(self._timeout, max(SHORTEST_DEADLINE, 20 * self._slowest)) if usual else self._timeout
+            if result:
+                await asyncio.sleep(retry_wait(attempt, result))
             async with self._throttle:
-                result = await self._once(call, read, deadline)
+                result = await (pay(once) if pay else once())
             if not isinstance(result, Fault):
                 return result
             hangs += result.kind == "hung"
@@ -122,11 +130,12 @@ class Connection:
             response = error.response
         except TimeoutError:
             self._throttle.pushed_back(started, 0)
-            return Fault("hung", f"no reply within {deadline:g} s")
+            return Fault("hung", f"no reply within {deadline:g} s", maybe_charged=True)
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
             cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
             down = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
-            return Fault("unreachable" if down else "transient", str(cause or "") or type(cause).__name__)
+            message = str(cause or "") or type(cause).__name__
+            return Fault("unreachable" if down else "transient", message, maybe_charged=not down)
         finally:
             if not client.is_closed():
                 self._idle.append(client)
@@ -134,10 +143,9 @@ class Connection:
         status = response.status_code
         result = read(response.content) if status == 200 else read_fault(status, parse_json(response.content))
         if not isinstance(result, Fault):
-            self._slowest = max(self._slowest, time.monotonic() - started)
             self._throttle.succeeded()
         elif result.kind in WORTH_RETRYING:
-            pause = retry_after(response.headers)
+            pause = retry_after(response.headers) or result.delay
             if pause > _LONGEST_RETRY_AFTER:
                 raise self.stop(result, f"It asks for a pause of {pause / 60:.0f} minutes: try again after that.")
             if pause or result.kind == "rate-limit":
@@ -175,13 +183,20 @@ class Connection:
     def stop(self, fault: Fault, way_out: str | None = None) -> GtfsbenchError:
         """The error that ends a run."""
         verb = "cannot be reached" if fault.kind == "unreachable" else "failed"
-        way_out = way_out or WAYS_OUT.get(fault.kind, "Try again later.")
+        way_out = way_out or WAYS_OUT.get(fault.kind, "Try again later.").format(key=self.address.key_variable)
         return GtfsbenchError(f"The endpoint {self.address.url} {verb} ({self.shown(fault).message}). {way_out}")
 
     async def close(self) -> None:
         clients, self._clients, self._idle = self._clients, [], []
         for client in clients:
             await client.close()
+
+
+def retry_wait(attempt: int, fault: Fault) -> float:
+    """The seconds to wait after this many attempts. Six attempts outlast a rate window of one minute."""
+    if fault.kind == "rate-limit":
+        return FIRST_WAIT * 4.0 ** min(attempt - 1, 3) * random.uniform(1, 1.25)
+    return FIRST_WAIT * 2.0 ** min(attempt - 1, 6) * random.uniform(0.5, 1)
 
 
 def retry_after(headers: Mapping[str, str]) -> float:

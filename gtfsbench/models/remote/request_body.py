@@ -1,31 +1,54 @@
-"""The body of a request, in the form that a server has shown it takes. A model's name plays no part."""
+"""The body of a request, adapted to what a server has shown that it takes. A model's name plays no part."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import JsonValue
 
 from gtfsbench.models.exchange import Request
-from gtfsbench.models.remote.errors import Fault
+from gtfsbench.models.remote.errors import BREAKS_TEMPLATE, Fault
+from gtfsbench.models.remote.response import fewest_tokens
+from gtfsbench.models.tokens import prompt_tokens
 from gtfsbench.record import Record
 
 REASONING_ROOM = 16_384
-_LEAST_ROOM = 256
-_CAPS = ("max_tokens", "max_completion_tokens")
+CAP_NAMES = ("max_tokens", "max_completion_tokens")
+_LEAST_CAP = 256  # a server that has less than this left has no room for an answer
 _NAMED = re.compile(r"\b(max_tokens|max_completion_tokens|temperature|seed|stop|(?:top_)?logprobs|system)\b")
 _CAP_TOO_SMALL = re.compile("higher max_|below minimum|at least|must be greater|limit was reached|too (small|low)")
-_CAP_TOO_LARGE = re.compile("too (large|high)|at most|less than|above maximum|exceed|range|maximum (allowed|value)|<=")
+_CAP_TOO_LARGE = re.compile(
+    "too (large|high)|at most|less than|cannot be greater|above maximum|exceed|range|maximum (allowed|value)|<="
+)
+# The figures that servers give when they refuse a cap.
+_CONTEXT = re.compile(r"(?:maximum context length is |max_model_len=(?:max_total_tokens=)?|\d \+ \d+ > )(\d+)")
+_PROMPT = re.compile(r"(?:\(|has |contains |limit: )(\d+)(?: in the messages| in your prompt| input tokens| \+ \d)")
+_LARGEST_CAP = re.compile(r"(?:at most|less than or equal to|<=|max_tokens: \d+ >|range of max_tokens is \[1,) `?(\d+)")
+_OVER_RATE = re.compile(r"limit (\d+), requested (\d+)")
 
 
 class Dialect(Record):
-    cap: str = "max_tokens"  # the name of the limit on a reply. Ollama reads no other; some models refuse it
+    """What a server's objections and replies have taught us about how to ask it."""
+
+    cap: str = "max_tokens"  # the name of the cap on a reply. Ollama reads no other; some models refuse it
     refused: frozenset[str] = frozenset()
-    room: int = 0  # tokens added to the limit, for reasoning
+    room: int = 0  # tokens added to the cap, for reasoning
+    context: int | None = None  # the most tokens of prompt and reply together, where the server has said
+    largest_cap: int | None = None  # likewise of a reply alone
+    fitted_cap: int | None = None  # what fits beside one prompt, and so is not kept for the next
+
+    def reply_tokens(self, request: Request) -> int:
+        """The cap that is sent."""
+        tokens = request.max_tokens
+        if self.room and not request.hard_cap:
+            free = self.context - _likely_tokens(request) if self.context else tokens + self.room
+            tokens = max(tokens, min(tokens + self.room, free))
+        return min(tokens, self.largest_cap or tokens, self.fitted_cap or tokens)
 
     def parameters(self, request: Request) -> dict[str, JsonValue]:
-        """What is sent beside the model's name and the prompt."""
+        """What is sent beside the model's name, the prompt and the user's own parameters."""
         sent: dict[str, JsonValue] = {"temperature": request.temperature}
-        sent["max_tokens" if request.completion else self.cap] = request.max_tokens + self.room
+        sent["max_tokens" if request.completion else self.cap] = self.reply_tokens(request)
         if request.temperature:
             sent["seed"] = request.sample
         if request.stop and not self.room:  # a stop text would end the reasoning, so it is applied to the reply
@@ -36,8 +59,9 @@ class Dialect(Record):
             sent |= {"logprobs": True, "top_logprobs": 5 if "many logprobs" in self.refused else 20}
         return {name: value for name, value in sent.items() if name not in self.refused}
 
-    def body(self, model: str, request: Request) -> dict[str, Any]:
-        body: dict[str, Any] = {"model": model, **self.parameters(request)}
+    def body(self, model: str, request: Request, params: Mapping[str, JsonValue]) -> dict[str, Any]:
+        """The whole body. The user's `params` win over ours."""
+        body: dict[str, Any] = {"model": model, **self.parameters(request), **params}
         if request.completion:
             return body | {"prompt": "".join(message.content for message in request.messages)}
         messages = [{"role": message.role, "content": message.content} for message in request.messages]
@@ -51,16 +75,15 @@ class Dialect(Record):
 
     def adapted(self, request: Request, fault: Fault) -> "Dialect | None":
         """The dialect that meets the server's objection, if there is one."""
-        less_room = self.with_room(self.room // 2) if self.room > _LEAST_ROOM else None
         if fault.kind != "rejected":
-            return less_room if fault.kind == "too-long" else None
+            return self._with_smaller_cap(request, fault) if fault.kind in ("too-long", "over-rate") else None
         words, sent = fault.message.lower(), self.parameters(request)
-        for name in _NAMED.findall(f"{fault.param} {words}"):
-            if name in _CAPS:
-                if _CAP_TOO_SMALL.search(words) and not self.room:
+        for name in ["system"] if BREAKS_TEMPLATE.search(words) else _NAMED.findall(f"{fault.param} {words}"):
+            if name in CAP_NAMES:
+                if _CAP_TOO_SMALL.search(words) and not (self.room or request.hard_cap):
                     return self.with_room()
                 if _CAP_TOO_LARGE.search(words):
-                    return less_room
+                    return self._with_smaller_cap(request, fault)
                 if "max_tokens" in sent and not request.completion and not _CAP_TOO_SMALL.search(words):
                     return self.model_copy(update={"cap": "max_completion_tokens"})
             elif name.endswith("logprobs"):
@@ -70,5 +93,28 @@ class Dialect(Record):
                 return self._without(name)
         return None
 
+    def _with_smaller_cap(self, request: Request, fault: Fault) -> "Dialect | None":
+        """Lower the cap to what the objection says will fit, or else halve it."""
+        words, sent = fault.message.lower(), self.reply_tokens(request)
+        if (largest := _LARGEST_CAP.search(words)) and 0 < int(largest[1]) < sent:
+            return self.model_copy(update={"largest_cap": int(largest[1])})
+        context = int(found[1]) if (found := _CONTEXT.search(words)) else self.context
+        cap, cap_is_at_fault = sent, fault.kind == "rejected"
+        if over := _OVER_RATE.search(words):
+            # The cap counts towards the account's tokens a minute, so leave half of them to other requests.
+            cap = (sent - int(over[2]) + int(over[1])) // 2
+        elif context:
+            counted = int(found[1]) if (found := _PROMPT.search(words)) else None
+            cap = context - (counted or _likely_tokens(request))
+            cap_is_at_fault |= context - (counted or prompt_tokens(request, fewest_tokens, 0)) >= _LEAST_CAP
+        least = min(request.max_tokens, _LEAST_CAP) if cap_is_at_fault else request.max_tokens
+        cap = max(least, cap if cap < sent - 8 else sent // 2)
+        return self.model_copy(update={"context": context, "fitted_cap": cap}) if cap < sent else None
+
     def _without(self, name: str) -> "Dialect":
         return self.model_copy(update={"refused": self.refused | {name}})
+
+
+def _likely_tokens(request: Request) -> int:
+    """A guess at the prompt's tokens, a little on the high side for prose."""
+    return prompt_tokens(request, fewest_tokens) * 13 // 10

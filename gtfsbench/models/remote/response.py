@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from gtfsbench.models.exchange import Request
 from gtfsbench.models.remote.errors import Fault, read_fault
+from gtfsbench.models.tokens import overestimate_tokens
 
 Finish = Literal["stop", "length", "refused"]
 _FINISHES: dict[str, Finish] = {
@@ -21,18 +22,24 @@ _THINKING = re.compile(r"\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)|.*?</think
 # Tokenizers split text about here before they split it further, so each piece takes a token or more.
 _PIECE = re.compile(r"[\u3040-\u9fff]{1,4}|[^\r\n\w]?[^\W\d\u3040-\u9fff]+|\d{1,3}|[^\s\w]+")
 _SMALLEST_CONTEXT = 1024
+_SPARE_TOKENS = 12  # that a reply may be charged beyond its text: end markers, a stop text
 
 
 @dataclass(frozen=True)
 class Response:
+    """The parts of a successful response that we use."""
+
     thinking: str  # the reasoning at the start of the text itself, with its tags
     answer: str  # the rest of the text
     reasoning: str
-    reasoned: bool
+    reasoned: bool  # whether the model reasoned, in sight or not
     finish: Finish
     alternatives: list[tuple[str, float]]  # for the first token that is not blank
     prompt_tokens: int
     completion_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    model: str | None  # as the server names it
 
 
 def read_response(payload: Any) -> Response | Fault:
@@ -40,7 +47,9 @@ def read_response(payload: Any) -> Response | Fault:
     try:
         choice = payload["choices"][0]
         if choice.get("finish_reason") in ("error", "abort", "insufficient_system_resource"):
-            return Fault("transient", f"the server gave up on the reply ({choice['finish_reason']})")
+            return Fault(
+                "transient", f"the server gave up on the reply ({choice['finish_reason']})", maybe_charged=True
+            )
         finish = _FINISHES.get(choice.get("finish_reason"), "stop")
         message = choice.get("message") or ({} if finish == "refused" else {"content": choice["text"]})
         text = _text(message.get("refusal") or message.get("content"))
@@ -50,7 +59,11 @@ def read_response(payload: Any) -> Response | Fault:
         hidden = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
         prompt_tokens = int(usage.get("prompt_tokens") or 0)
         # Some servers count hidden reasoning in the total alone, and charge for it.
-        written = max(int(usage.get("completion_tokens") or 0), int(usage.get("total_tokens") or 0) - prompt_tokens)
+        counted = int(usage.get("completion_tokens") or 0)
+        written = max(counted, int(usage.get("total_tokens") or 0) - prompt_tokens)
+        in_total_alone = prompt_tokens and counted and written > counted + _SPARE_TOKENS
+        hidden = hidden or in_total_alone or written > overestimate_tokens(text) + _SPARE_TOKENS
+        details = usage.get("prompt_tokens_details") or {}
         return Response(
             thinking=thinking,
             answer=text[len(thinking) :],
@@ -60,6 +73,9 @@ def read_response(payload: Any) -> Response | Fault:
             alternatives=_alternatives(choice.get("logprobs") or {}),
             prompt_tokens=prompt_tokens,
             completion_tokens=written,
+            cache_read_tokens=int(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0),
+            cache_write_tokens=int(details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens") or 0),
+            model=_text(payload["model"])[:200] if isinstance(payload.get("model"), str) else None,
         )
     except (AttributeError, LookupError, OverflowError, TypeError, ValueError):
         return read_fault(200, payload)

@@ -11,7 +11,7 @@ from pydantic import JsonValue
 from gtfsbench.errors import GtfsbenchError, InputError, Mismatch
 from gtfsbench.grading.choice import read_choice
 from gtfsbench.grading.compare import grade_rows
-from gtfsbench.grading.metrics import grade_figures
+from gtfsbench.grading.metrics import grade_prediction
 from gtfsbench.grading.reply import without_reasoning
 from gtfsbench.grading.text_answer import read_stated
 from gtfsbench.grading.verdict import Verdict
@@ -168,6 +168,7 @@ class McqMode:
             completion=completion,
             temperature=self._temperature,
             max_tokens=self._max_tokens or (cap if question.options else max(cap, OPEN_ANSWER_TOKENS)),
+            hard_cap=self._max_tokens is not None,
             stop=() if not completion else ("\nQuestion:",) if cued else () if recipe.reasons else ("\n\n",),
             sample=self._seed if self._temperature else 0,
             choices=tuple(space + choice for choice in self._prompts.choices(question)),
@@ -256,7 +257,7 @@ def _read(question: Question, text: str, *, cut_off: bool = False, continued: bo
         labels = read_choice(text, question.options, multiple=question.multiple, cut_off=cut_off, continued=continued)
         return _grade_labels(question, labels) if labels else None
     if question.type in ("point", "series"):
-        return grade_figures(question, text, cut_off=cut_off)
+        return grade_prediction(question, text, cut_off=cut_off)
     rows = read_stated(text, question, cut_off=cut_off)
     return None if rows is None else grade_rows(question, rows)
 

@@ -195,6 +195,14 @@ def test_an_empty_account_stops_the_run_and_is_not_remembered(server, start):
     assert ask(start(), request()).text == "paid up"
 
 
+def test_rejections_that_stopped_the_run_are_not_remembered(server, start):
+    server.script = lambda body: error(400, "Account on hold")
+    with pytest.raises(GtfsbenchError, match="Account on hold"):
+        texts(start(), TEXTS + list("abc"))
+    server.script = prompt_of
+    assert texts(start(), TEXTS + list("abc")) == TEXTS + list("abc")
+
+
 def test_an_endpoint_without_batches_or_down_says_so(tmp_path):
     with ScriptedServer(prompt_of) as plain, pytest.raises(GtfsbenchError, match="drop --batch"):
         ask(open_model("m", base_url=plain.url, cache=False, batch_dir=tmp_path), request())

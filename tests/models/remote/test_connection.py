@@ -12,13 +12,14 @@ from scripted import Response, ScriptedServer, error, in_turn, prompt_of
 
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.models.remote import connection, endpoint
-from gtfsbench.models.remote.address import Address, public_url
+from gtfsbench.models.remote.address import Address
 from gtfsbench.models.remote.endpoint import EndpointModel
+from gtfsbench.models.remote.errors import read_fault
 
 
 @pytest.fixture(autouse=True)
 def _short_waits(monkeypatch):
-    monkeypatch.setattr(connection, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(connection, "FIRST_WAIT", 0.0002)
 
 
 PASSING = {
@@ -57,10 +58,13 @@ def test_a_hung_request_is_tried_twice_and_costs_one_question():
     assert [prompt_of(body) for body in server.requests].count("hang") == 2
 
 
-def test_a_request_far_slower_than_the_others_is_sent_again_before_the_time_limit(monkeypatch):
-    monkeypatch.setattr(connection, "SHORTEST_DEADLINE", 0.2)
-    with ScriptedServer(in_turn("first", Response("lost", delay=300), "again")) as server:
-        assert ask_all(EndpointModel("m", server.url), [request(), request()])[1].text == "again"
+def test_the_deadline_allows_minutes_after_quick_replies_and_more_for_reasoning(monkeypatch):
+    deadlines, timeout = [], asyncio.timeout
+    monkeypatch.setattr(connection.asyncio, "timeout", lambda seconds: deadlines.append(seconds) or timeout(seconds))
+    with ScriptedServer(in_turn("quick", "<think>Hm.</think>quick")) as server:
+        ask_all(EndpointModel("m", server.url), [request(max_tokens=10)] * 3)
+    assert deadlines[:2] == [601, 601]
+    assert deadlines[2] > 30 * 60
 
 
 @pytest.mark.parametrize(
@@ -75,6 +79,17 @@ def test_a_request_far_slower_than_the_others_is_sent_again_before_the_time_limi
         (error(429, code="insufficient_quota"), "credit"),
         (error(402), "credit"),
         (error(429, headers={"Retry-After": 7200}), "120 minutes"),
+        (error(429, "Please retry after 86400 seconds."), "1440 minutes"),
+        (error(429, details=[{"violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}]}]), "tomorrow"),
+        (error(400, "You have reached your specified API usage limits."), "API usage limits.* raise its limit"),
+        (
+            error(404, "This model is only supported in v1/responses and not in v1/chat/completions."),
+            "needs the Responses",
+        ),
+        (
+            error(404, "This is not a chat model and thus not supported in the v1/chat/completions"),
+            "--style completion",
+        ),
     ],
 )
 def test_a_fault_that_every_request_would_meet_stops_at_once(fault, way_out):
@@ -107,12 +122,41 @@ def test_a_server_that_fails_every_question_stops_the_run_but_one_that_fails_som
             ask_all(EndpointModel("m", server.url, attempts=1), map(request, "xxx"))
 
 
-def test_retry_after_holds_back_the_retry():
+def test_many_equal_rejections_stop_the_run_with_the_servers_words():
+    with ScriptedServer(lambda body: error(400, f"Account on hold (req_{prompt_of(body)}f)")) as server:
+        with pytest.raises(GtfsbenchError, match=r"Account on hold.*10 questions in a row"):
+            ask_all(EndpointModel("m", server.url), [request(str(n)) for n in range(100)])
+        assert len(server.requests) <= 11
+
+
+def test_the_default_attempts_outlast_a_rate_window(monkeypatch):
+    monkeypatch.undo()
+    waits, sleep = [], asyncio.sleep
+    monkeypatch.setattr(connection.asyncio, "sleep", lambda seconds: waits.append(seconds) or sleep(0))
+    with ScriptedServer(lambda body: error(429) if sum(waits) < 65 else "ok") as server:
+        assert ask(EndpointModel("m", server.url), request()).text == "ok"
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("Please try again in 7m12.5s.", 432.5), ("try again in 20ms", 0.02), ("Retry in 2.5s", 2.5)]
+)
+def test_a_delay_in_the_message(text, seconds):
+    assert read_fault(429, {"error": {"message": text}}).delay == seconds
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        error(429, headers={"Retry-After": "0.2"}),
+        Response(status=429, body=[{"error": {"message": "Quota exceeded", "details": [{"retryDelay": "0.2s"}]}}]),
+    ],
+)
+def test_a_stated_delay_holds_back_the_retry(fault):
     times = []
-    script = in_turn(error(429, headers={"Retry-After": "0.3"}), "ok")
+    script = in_turn(fault, "ok")
     with ScriptedServer(lambda body: times.append(time.monotonic()) or script(body)) as server:
         assert ask(EndpointModel("m", server.url), request()).text == "ok"
-    assert times[1] - times[0] >= 0.3
+    assert times[1] - times[0] >= 0.2
 
 
 def test_retry_after_in_each_form():
@@ -187,8 +231,7 @@ def test_credentials_in_the_address_are_sent_but_never_shown():
     path, headers = server.calls[0]
     assert path == "/v1/chat/completions?api-key=hush"
     assert headers["Authorization"] == f"Basic {base64.b64encode(b'ann:p@ss').decode()}"
-    assert (public_url(url), model.fingerprint()) == (server.url, f"m at {server.url}")
-    assert public_url(None) is None
+    assert (Address(url).url, model.fingerprint()) == (server.url, f"m at {server.url}")
     assert EndpointModel("m", f"{server.url}?deployment=b").fingerprint() != model.fingerprint()
 
 

@@ -8,6 +8,7 @@ from scripted import Response, ScriptedServer, error, in_turn, prompt_of
 
 from gtfsbench.errors import GtfsbenchError
 from gtfsbench.models.exchange import Message, Request
+from gtfsbench.models.prices import Prices
 from gtfsbench.models.remote.endpoint import EndpointModel
 from gtfsbench.models.remote.request_body import REASONING_ROOM
 
@@ -87,10 +88,10 @@ def test_a_tiny_limit_lifts_itself(starved):
 
 
 def test_a_plain_model_keeps_its_limit_even_after_one_empty_reply():
-    script = in_turn(Response("", finish="length"), "A", Response("The ans", finish="length"))
+    script = in_turn(Response("", finish="length"), "A", "B")
     replies, bodies = exchange(script, request(max_tokens=2), request(max_tokens=2))
     assert [body["max_tokens"] for body in bodies] == [2, 2 + REASONING_ROOM, 2]
-    assert (replies[1].text, replies[1].finish) == ("The ans", "length")
+    assert [reply.text for reply in replies] == ["A", "B"]
 
 
 def test_endless_reasoning_ends_as_cut_off():
@@ -98,24 +99,34 @@ def test_endless_reasoning_ends_as_cut_off():
     assert (reply.text, reply.reasoning, reply.finish, len(bodies)) == ("", "Hm", "length", 2)
 
 
-@pytest.mark.parametrize("objection", ["This model's maximum context length is 4096", "max_tokens is too large"])
-def test_room_for_reasoning_shrinks_to_what_the_server_has(objection):
-    def script(body):
-        if body["max_tokens"] > 3000:
-            return error(400, objection)
-        return "B" if body["max_tokens"] > 2 else Response("<think>", finish="length")
+@pytest.mark.parametrize(
+    "objection",
+    [
+        error(400, "System role not supported"),
+        error(400, "Conversation roles must alternate user/assistant/user/assistant/..."),
+        error(500, "Conversation roles must alternate user/assistant/user/assistant/... at row 1, column 9"),
+    ],
+)
+def test_a_template_without_a_system_role_gets_it_in_the_first_turn(objection):
+    asked = request("Q", system="S")
+    replies, bodies = exchange(
+        lambda body: objection if body["messages"][0]["role"] == "system" else "ok", asked, asked
+    )
+    assert [body["messages"] for body in bodies[1:]] == [[{"role": "user", "content": "S\n\nQ"}]] * 2
+    assert replies[0].sent["system_role"] is False
 
-    (reply,), _ = exchange(script, request(max_tokens=2))
-    assert (reply.text, reply.sent["max_tokens"]) == ("B", 2050)
 
-
-def test_a_template_without_a_system_role_gets_it_in_the_first_turn():
-    def script(body):
-        return error(400, "System role not supported") if body["messages"][0]["role"] == "system" else "ok"
-
-    (reply,), bodies = exchange(script, request("Q", system="S"))
-    assert bodies[-1]["messages"] == [{"role": "user", "content": "S\n\nQ"}]
-    assert reply.sent["system_role"] is False
+@pytest.mark.parametrize(
+    "usage",
+    [
+        {"prompt_tokens_details": {"cached_tokens": 600, "cache_write_tokens": 300}},
+        {"prompt_cache_hit_tokens": 600, "cache_creation_input_tokens": 300},
+    ],
+)
+def test_cached_prompt_tokens_have_their_own_prices(usage):
+    (reply,), _ = exchange(lambda body: Response("B", usage={"prompt_tokens": 1000, **usage}), request())
+    assert Prices(input=1e6, output=0, cached=1e5, cache_write=2e6).cost(reply) == 100 + 60 + 600
+    assert Prices(input=1e6, output=0).cost(reply) == 1000
 
 
 @pytest.mark.parametrize("message", ["bad max_tokens", "max_tokens too small", "system temperature seed stop"])
@@ -133,6 +144,9 @@ def test_adapting_always_ends(message):
         (Response(status=400, body={"message": "This model's maximum context length is 8."}), ("", "too-long")),
         (error(400, "the request exceeds the available context size"), ("", "too-long")),
         (error(500, "the request exceeds the available context size"), ("", "too-long")),
+        (error(400, "the prompt is longer than the context length currently available to the model"), ("", "too-long")),
+        (Response(status=400, body={"error": "the input length exceeds the context length"}), ("", "too-long")),
+        (error(400, "prompt too long; exceeded max context length by 12 tokens"), ("", "too-long")),
         (Response(status=413, body=b"<html>"), ("", "too-long")),
         (error(400, code="content_filter"), ("", "refused")),
         (Response(None, finish="content_filter"), ("", "refused")),

@@ -7,11 +7,13 @@ import subprocess
 import time
 
 import pytest
+from asking import question_file
 from exchanges import ask, ask_all, request
 from needs import need, need_extra
 
 from gtfsbench.errors import GtfsbenchError
 from gtfsbench.models.remote.endpoint import EndpointModel
+from gtfsbench.runs.folder import Run
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +58,19 @@ def test_chat_and_completion(model):
     assert "Paris" in chat.text
     assert chat.prompt_tokens > 15
     assert (completion.text[:6], completion.finish, completion.completion_tokens) == (" Paris", "length", 2)
+
+
+@pytest.mark.parametrize("style", ["chat", "completion"])
+def test_a_run_in_each_style(cli, url, tmp_path, style):
+    options = {"a": "Paris", "b": "Rome"}
+    file = question_file(tmp_path, {"question": "What is the capital of France?", "options": options, "answer": "a"})
+    model = ("--model", "smol", "--base-url", url, "--key-variable", "SMOL_KEY", "--param", "top_k=1", "--no-cache")
+    done = cli("run", "--mode", "mcq", "--set", file, *model, "--style", style, "--json", env={"SMOL_KEY": "right-key"})
+    run = Run(done.json["run"])
+    (result,) = run.results()
+    assert result.outcome in ("correct", "wrong")
+    assert result.final.request.completion == (style == "completion")
+    assert len(run.info.served_models) == 1
 
 
 def test_logprobs_by_chat_and_by_completion(model):

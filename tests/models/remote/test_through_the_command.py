@@ -11,6 +11,8 @@ import pytest
 from scripted import Response, ScriptedServer, error, in_turn, prompt_of
 from scripted_batches import BatchServer
 
+from gtfsbench.models.remote import batch
+
 RIGHT = Response("b", usage={"prompt_tokens": 1000, "completion_tokens": 0})
 PRICES = ("--price-in", 1000, "--price-out", 0)  # so that a right reply costs 1
 
@@ -48,7 +50,7 @@ def test_each_fault_costs_one_question_at_most_and_a_resume_asks_only_those(cli,
     }
     with ScriptedServer(lambda body: faults.get(number(body), in_turn(RIGHT))(body)) as server:
         run = (*command, "--base-url", server.url, "--attempts", 2)
-        first = cli(*run, "--out", "run", "--request-timeout", 2).json
+        first = cli(*run, "--out", "run", "--request-timeout", 1).json
         faults.clear()
         server.requests.clear()
         second = cli(*run, "--out", "run").json
@@ -77,6 +79,13 @@ def test_an_empty_account_stops_the_run_intact_and_no_credential_is_kept(cli, co
     assert not any(b"hush" in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
 
 
+def test_the_servers_words_are_shown_and_rejected_questions_do_not_block_the_rest(cli, command):
+    with ScriptedServer(lambda body: error(400, "we dislike this") if number(body) < 10 else RIGHT) as server:
+        run = (*command, "--base-url", server.url, "--concurrency", 1)
+        assert "API error on q0: HTTP 400: we dislike this" in cli(*run, status=1).stderr
+        assert cli(*run).json["outcomes"] == {"api-error": 10, "correct": 2}
+
+
 def test_an_endpoint_that_is_down_gives_one_message(cli, command):
     with ScriptedServer(prompt_of) as server:
         pass
@@ -90,7 +99,8 @@ def test_a_missing_key_stops_a_run_but_not_a_dry_run(cli, command):
         assert cli(*command, status=2, env=env).stderr.count("Set OPENAI_API_KEY") == 1
 
 
-def test_a_batch_run_survives_being_killed_while_it_waits(cli, command, tmp_path):
+def test_a_batch_run_survives_being_killed_while_it_waits(cli, command, tmp_path, monkeypatch):
+    monkeypatch.setattr(batch, "QUIET_SECONDS", 0.01)
     flaky = in_turn(error(500), RIGHT)
     with BatchServer(lambda body: flaky(body) if number(body) == 3 else RIGHT) as server:
         server.hold = True

@@ -1,0 +1,146 @@
+"""`--max-cost`: each request is admitted before it is sent, so retries, repairs and extra room all count."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from itertools import count
+from typing import TypeVar
+
+from gtfsbench.errors import GtfsbenchError
+from gtfsbench.models.exchange import Model, ModelWrapper, Reply, Request
+from gtfsbench.models.prices import Prices
+from gtfsbench.models.tokens import overestimate_tokens, prompt_tokens
+from gtfsbench.record import Record
+
+T = TypeVar("T")
+
+
+class CostLimitReached(GtfsbenchError):
+    """A request was not sent, because it might have passed the limit."""
+
+
+class Charge(Record):
+    """The cost of a request. One with a key replaces any earlier charge with that key."""
+
+    cost: float
+    key: str | None = None
+
+
+@dataclass
+class CostLimit:
+    """The limit of a run, or of all the runs of a sweep."""
+
+    most: float = math.inf
+    spent: float = 0.0
+    reached: bool = False
+
+
+class Meter:
+    """Admits and charges the requests of one run.
+
+    A request joins others in flight only if all fit at their worst. So the limit can be passed only by a request that
+    goes alone, which it does if it fits at the cost of the dearest so far. A line of a batch never goes on those terms.
+    """
+
+    def __init__(self, prices: Prices, limit: CostLimit) -> None:
+        self.prices, self.limit = prices, limit
+        self._log: Callable[[Charge], None] = lambda charge: None
+        self._by_key: dict[str, float] = {}
+        self._in_flight: set[object] = set()
+        self._reserved = 0.0
+        self._dearest: float | None = None
+        self._numbers = count()
+        self._landed = asyncio.Event()
+
+    @property
+    def is_limited(self) -> bool:
+        return self.limit.most < math.inf
+
+    def resume(self, earlier: Iterable[Charge], log: Callable[[Charge], None]) -> None:
+        """Count what the run has spent before, and pass each new charge to `log`."""
+        for charge in earlier:
+            self._count(charge)
+        self._log = log
+
+    async def pay(self, send: Callable[[], Awaitable[T]], worst: float, cost: Callable[[T], float | None]) -> T:
+        """Await `send` once it is admitted. `cost` gives None where the charge is unknown, and then `worst` counts."""
+        worst = await self._admit(worst, strict=False)
+        self._in_flight.add(number := next(self._numbers))
+        self._reserved += worst
+        try:
+            result = await send()
+            if (paid := cost(result)) is None:
+                self._charge(Charge(cost=worst, key=f"unanswered-{len(self._by_key)}"))
+            elif paid:
+                self._charge(Charge(cost=paid))
+            return result
+        finally:
+            self._reserved -= worst
+            self._land(number)
+
+    async def reserve(self, line: str, worst: float) -> None:
+        """Admit a line of a batch. It counts at its worst until it is settled, even if the process ends."""
+        self.settle(line, 0.0)  # an earlier process may have reserved it, and ended before sending it
+        self._charge(Charge(cost=await self._admit(worst, strict=True), key=line))
+        self.wait_for(line)
+
+    def wait_for(self, line: str) -> None:
+        """Note that a line of a batch is in flight."""
+        self._in_flight.add(line)
+
+    def is_waiting_for(self, line: str) -> bool:
+        return line in self._in_flight
+
+    def settle(self, line: str, cost: float) -> None:
+        """Replace a line's reservation by its cost."""
+        if cost != self._by_key.get(line, 0.0):
+            self._charge(Charge(cost=cost, key=line))
+        if line in self._in_flight:
+            self._land(line)
+
+    async def _admit(self, worst: float, *, strict: bool) -> float:
+        """Wait until the request fits, and return the amount to reserve for it."""
+        limit = self.limit
+        while self.is_limited:
+            worst = max(worst, self._dearest or 0.0)
+            left = limit.most - limit.spent - self._reserved
+            if not self._in_flight and (left <= 0 or left < (worst if strict else self._dearest or 0.0)):
+                limit.reached = True
+            if limit.reached:
+                raise CostLimitReached(f"Stopped at a cost of {limit.spent:.4f}, to stay within --max-cost.")
+            # The first request goes alone, since a server may count far more tokens than we do.
+            if not self._in_flight or (worst <= left and (strict or self._dearest is not None)):
+                break
+            await self._landed.wait()
+        return worst
+
+    def _land(self, request: object) -> None:
+        self._in_flight.discard(request)
+        self._landed.set()
+        self._landed.clear()
+
+    def _charge(self, charge: Charge) -> None:
+        self._count(charge)
+        self._log(charge)
+
+    def _count(self, charge: Charge) -> None:
+        self.limit.spent += charge.cost
+        if charge.key is None:
+            self._dearest = max(self._dearest or 0.0, charge.cost)
+        else:
+            self.limit.spent -= self._by_key.get(charge.key, 0.0)
+            self._by_key[charge.key] = charge.cost
+
+
+class MeteredModel(ModelWrapper):
+    """Meters a model that makes one request for each reply. An endpoint meters its own."""
+
+    def __init__(self, model: Model, meter: Meter) -> None:
+        super().__init__(model)
+        self._meter = meter
+
+    async def reply(self, request: Request) -> Reply:
+        prices = self._meter.prices
+        worst = prices.at_most(prompt_tokens(request, overestimate_tokens), request.max_tokens)
+        return await self._meter.pay(lambda: self.model.reply(request), worst, prices.cost)
