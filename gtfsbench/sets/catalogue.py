@@ -32,6 +32,12 @@ CATALOGUE = {
         parts="development, held-out",
         generator="generate:generate_questions",
     ),
+    "gtfs-everyday": Listing(
+        modes=("ps",),
+        summary="Model-written, as riders and planners ask, on any feed",
+        parts="development, reworded, held-out",
+        generator="everyday.generate:generate_everyday",
+    ),
     "gtfs-hard": Listing(
         modes=("ps",),
         summary="Model-written questions of many steps, from any feed",

@@ -35,10 +35,12 @@ CREATE TEMP TABLE named_agencies AS
 SELECT agency_id, if(count(*) OVER (PARTITION BY lower(agency_name)) > 1, NULL, agency_name) AS agency_name
 FROM (SELECT DISTINCT * FROM agency) QUALIFY count(*) OVER (PARTITION BY agency_id) = 1;
 
--- Places where departures depend on a convention: a time is blank, or a trip calls there twice in a row.
+-- Places where departures depend on a convention: a time is blank, a trip calls there twice in a row, or the clock is
+-- not the agency's.
 CREATE TEMP TABLE unsure_places AS
 SELECT p.place_id FROM stop_times s JOIN places p USING (stop_id) WHERE s.arrival_seconds + s.departure_seconds IS NULL
-UNION SELECT place_id FROM derived.pattern_calls WHERE place_id = next_place_id;
+UNION SELECT place_id FROM derived.pattern_calls WHERE place_id = next_place_id
+UNION SELECT place_id FROM derived.places WHERE timezone IS NOT NULL;
 
 CREATE TEMP TABLE untimed_routes AS
 SELECT DISTINCT route_id FROM derived.trips
@@ -59,7 +61,9 @@ SELECT * EXCLUDE (turn) FROM (
 CREATE TEMP TABLE draws AS
 WITH days AS (
     SELECT service_id, list(date ORDER BY date) AS dates
-    FROM service_dates SEMI JOIN drawn_trips USING (service_id) GROUP BY ALL
+    -- A calendar may run to the year 9999.
+    FROM service_dates SEMI JOIN drawn_trips USING (service_id) WHERE date BETWEEN '2000-01-01' AND '2059-12-31'
+    GROUP BY ALL
 ), stopping AS (
     SELECT
         trip_id,

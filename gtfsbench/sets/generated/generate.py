@@ -9,11 +9,13 @@ import duckdb
 from gtfsbench.execute.program import Program
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.record import digest
+from gtfsbench.sets.generated.defects import DefectCheck
 from gtfsbench.sets.generated.draws import (
     PATIENCE,
     Value,
     draw_rows,
     has_tables,
+    literal,
     prepare_draws,
     reference_answer,
     tolerance_for,
@@ -37,15 +39,18 @@ def generate_questions(feed: LoadedFeed, count: int, seed: int, *, split: Split 
     """Up to `count` questions. A smaller count gives the first questions of a larger one."""
     with feed.connect() as connection:
         prepare_draws(connection, seed)
+        defects = DefectCheck(connection)
         supplies = [
-            Supply(template.level, (filled.question for filled in fill_template(connection, template, seed)))
+            Supply(template.level, (filled.question for filled in fill_template(connection, template, seed, defects)))
             for template in load_templates(split)
         ]
         questions, notices = select_questions(supplies, count, seed, feed.source)
     return QuestionSet(NAME, questions, modes=("ps", "zs"), notices=notices)
 
 
-def fill_template(connection: duckdb.DuckDBPyConnection, template: Template, seed: int) -> Iterator[Filled]:
+def fill_template(
+    connection: duckdb.DuckDBPyConnection, template: Template, seed: int, defects: DefectCheck
+) -> Iterator[Filled]:
     """The template's questions on this feed, in an order that the seed fixes."""
     if not has_tables(connection, template.needs):
         return
@@ -55,7 +60,9 @@ def fill_template(connection: duckdb.DuckDBPyConnection, template: Template, see
     for drawn in draw_rows(connection, template.name, template.draw, template.keys, names):
         key = [str(drawn[column]) for column in template.keys]
         text, sql = template.fill(drawn, Random(digest([seed, template.name, key])))
-        answer = reference_answer(connection, sql, many=template.many, may_be_zero=template.may_be_zero)
+        answer = None
+        if not defects.affects(sql, {column: literal(drawn[column]) for column in template.keys}):
+            answer = reference_answer(connection, sql, many=template.many, may_be_zero=template.may_be_zero)
         misses = misses + 1 if answer is None else 0
         if misses == PATIENCE:
             return

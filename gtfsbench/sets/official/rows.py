@@ -1,13 +1,12 @@
 """The rows of a benchmark's official JSON Lines file, each fault named by its line."""
 
 import json
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 from gtfsbench.errors import InputError
-from gtfsbench.formats.sheets import decode
+from gtfsbench.formats.text import read_text
 
 _T = TypeVar("_T")
 
@@ -16,7 +15,7 @@ def read_rows(path: Path, convert: Callable[[int, dict[str, Any]], _T]) -> list[
     """What `convert` makes of each row and its line number. It raises `ValueError` for a row that makes no sense."""
     converted = []
     # Not `splitlines`: JSON strings may hold characters that it takes for line ends.
-    for number, line in enumerate(re.split(r"\r\n?|\n", decode(path, path.read_bytes())), start=1):
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
         if not line.strip():
             continue
         try:

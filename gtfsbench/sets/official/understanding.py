@@ -5,7 +5,7 @@ import tomllib
 from typing import Literal
 
 from gtfsbench.errors import InputError
-from gtfsbench.formats.sheets import read_workbook
+from gtfsbench.formats.sheets import read_sheet
 from gtfsbench.grading.verdict import Expected
 from gtfsbench.locations import bundled
 from gtfsbench.record import Record
@@ -38,7 +38,7 @@ def read_understanding(*, audited: bool) -> QuestionSet:
     path = official_file("gtfs-llm", "GTFS understanding.xlsx")
     checks = read_checks()
     try:
-        questions = [_published(*cells) for _, cells in read_workbook(path, "question").rows]
+        questions = [_published(*cells) for _, cells in read_sheet(path, ("question",)).rows]
         if audited:
             # In the workbook, a bracket inside an option left debris in that option's variant.
             originals = sorted((q for q in questions if not q.variant), key=lambda q: int(q.id.split("/")[1]))

@@ -7,12 +7,16 @@ from typing import Annotated, Literal
 import typer
 
 from gtfsbench.cli.options import AsJson, FeedArgument, Seed, print_json
+from gtfsbench.errors import InputError
 from gtfsbench.terminal import notice, printable, progress
 
 
 def command(
     out: Annotated[Path, typer.Option("--out", metavar="FILE", help="The question file to write.")],
     feed: FeedArgument = None,
+    set_name: Annotated[
+        str, typer.Option("--set", metavar="NAME", help="gtfs-queries, gtfs-everyday or gtfs-hard.")
+    ] = "gtfs-queries",
     count: Annotated[int, typer.Option("--count", metavar="N", min=1, help="How many questions to make.")] = 100,
     seed: Seed = 0,
     split: Annotated[
@@ -23,12 +27,15 @@ def command(
 ) -> None:
     """Make questions about a feed, each with its answer and a reference program."""
     from gtfsbench.feed.loading.load import load_feed
+    from gtfsbench.sets.catalogue import CATALOGUE, needs_feed, open_set
     from gtfsbench.sets.files import write_questions
-    from gtfsbench.sets.generated.generate import generate_questions
 
+    if not needs_feed(set_name):
+        generated_sets = ", ".join(filter(needs_feed, CATALOGUE))
+        raise InputError(f"'{set_name}' is not made from a feed. Give --set one of: {generated_sets}.")
     loaded = load_feed(feed)
     with progress("Generating questions"):
-        generated = generate_questions(loaded, count, seed, split=split)
+        generated = open_set(set_name if split == "all" else f"{set_name}/{split}", feed=loaded, seed=seed, count=count)
     questions, notices = generated.questions, [*loaded.notices, *generated.notices]
     write_questions(questions, out)
     for text in notices:
@@ -40,7 +47,5 @@ def command(
             {"out": str(out), "total": len(questions), "categories": levels, "templates": templates, "notices": notices}
         )
     else:
-        print(
-            f"Wrote {len(questions):,} questions ({levels['simple']:,} simple, {levels['complex']:,} complex) "
-            f"from {templates} templates to {printable(out)}"
-        )
+        counts = ", ".join(f"{number:,} {category}" for category, number in levels.items())
+        print(f"Wrote {len(questions):,} questions ({counts}) from {templates} templates to {printable(out)}")
