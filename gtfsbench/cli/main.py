@@ -10,6 +10,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from gtfsbench.cli.encoding import with_encoding
 from gtfsbench.cli.repeated_options import Command
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.feed.loading.cache import describe_database_error
@@ -45,6 +46,7 @@ GROUPS = {
     "sets": "List, fetch, make and check question sets.",
     "sandbox": "Build, check and clean up the sandbox.",
 }
+_READING_NO_FILE = ("cache", "report", "sandbox", "recipe", "sets list", "sets fetch")
 
 
 def _show_version(wanted: bool) -> None:
@@ -80,7 +82,8 @@ def build_app() -> typer.Typer:
     for words in COMMANDS:
         group, _, name = words.rpartition(" ")
         module = importlib.import_module(f"gtfsbench.cli.commands.{words.replace(' ', '.')}")
-        groups[group].command(name, cls=Command)(module.command)
+        command = module.command if words.startswith(_READING_NO_FILE) else with_encoding(module.command)
+        groups[group].command(name, cls=Command)(command)
     return app
 
 
