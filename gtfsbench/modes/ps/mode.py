@@ -10,6 +10,7 @@ from gtfsbench.execute.program import Execution, Program
 from gtfsbench.execute.sandbox import Sandbox
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.grading.compare import answer_from_rows, grade_rows
+from gtfsbench.grading.printed import grade_printed
 from gtfsbench.grading.verdict import Verdict
 from gtfsbench.grounding.query import Query
 from gtfsbench.models.exchange import Model, Reply, Request
@@ -103,4 +104,6 @@ def grade_execution(question: Question, execution: Execution) -> Verdict:
         return grade_text(question, answer if isinstance(answer, str) else json.dumps(answer))
     if not question.labelled:
         return Verdict(outcome="unscored", answer=answer)
+    if execution.from_printed:
+        return grade_printed(question, execution.printed)
     return grade_rows(question, execution.rows, truncated=execution.truncated)
