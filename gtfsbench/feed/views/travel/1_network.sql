@@ -1,0 +1,158 @@
+-- What a journey search runs on: the calls within a window of time, and the ways to change between them.
+-- docs/journeys.md gives the rules. `scope` names a relation of one row: day, zone, from_seconds, until_seconds
+-- and max_walk_m. All seconds count from the start of that service day, whichever date a run belongs to.
+
+CREATE MACRO derived.feed_zone() AS (SELECT mode(_trips.timezone ORDER BY _trips.timezone) FROM derived.trips _trips);
+
+CREATE MACRO derived.zone_of(stop_ids) AS (
+    SELECT min(_stops.timezone) FROM derived.places _stops WHERE list_contains(stop_ids, _stops.stop_id)
+);
+
+-- A time on a stop's own clock, in seconds of the service day.
+CREATE MACRO derived.service_seconds(day, seconds, zone, stop_zone) AS (
+    epoch(timezone(coalesce(stop_zone, zone, 'UTC'), day + to_seconds(seconds))) - derived.day_start(day, zone)
+)::INTEGER;
+
+-- The runs of any service date that are under way in the window. `shift` moves a trip's times to those of the run.
+CREATE MACRO derived.window_runs(scope) AS TABLE
+WITH _dates AS (
+    SELECT day + unnest(range(
+        (from_seconds - (SELECT max(end_seconds + shift) FROM derived.journeys)) // 86400 - 1,
+        until_seconds // 86400 + 2
+    ))::INTEGER AS date
+    FROM query_table(scope)
+), _services AS (
+    FROM derived.services_of('_dates')
+), _days AS (
+    SELECT d.date, z.timezone, derived.day_start(d.date, z.timezone) - derived.day_start(w.day, w.zone) AS seconds
+    FROM _dates d, (SELECT DISTINCT timezone FROM derived.trips) z, query_table(scope) w
+)
+SELECT
+    row_number() OVER (ORDER BY j.trip_id, s.date, j.run_seconds)::INTEGER AS run,
+    j.trip_id, j.route_id, s.date, (j.shift + d.seconds)::INTEGER AS shift
+FROM derived.journeys j
+JOIN _services s USING (service_id)
+JOIN _days d ON d.date = s.date AND d.timezone IS NOT DISTINCT FROM j.timezone, query_table(scope) w
+WHERE NOT j.is_backward
+    AND coalesce(j.run_seconds, 0) + d.seconds <= w.until_seconds
+    AND coalesce(j.end_seconds + j.shift, 172800) + d.seconds >= w.from_seconds;
+
+-- transfers.txt with each station replaced by its platforms. Where several rules fit, the highest `rank` applies: the
+-- most specific as the GTFS reference orders them, then one that names the platforms themselves.
+CREATE VIEW derived.transfer_rules AS
+WITH _ends AS (
+    SELECT trip_id, arg_min(stop_id, stop_sequence) AS first_stop_id, arg_max(stop_id, stop_sequence) AS last_stop_id
+    FROM derived.trips JOIN derived.pattern_calls USING (pattern)
+    WHERE trip_id IN (SELECT unnest([from_trip_id, to_trip_id]) FROM main.transfers WHERE transfer_type = 4)
+    GROUP BY trip_id
+), _members AS (
+    SELECT DISTINCT unnest([stop_id, place_id]) AS named_id, stop_id FROM derived.places
+)
+SELECT
+    a.stop_id AS from_stop_id, b.stop_id AS to_stop_id, t.from_trip_id, t.to_trip_id,
+    if(t.from_trip_id IS NULL, t.from_route_id, NULL) AS from_route_id,
+    if(t.to_trip_id IS NULL, t.to_route_id, NULL) AS to_route_id,
+    coalesce(t.transfer_type, 0) AS transfer_type, t.min_transfer_time,
+    CASE WHEN t.from_trip_id IS NOT NULL THEN 30 WHEN t.from_route_id IS NOT NULL THEN 10 ELSE 0 END
+        + CASE WHEN t.to_trip_id IS NOT NULL THEN 30 WHEN t.to_route_id IS NOT NULL THEN 10 ELSE 0 END
+        + (a.named_id = a.stop_id)::INTEGER + (b.named_id = b.stop_id)::INTEGER AS rank
+FROM main.transfers t
+LEFT JOIN _ends f ON f.trip_id = t.from_trip_id
+LEFT JOIN _ends n ON n.trip_id = t.to_trip_id
+JOIN _members a ON a.named_id = coalesce(t.from_stop_id, f.last_stop_id)
+JOIN _members b ON b.named_id = coalesce(t.to_stop_id, n.first_stop_id)
+WHERE t.transfer_type IS DISTINCT FROM 5;
+
+-- A `node` is a stop, or a stop together with a route or a trip that a transfer rule names there: all the calls at one
+-- node have the same ways to change. `arrival` is null where riders may not alight, `departure` where they may not board.
+CREATE MACRO derived.window_calls(runs, scope) AS TABLE
+WITH _named AS (
+    SELECT
+        unnest([from_stop_id, to_stop_id]) AS stop_id, unnest([from_route_id, to_route_id]) AS route_id,
+        unnest([from_trip_id, to_trip_id]) AS trip_id
+    FROM derived.transfer_rules
+)
+SELECT
+    r.run, c.stop_sequence AS position, c.stop_id,
+    hash(c.stop_id, nr.route_id, nt.trip_id) AS node, nr.route_id IS NOT NULL OR nt.trip_id IS NOT NULL AS is_named,
+    if(c.can_alight, c.arrival_seconds + r.shift, NULL) AS arrival,
+    if(c.can_board, c.departure_seconds + r.shift, NULL) AS departure
+FROM derived.timed_calls c
+JOIN query_table(runs) r USING (trip_id)
+LEFT JOIN (SELECT DISTINCT stop_id, route_id FROM _named WHERE route_id IS NOT NULL) nr
+    ON nr.stop_id = c.stop_id AND nr.route_id = r.route_id
+LEFT JOIN (SELECT DISTINCT stop_id, trip_id FROM _named WHERE trip_id IS NOT NULL) nt
+    ON nt.stop_id = c.stop_id AND nt.trip_id = r.trip_id
+WHERE c.departure_seconds + r.shift >= (SELECT from_seconds FROM query_table(scope))
+    AND c.arrival_seconds + r.shift <= (SELECT until_seconds FROM query_table(scope));
+
+-- Pairs of stops that a rider may walk between, or that a transfer rule joins. Stops are compared only with those in
+-- the same or a neighbouring cell of a grid.
+CREATE MACRO derived.stop_pairs(scope) AS TABLE
+WITH _stops AS (
+    SELECT stop_id, place_id, stop_lat, stop_lon FROM derived.places
+    WHERE location_type = 0 OR stop_id IN (SELECT stop_id FROM derived.pattern_calls)
+), _cells AS (
+    SELECT
+        s.*, w.max_walk_m, floor(stop_lat * 111000 / w.max_walk_m)::INTEGER AS y,
+        floor(stop_lon * 111000 * min(cos(radians(stop_lat))) OVER () / w.max_walk_m)::INTEGER AS x
+    FROM _stops s, query_table(scope) w
+    WHERE w.max_walk_m >= 1 AND abs(stop_lat) < 89 AND abs(stop_lon) <= 180 AND (stop_lat <> 0 OR stop_lon <> 0)
+), _pairs AS (
+    SELECT a.stop_id AS from_stop_id, b.stop_id AS to_stop_id, true AS is_walkable
+    FROM (FROM _cells, range(-1, 2) _x(dx), range(-1, 2) _y(dy)) a JOIN _cells b ON b.x = a.x + dx AND b.y = a.y + dy
+    WHERE main.metres_between(a.stop_lat, a.stop_lon, b.stop_lat, b.stop_lon) <= a.max_walk_m
+    UNION ALL
+    SELECT a.stop_id, b.stop_id, true FROM _stops a JOIN _stops b USING (place_id)
+    UNION ALL
+    SELECT from_stop_id, to_stop_id, false FROM derived.transfer_rules
+)
+SELECT
+    from_stop_id, to_stop_id, is_walkable,
+    coalesce(main.metres_between(a.stop_lat, a.stop_lon, b.stop_lat, b.stop_lon), 0) AS metres,
+    if(from_stop_id = to_stop_id, 0, greatest(ceil(metres / 1.2), if(a.place_id = b.place_id, 120, 0)))::INTEGER AS seconds
+FROM (SELECT from_stop_id, to_stop_id, bool_or(is_walkable) AS is_walkable FROM _pairs GROUP BY ALL)
+JOIN _stops a ON a.stop_id = from_stop_id
+JOIN _stops b ON b.stop_id = to_stop_id;
+
+-- The ways from one node to another. `seconds` is the least time between two rides. `walk_seconds` is the time on foot,
+-- which differs where the second vehicle waits for the first. `is_general` links hold for any route and trip.
+CREATE MACRO derived.window_links(calls, runs, scope) AS TABLE
+WITH _pairs AS (
+    FROM derived.stop_pairs(scope)
+), _nodes AS (
+    SELECT hash(stop_id, NULL::VARCHAR, NULL::VARCHAR) AS node, stop_id, NULL::VARCHAR AS route_id, NULL::VARCHAR AS trip_id
+    FROM derived.places
+    UNION ALL
+    -- The runs at a node are alike to every rule, so any one of them stands for it.
+    SELECT n.node, n.stop_id, r.route_id, r.trip_id
+    FROM (SELECT node, stop_id, min(run) AS run FROM query_table(calls) WHERE is_named GROUP BY ALL) n
+    JOIN query_table(runs) r USING (run)
+), _links AS (
+    SELECT
+        p.*, a.node AS from_node, b.node AS to_node, a.route_id AS from_route_id, b.route_id AS to_route_id,
+        a.trip_id AS from_trip_id, b.trip_id AS to_trip_id
+    FROM _pairs p JOIN _nodes a ON a.stop_id = p.from_stop_id JOIN _nodes b ON b.stop_id = p.to_stop_id
+), _ruled AS (
+    SELECT
+        l.from_node, l.to_node,
+        max((t.rank, t.transfer_type = 3, coalesce(t.min_transfer_time, -1), t.transfer_type)) AS rule
+    FROM _links l JOIN derived.transfer_rules t ON t.from_stop_id = l.from_stop_id AND t.to_stop_id = l.to_stop_id
+    WHERE (t.from_route_id IS NULL OR t.from_route_id = l.from_route_id)
+        AND (t.to_route_id IS NULL OR t.to_route_id = l.to_route_id)
+        AND (t.from_trip_id IS NULL OR t.from_trip_id = l.from_trip_id)
+        AND (t.to_trip_id IS NULL OR t.to_trip_id = l.to_trip_id)
+    GROUP BY ALL
+)
+SELECT
+    from_node, to_node, from_stop_id, to_stop_id, metres, from_trip_id IS NULL AND to_trip_id IS NULL AS is_general,
+    if(rule[3] >= 0, rule[3], l.seconds)::INTEGER AS walk_seconds, if(rule[4] IN (1, 4), 0, walk_seconds) AS seconds
+FROM _links l LEFT JOIN _ruled USING (from_node, to_node)
+WHERE coalesce(rule[4] <> 3, is_walkable);
+
+-- The walks with which a journey may start or end. One from a stop to itself takes no time, whatever the rules say.
+CREATE MACRO derived.window_walks(links) AS TABLE
+SELECT from_stop_id, to_stop_id, metres, walk_seconds AS seconds FROM query_table(links)
+WHERE is_general AND from_stop_id <> to_stop_id
+UNION ALL
+SELECT stop_id, stop_id, 0, 0 FROM derived.places;
