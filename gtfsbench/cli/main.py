@@ -23,6 +23,7 @@ COMMANDS = (
     "exec",
     "ask",
     "repl",
+    "mcp",
     "report",
     "rescore",
     "annotate",

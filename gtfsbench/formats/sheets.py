@@ -122,7 +122,7 @@ def _sheet(header: list[str], rows: Iterable[tuple[int, list[str]]], delimiter: 
     names = keys(header)
     cleaned = ((line, [cell.replace("\xa0", " ").strip() for cell in cells]) for line, cells in rows)
     kept = [(line, cells) for line, cells in cleaned if keys(cells[:1]) != keys(header[:1]) or keys(cells) != names]
-    return Sheet(header, [(line, cells) for line, cells in kept if any(cells)], delimiter)
+    return Sheet(header, [(line, cells) for line, cells in kept if any(cells) and cells != ["```"]], delimiter)
 
 
 def _shown(cell: "Cell | MergedCell") -> str:

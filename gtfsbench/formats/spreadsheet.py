@@ -8,18 +8,18 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gtfsbench.errors import InputError
 from gtfsbench.formats.atomic import write_atomically
 from gtfsbench.formats.cells import Cell, text_cell
 
 if TYPE_CHECKING:
-    from openpyxl.worksheet._write_only import WriteOnlyWorksheet
+    from openpyxl import Workbook
 
 MAX_CELL, MAX_ROWS = 32_767, 1_048_576  # Excel's own limits
 _EXACT_BELOW = 10**15  # Excel keeps 15 digits
-_WIDEST = 50  # characters
+_WIDEST, _LONGEST_INLINE_LIST = 50, 255  # characters
 
 Table = Iterable[Sequence[object]]  # the header, then the rows
 Choices = Mapping[str, Sequence[str]]  # for a column's name, the values of its drop-down list
@@ -77,7 +77,7 @@ def _stored(value: object) -> object:
     return text_cell(str(value))
 
 
-def _fill(sheet: "WriteOnlyWorksheet", rows: list[list[object]], choices: Choices) -> None:
+def _fill(sheet: Any, rows: list[list[object]], choices: Choices) -> None:
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Font
     from openpyxl.utils import get_column_letter
@@ -98,8 +98,19 @@ def _fill(sheet: "WriteOnlyWorksheet", rows: list[list[object]], choices: Choice
         longest = max(len(str(row[at] or "")) for row in rows[:200] if at < len(row))
         sheet.column_dimensions[letter].width = min(longest, _WIDEST) + 2
         if values := choices.get(str(name)):
-            menu = DataValidation(type="list", formula1=f'"{",".join(values)}"', allow_blank=True)
+            menu = DataValidation(type="list", formula1=_list_formula(sheet.parent, values), allow_blank=True)
             menu.add(f"{letter}2:{letter}{max(len(rows), 2)}")
             sheet.data_validations.append(menu)
     for number, row in enumerate(rows):
         sheet.append([styled(value, bold=number == 0) for value in row])
+
+
+def _list_formula(workbook: "Workbook", values: Sequence[str]) -> str:
+    """Return the formula of a drop-down list. Values that Excel cannot take inline go on a hidden sheet."""
+    if len(",".join(values)) <= _LONGEST_INLINE_LIST and not set(',"') & set("".join(values)):
+        return f'"{",".join(values)}"'
+    hidden = workbook.create_sheet(f"choices{len(workbook.sheetnames)}")
+    hidden.sheet_state = "hidden"
+    for value in values:
+        hidden.append([_stored(value)])
+    return f"{hidden.title}!$A$1:$A${len(values)}"

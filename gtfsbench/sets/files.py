@@ -177,7 +177,9 @@ def _in_order(labels: Iterable[str]) -> list[str]:
 
 def _is_day_number(fields: Fields) -> bool:
     """Whether a date is asked for, and the answer is how a spreadsheet counts a day between 2000 and 2050."""
-    asks = re.search(r"\b(?:what|which)\b(?:(?! on ).){0,30}(?:\b|_)date\b|^when\b", fields.get("question", ""), re.I)
+    asks = re.search(
+        r"\b(?:what|which)\b(?:(?! on ).){0,30}(?:\b|_)da(?:te|y)\b|^when\b", fields.get("question", ""), re.I
+    )
     return bool(asks) and "type" not in fields and fields.get("answer") in range(36_526, 54_789)
 
 

@@ -1,9 +1,9 @@
 import json
 import os
-import shutil
 import time
 
 import pytest
+from sandboxes import own_cache
 
 from gtfsbench.cli.commands.cache import command
 from gtfsbench.execute.mount import FeedMount
@@ -13,15 +13,13 @@ from gtfsbench.feed.loading.load import load_feed
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
     """The demo feed, and one file of 1,000 bytes for each name. Those in `old` were last used a year ago."""
-    folder = load_feed().database.parent
-    shutil.copytree(folder, tmp_path / "feeds" / folder.name)
-    monkeypatch.setenv("GTFSBENCH_CACHE", str(tmp_path))
+    (demo,) = own_cache(tmp_path, monkeypatch).glob("feeds/*")
     recent = [f"feeds/{'a' * 32}-0ldc0de5/feed.duckdb", f"feeds/downloads/{'b' * 32}.zip"]
     old = [f"feeds/downloads/{'c' * 32}.zip", f"replies/{'d' * 32}.sqlite", "feeds/my-own.zip"]
     for name in recent + old:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(bytes(1_000))
-    for path in (*(tmp_path / name for name in old), tmp_path / "feeds" / folder.name):
+    for path in (*(tmp_path / name for name in old), demo):
         os.utime(path, (time.time() - 365 * 86_400,) * 2)
     return tmp_path
 

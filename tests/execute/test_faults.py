@@ -9,7 +9,7 @@ import sys
 
 import pytest
 from docker import APIClient
-from sandboxes import need_docker
+from sandboxes import need_docker, own_cache
 from scripted import ScriptedServer
 
 import gtfsbench
@@ -29,11 +29,7 @@ ONE = Program(language="sql", text="SELECT 1")
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
-    """A cache of this test's own, which has the demo feed already."""
-    folder = load_feed().database.parent
-    shutil.copytree(folder, tmp_path / "cache" / "feeds" / folder.name)
-    monkeypatch.setenv("GTFSBENCH_CACHE", str(tmp_path / "cache"))
-    return tmp_path / "cache"
+    return own_cache(tmp_path / "cache", monkeypatch)
 
 
 def rot(database, start=3 * 4096):

@@ -8,10 +8,9 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
-from sandboxes import need_docker
+from sandboxes import containers_of, eventually, need_docker, processes_of
 
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.execute.engine import connect
@@ -22,28 +21,6 @@ from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.locations import bundled
 
 ONE = Program(language="sql", text="SELECT 1")
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def containers_of(cache):
-    found = connect().containers(all=True, filters={"label": "org.gtfsbench=worker"})
-    return [one["Id"] for one in found if one["Labels"]["org.gtfsbench.mount"].startswith(str(cache))]
-
-
-def processes_of(cache):
-    found = []
-    for file in Path("/proc").glob("[0-9]*/cmdline"):
-        try:
-            found += [int(file.parent.name)] if f'"feeds": "{cache}'.encode() in file.read_bytes() else []
-        except OSError:
-            continue
-    return found
 
 
 @pytest.fixture

@@ -56,3 +56,12 @@ def test_a_workbook_has_typed_cells_and_drop_down_lists(tmp_path):
     assert (sheet["A2"].value, sheet["B2"].value) == ("7", 7)
     (menu,) = sheet.data_validations.dataValidation
     assert (str(menu.sqref), menu.formula1) == ("C2", '"good,bad"')
+
+
+def test_a_list_too_long_for_a_formula_lies_on_a_hidden_sheet(tmp_path):
+    labels = [f"category {number}" for number in range(40)]
+    write_table(tmp_path / "a.xlsx", [["id", "label"], ["7", None]], choices={"label": labels})
+    sheet, hidden = openpyxl.load_workbook(tmp_path / "a.xlsx")
+    assert sheet.data_validations.dataValidation[0].formula1 == f"{hidden.title}!$A$1:$A$40"
+    assert (hidden.sheet_state, [cell.value for cell in hidden["A"]]) == ("hidden", labels)
+    assert read_sheet(tmp_path / "a.xlsx").header == ["id", "label"]

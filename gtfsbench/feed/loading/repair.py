@@ -1,4 +1,4 @@
-"""The tolerant path: rewrite a file that strays from the reference as clean CSV, and say what was read how."""
+"""Rewrite a file that departs from the reference as clean CSV, with a notice for each kind of change."""
 
 import csv
 import json
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 from gtfsbench.errors import InputError
-from gtfsbench.feed.loading.values import DECIMAL_COMMAS, GROUPED_OR_DECIMAL, READERS, SECONDS, Ambiguous, Misfit
+from gtfsbench.feed.loading.values import DECIMAL_COMMAS, GROUPED_OR_DECIMAL, READERS, SECONDS, Ambiguous, WrongType
 from gtfsbench.feed.spec import TABLES, Field
 from gtfsbench.formats.delimited import Rows, column_name
 
@@ -22,24 +22,24 @@ class _Column:
         self.file, self.field = file, field
         self.known = {"": ""}
         self.forms: dict[str, tuple[int, str]] = {}
-        self.doubts: dict[str, tuple[int, str]] = {}
+        self.ambiguous: dict[str, tuple[int, str]] = {}
         self.has_points = False  # whether any value shows that a point sets off decimals
-        self.misfits = 0
-        self.first_misfit = ""
+        self.wrong_values = 0
+        self.first_wrong = ""
 
     def read(self, value: str, line: int) -> str:
         try:
             text, form = READERS[self.field.kind](value.translate(_FULL_WIDTH))
-        except Misfit as error:
+        except WrongType as error:
             # A blank time would be estimated, and a blank date or key would change which trips run.
-            vital = self.field.presence == "required" or self.field.kind == "time" or isinstance(error, Ambiguous)
-            if vital:
-                raise self.refusal(line, value, str(error)) from None
-            self.misfits += 1
-            self.first_misfit = self.first_misfit or f"on line {line}, {value[:60]!r} {error}"
+            essential = self.field.presence == "required" or self.field.kind == "time" or isinstance(error, Ambiguous)
+            if essential:
+                raise self.error(line, value, str(error)) from None
+            self.wrong_values += 1
+            self.first_wrong = self.first_wrong or f"on line {line}, {value[:60]!r} {error}"
             return ""
         if self.field.type in ("float", "currency amount") and GROUPED_OR_DECIMAL.fullmatch(value):
-            self.doubts.setdefault(value[-4], (line, value))
+            self.ambiguous.setdefault(value[-4], (line, value))
         else:
             self.forms.setdefault(form, (line, value))
             self.has_points |= not form and "." in value
@@ -47,21 +47,21 @@ class _Column:
             self.known[value] = text
         return text
 
-    def refusal(self, line: int, value: str, reason: str) -> InputError:
+    def error(self, line: int, value: str, reason: str) -> InputError:
         return InputError(f"{self.file}, line {line}: {self.field.name} {value[:60]!r} {reason}.")
 
 
-def mend_csv(text: TextIO, target: Path, file: str, fields: Mapping[str, Field], notices: list[str]) -> list[str]:
+def repair_csv(text: TextIO, target: Path, file: str, fields: Mapping[str, Field], notices: list[str]) -> list[str]:
     """Write the rows to `target` in the reference's own form, and return the names of the columns."""
     rows = Rows(text, file, fields, notices)
     typed = [field for field in fields.values() if field.name in rows.header and field.kind != "text"]
     columns = {rows.header.index(field.name): _Column(file, field) for field in typed}
-    _write(target, rows.header, _mended(rows, columns, file))
-    _judge_forms(list(columns.values()), rows.delimiter, file, notices)
+    _write(target, rows.header, _repaired(rows, columns, file))
+    _check_forms(list(columns.values()), rows.delimiter, file, notices)
     return rows.header
 
 
-def _mended(rows: Rows, columns: dict[int, _Column], file: str) -> Iterator[list[str]]:
+def _repaired(rows: Rows, columns: dict[int, _Column], file: str) -> Iterator[list[str]]:
     width = len(rows.header)
     typed = [(at, column.known, column.read) for at, column in columns.items()]
     for line, cells in rows:
@@ -83,30 +83,30 @@ def _mended(rows: Rows, columns: dict[int, _Column], file: str) -> Iterator[list
         yield cells
 
 
-def _judge_forms(columns: list[_Column], delimiter: str, file: str, notices: list[str]) -> None:
+def _check_forms(columns: list[_Column], delimiter: str, file: str, notices: list[str]) -> None:
     """Refuse what only the whole file shows to be ambiguous, and give one notice for each form."""
     has_commas = any(DECIMAL_COMMAS in column.forms for column in columns)
     # Where semicolons part the fields, a point often sets off thousands.
     may_group = has_commas or (delimiter == ";" and not any(column.has_points for column in columns))
     forms: dict[str, tuple[int, str]] = {}
     for column in columns:
-        doubt = column.doubts.get(".") if may_group else None
-        if not has_commas and (delimiter != ";" or "." in column.doubts):
-            doubt = doubt or column.doubts.get(",")
-        if doubt:
-            raise column.refusal(*doubt, "is ambiguous: the mark may set off thousands or decimals. Write 1234.5")
+        unclear = column.ambiguous.get(".") if may_group else None
+        if not has_commas and (delimiter != ";" or "." in column.ambiguous):
+            unclear = unclear or column.ambiguous.get(",")
+        if unclear:
+            raise column.error(*unclear, "is ambiguous: the mark may set off thousands or decimals. Write 1234.5")
         if SECONDS in column.forms and len(column.forms) > 1:
-            raise column.refusal(*column.forms[SECONDS], "is a bare number among clock times. Write it as HH:MM:SS")
-        forms = column.forms | ({DECIMAL_COMMAS: column.doubts[","]} if "," in column.doubts else {}) | forms
-        if column.misfits:
-            name, first = column.field.name, column.first_misfit
-            notices.append(f"{file}: {column.misfits:,} value(s) of {name} were read as blank: {first}.")
+            raise column.error(*column.forms[SECONDS], "is a bare number among clock times. Write it as HH:MM:SS")
+        forms = column.forms | ({DECIMAL_COMMAS: column.ambiguous[","]} if "," in column.ambiguous else {}) | forms
+        if column.wrong_values:
+            name, first = column.field.name, column.first_wrong
+            notices.append(f"{file}: {column.wrong_values:,} value(s) of {name} were read as blank: {first}.")
     notices += [
         f"{file}: read {form}, as in {value!r} on line {line}." for form, (line, value) in forms.items() if form
     ]
 
 
-def mend_geojson(text: TextIO, target: Path, file: str) -> list[str]:
+def repair_geojson(text: TextIO, target: Path, file: str) -> list[str]:
     """Write one row for each feature: its id, its properties and its geometry as JSON text."""
     whole = text.read()
     try:
@@ -122,9 +122,9 @@ def mend_geojson(text: TextIO, target: Path, file: str) -> list[str]:
         header = list(dict.fromkeys(["id", *(key for row in rows for key in row if key != "geometry"), "geometry"]))
         _write(target, header, ([_as_text(row.get(name)) for name in header] for row in rows))
     except json.JSONDecodeError as error:
-        raise InputError(f"{file}, line {error.lineno}: not valid JSON ({error.msg}). Mend or remove it.") from None
+        raise InputError(f"{file}, line {error.lineno}: not valid JSON ({error.msg}). Correct or remove it.") from None
     except (KeyError, TypeError, AttributeError, ValueError, RecursionError):
-        raise InputError(f"{file} is not a GeoJSON FeatureCollection in UTF-8. Mend or remove it.") from None
+        raise InputError(f"{file} is not a GeoJSON FeatureCollection in UTF-8. Correct or remove it.") from None
     return header
 
 

@@ -1,4 +1,4 @@
-"""One file into one typed table. DuckDB reads a clean file as it is; any other is mended first."""
+"""Load one file as a typed table. DuckDB reads a clean file as it is; any other is repaired first."""
 
 import glob
 from collections.abc import Collection, Mapping
@@ -7,28 +7,28 @@ from dataclasses import replace
 import duckdb
 
 from gtfsbench.errors import InputError
-from gtfsbench.feed.loading.repair import mend_csv, mend_geojson
+from gtfsbench.feed.loading.repair import repair_csv, repair_geojson
 from gtfsbench.feed.loading.source import Copy
 from gtfsbench.feed.spec import Field
 from gtfsbench.formats.delimited import MAX_COLUMNS, MAX_LINE_BYTES, PADDING, column_name
 from gtfsbench.formats.text import open_text
 
-# Ends the strict reading of a file, which is then mended.
+# Ends the strict reading of a file, which is then repaired.
 _UNUSUAL = "error('unusual')"
 
 
 def quoted(name: str) -> str:
-    """A name from a feed as an SQL identifier."""
+    """Quote a name from a feed as an SQL identifier."""
     return '"' + name.replace('"', '""') + '"'
 
 
 def literal(text: str) -> str:
-    """Text as an SQL string."""
+    """Quote text as an SQL string."""
     return "'" + text.replace("'", "''") + "'"
 
 
 def free_name(name: str, taken: Collection[str]) -> str:
-    """`name`, or if it is taken `name_published`, `name_published_2`... `taken` is in lower case, as SQL compares."""
+    """Return `name` or, if it is taken, `name_published`, `name_published_2`... `taken` must be in lower case."""
     free, attempt = name, 0
     while free.lower() in taken:
         attempt += 1
@@ -37,7 +37,7 @@ def free_name(name: str, taken: Collection[str]) -> str:
 
 
 def table_definition(table: str, fields: Mapping[str, Field], published: Collection[str] = ()) -> str:
-    """The reference's columns, then the publisher's own, then the twins of the times."""
+    """Return a CREATE TABLE with the reference's columns, the publisher's own, and each time in seconds."""
     columns = {name: field.sql_type for name, field in fields.items()}
     columns |= {name: "VARCHAR" for name in published if name not in fields}
     twins = {field.twin: name for name, field in fields.items() if field.twin}
@@ -62,21 +62,21 @@ def read_table(
             return _fill(connection, table, fields, copy, header, notices)
         except (duckdb.InvalidInputException, duckdb.ConversionException):
             connection.execute(f"DROP TABLE {quoted(table)}")
-    mended = replace(copy, path=copy.path.with_suffix(".mended"), characters=frozenset())
+    repaired = replace(copy, path=copy.path.with_suffix(".repaired"), characters=frozenset())
     with open_text(copy.path, copy.file, notices) as text:
         if copy.is_geojson:
-            header = mend_geojson(text, mended.path, copy.file)
+            header = repair_geojson(text, repaired.path, copy.file)
         else:
-            header = mend_csv(text, mended.path, copy.file, fields, notices)
+            header = repair_csv(text, repaired.path, copy.file, fields, notices)
     if len(header) > MAX_COLUMNS:
         raise InputError(f"{copy.file} has more than the limit of {MAX_COLUMNS:,} columns.")
     try:
-        return _fill(connection, table, fields, mended, header, notices) if header else []
+        return _fill(connection, table, fields, repaired, header, notices) if header else []
     except duckdb.InvalidInputException as error:
         connection.execute(f"DROP TABLE {quoted(table)}")
         raise InputError(f"Cannot read {copy.file}: {str(error).splitlines()[0]}") from None
     finally:
-        mended.path.unlink()
+        repaired.path.unlink()
 
 
 def _clean_header(copy: Copy, fields: Mapping[str, Field]) -> list[str] | None:
@@ -105,8 +105,8 @@ def _fill(
         if name in fields and (twin := fields[name].twin):
             values[twin] = f"epoch({cell}::INTERVAL)"
     types = ", ".join(f"{cell}: 'VARCHAR'" for cell in cells)
-    is_mended = copy.path.suffix == ".mended"
-    # A mended row can be longer than any line: it may hold several, or a polygon.
+    is_repaired = copy.path.suffix == ".repaired"
+    # A repaired row can be longer than any line: it may hold several, or a polygon.
     longest = min(copy.path.stat().st_size + MAX_LINE_BYTES, 1 << (26 if copy.is_geojson else 23))
     keep = f"""CASE
         WHEN c0 = {literal(header[0])} THEN {_UNUSUAL}
@@ -119,15 +119,15 @@ def _fill(
         FROM read_csv(
             {literal(glob.escape(str(copy.path)))}, columns = {{{types}}}, header = true, auto_detect = false,
             delim = ',', quote = '"', escape = '"', strict_mode = true, hive_partitioning = false,
-            max_line_size = {longest if is_mended else MAX_LINE_BYTES}, buffer_size = {max(longest, 1 << 24)})
-        WHERE {"true" if is_mended else keep}
+            max_line_size = {longest if is_repaired else MAX_LINE_BYTES}, buffer_size = {max(longest, 1 << 24)})
+        WHERE {"true" if is_repaired else keep}
     """)
     notices += renamings
     return names
 
 
 def _value(cell: str, field: Field | None, characters: Collection[str]) -> str:
-    """SQL for a cell's value. DuckDB's own casts would take 1.5 for 2, and 08:05:0x for a time."""
+    """Return SQL for a cell's value. DuckDB's own casts would take 1.5 for 2, and 08:05:0x for a time."""
     match field.kind if field else "text":
         case "integer":
             return rf"""CASE

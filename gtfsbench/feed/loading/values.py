@@ -15,11 +15,11 @@ class Reading(NamedTuple):
     form: str = ""  # How the value strayed from the reference, in words for a notice.
 
 
-class Misfit(ValueError):
+class WrongType(ValueError):
     """The value is not of its field's type. The message says what is wanted."""
 
 
-class Ambiguous(Misfit):
+class Ambiguous(WrongType):
     """The value has two readings."""
 
 
@@ -43,20 +43,20 @@ def read_float(value: str) -> Reading:
         elif grouped := _GROUPED.fullmatch(value):
             value, form = f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}", "thousands separators"
         else:
-            raise Misfit("is not a number")
+            raise WrongType("is not a number")
     if not math.isfinite(float(value)):
-        raise Misfit("is too large a number")
+        raise WrongType("is too large a number")
     return Reading(repr(float(value)), form)
 
 
 def read_integer(value: str) -> Reading:
     if GROUPED_OR_DECIMAL.fullmatch(value):
         raise Ambiguous("is ambiguous: the mark may set off thousands or decimals. Write it with digits alone")
-    with suppress(Misfit):
+    with suppress(WrongType):
         text, form = read_float(value)
         if float(text).is_integer() and abs(float(text)) < 2**31:
             return Reading(str(int(float(text))), form)
-    raise Misfit("is not a whole number below 2,147,483,648")
+    raise WrongType("is not a whole number below 2,147,483,648")
 
 
 def read_date(value: str) -> Reading:
@@ -83,7 +83,7 @@ def read_date(value: str) -> Reading:
     if len(days) > 1:
         raise Ambiguous(f"is ambiguous: it may be {' or '.join(map(str, sorted(days)))}. Write dates as YYYYMMDD")
     if not days or (day := days.pop()).year < 1000:
-        raise Misfit("is not a date. Write dates as YYYYMMDD")
+        raise WrongType("is not a date. Write dates as YYYYMMDD")
     return Reading(f"{day:%Y%m%d}", form)
 
 
@@ -93,14 +93,14 @@ def read_time(value: str) -> Reading:
         form = "" if re.fullmatch(r"\d+:\d\d:\d\d", value) else "times that are not HH:MM:SS"
         if match[4]:
             if not 1 <= hours <= 12:
-                raise Misfit("is not a time. Write times as HH:MM:SS")
+                raise WrongType("is not a time. Write times as HH:MM:SS")
             hours = hours % 12 + (12 if match[4] in "pP" else 0)
         return Reading(f"{hours:02}:{minutes:02}:{seconds:02}", form)
     # With a leading zero, as in 0805, digits are a clock without its colon, and no count of seconds.
     if match := re.fullmatch(r"(0|[1-9]\d{0,6})([.,]0)?", value, re.ASCII):
         total = int(match[1])
         return Reading(f"{total // 3600:02}:{total // 60 % 60:02}:{total % 60:02}", SECONDS)
-    raise Misfit("is not a time. Write times as HH:MM:SS")
+    raise WrongType("is not a time. Write times as HH:MM:SS")
 
 
 READERS: dict[Kind, Callable[[str], Reading]] = {

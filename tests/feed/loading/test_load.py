@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+import gtfsbench
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.feed.info import describe_feed
 from gtfsbench.feed.loading import download, load, source
@@ -155,7 +156,7 @@ def test_what_is_no_feed_is_refused(tmp_path, small):
             load_feed(place)
 
 
-def test_the_cache_follows_content_and_mends_itself(tmp_path, monkeypatch):
+def test_the_cache_follows_content_and_repairs_itself(tmp_path, monkeypatch):
     monkeypatch.setenv("GTFSBENCH_CACHE", str(tmp_path / "it's a [cache]*"))
     for folder in (tmp_path / "one", tmp_path / "two" / "nested"):
         folder.mkdir(parents=True)
@@ -212,7 +213,7 @@ def test_two_processes_build_once_and_a_later_one_imports_nothing_heavy(tmp_path
     assert [output[0] for output in outputs] == later * 2
 
 
-def test_a_url_is_fetched_again_only_when_it_changes(small, monkeypatch):
+def test_a_url_is_fetched_again_only_when_it_changes_and_its_key_is_never_stored(small, monkeypatch, tmp_path, capsys):
     answers, body = [], small.read_bytes()
 
     class Handler(BaseHTTPRequestHandler):
@@ -234,6 +235,11 @@ def test_a_url_is_fetched_again_only_when_it_changes(small, monkeypatch):
         assert answers == [200, 304]
         assert first == second
         assert (first.source, first.database) == (f"{root}/feed.zip?code=...&v=...", load_feed(small).database)
+        (tmp_path / "set.jsonl").write_text('{"question": "How many stops?", "answer": 2}')
+        gtfsbench.run("zs", tmp_path / "set.jsonl", feed=url, model="baseline:constant=2", out=tmp_path / "run")
+        stored = "".join(file.read_text() for file in (tmp_path / "run").iterdir())
+        assert "code=..." in stored
+        assert "SECRET" not in stored + capsys.readouterr().err
         with pytest.raises(InputError, match="404"):
             load_feed(f"{root}/absent")
         with pytest.raises(GtfsbenchError, match="without sending complete"):

@@ -78,7 +78,7 @@ def test_the_command_fetches_only_what_is_absent_and_reports_changed_files(paper
     mine = tmp_path / "data/gtfs-llm" / WORKBOOK
     write_atomically(mine, b"mine")
     done = cli("sets", "fetch", "gtfs-retrieval", "--json")
-    assert [(file["fetched"], file["verified"]) for file in done.json["files"]] == [(False, False)] + [(True, True)] * 8
+    assert [(file["fetched"], file["verified"]) for file in done.json["files"]] == [(False, False)] + [(True, True)] * 9
     assert "differs from the pinned file" in done.stderr
     assert mine.read_bytes() == b"mine"
 

@@ -1,0 +1,23 @@
+"""`gtfsbench mcp`."""
+
+from gtfsbench.cli.options import Backend, FeedArgument, Timeout, With
+from gtfsbench.errors import import_extra
+from gtfsbench.terminal import notice
+
+
+def command(
+    feed: FeedArgument = None, with_files: With = None, sandbox: Backend = "auto", timeout: Timeout = 10.0
+) -> None:
+    """Serve a feed to your own assistant, by the Model Context Protocol on stdin and stdout."""
+    import_extra("mcp.server.mcpserver", "mcp")
+    from gtfsbench.ask.conversation import Conversation
+    from gtfsbench.execute.sandbox import open_sandbox
+    from gtfsbench.feed.loading.load import load_feed
+    from gtfsbench.feed.own_data import with_tables
+    from gtfsbench.integrations.mcp import build_server
+
+    loaded = with_tables(load_feed(feed), with_files)
+    with open_sandbox(sandbox) as box:
+        box.warm("sql", loaded)
+        notice(f"Serving {loaded.source} to an MCP client on stdin and stdout, with the {box.backend} sandbox.")
+        build_server(Conversation(loaded, box, timeout=timeout)).run("stdio")
