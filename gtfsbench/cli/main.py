@@ -30,6 +30,7 @@ COMMANDS = (
     "finetune",
     "cache",
     "feed info",
+    "feed diff",
     "feed trim",
     "sets list",
     "sets show",
@@ -43,7 +44,7 @@ COMMANDS = (
     "sandbox clean",
 )
 GROUPS = {
-    "feed": "Inspect and trim feeds.",
+    "feed": "Inspect, summarise, compare and trim feeds.",
     "sets": "List, fetch, make and check question sets.",
     "sandbox": "Build, check and clean up the sandbox.",
 }

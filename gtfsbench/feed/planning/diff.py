@@ -1,6 +1,5 @@
 """What changed for riders between two feeds, or between two days of one."""
 
-import calendar
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -73,7 +72,7 @@ def compare_feeds(old: LoadedFeed, new: LoadedFeed, old_day: str | None = None, 
     """
     old_date, new_date = _date(old, old_day), _date(new, new_day)
     if given := old_date or new_date:
-        name = calendar.day_name[given.weekday()]
+        name = "weekday" if "weekday" in (old_day, new_day) else given.strftime("%A")
         old_date, new_date = old_date or _date(old, name), new_date or _date(new, name)
     before, after = _read(old, old_date), _read(new, new_date)
     stops = match_stops(before.stops, after.stops)

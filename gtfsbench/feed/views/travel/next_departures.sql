@@ -36,12 +36,27 @@ WITH _asked AS MATERIALIZED (
     -- Eight days are enough for any weekly service.
     SELECT day, ceil(epoch(clock - day::TIMESTAMP))::INTEGER AS from_seconds, from_seconds + 8 * 86400 AS until_seconds
     FROM (SELECT clock, (FROM derived.feed_day_meant(wanted)) AS day FROM _day)
+), _dates AS (
+    FROM derived.dates_around('_hours')
+), _services AS (
+    FROM derived.services_of('_dates')
+), _calls AS MATERIALIZED (
+    -- Found first, or eight days of the whole network's departures would be.
+    FROM derived.timed_calls WHERE can_board AND stop_id IN (SELECT unnest($place))
+), _departures AS (
+    SELECT
+        r.*, c.* EXCLUDE (trip_id), t.timezone,
+        c.departure_seconds + coalesce(r.start_seconds - t.start_seconds, 0) AS seconds,
+        derived.day_start(r.date, t.timezone) + seconds AS instant
+    FROM derived.runs_of('_services') r JOIN _calls c USING (trip_id) JOIN derived.trips t USING (trip_id)
+    WHERE NOT r.is_repeat AND coalesce(r.route_id, '') IN (SELECT unnest($route))
 )
 SELECT
-    local_clock, (instant - asked_at) / 60 AS wait_minutes, route_id, route_short_name, route_long_name, direction_id,
-    headsign, stop_id, stop_name, place_id, place_name, trip_id, date, departure_time, departure_seconds, is_estimated,
-    is_frequency_based
-FROM derived.departures_around('_hours'), _asked
-WHERE in_window AND stop_id IN (SELECT unnest($place)) AND coalesce(route_id, '') IN (SELECT unnest($route))
+    derived.clock_at(date, seconds, timezone, stop_timezone) AS local_clock, (instant - asked_at) / 60 AS wait_minutes,
+    route_id, route_short_name, route_long_name, direction_id, coalesce(stop_headsign, headsign) AS headsign, stop_id,
+    stop_name, place_id, place_name, trip_id, date, main.clock_text(seconds) AS departure_time,
+    seconds AS departure_seconds, is_estimated, is_frequency_based
+FROM _departures, _asked
+WHERE instant - asked_at BETWEEN 0 AND 8 * 86400
 QUALIFY row_number() OVER (ORDER BY instant, route_id, trip_id, stop_sequence) <= $count
 ORDER BY instant, route_id, trip_id, stop_sequence;
