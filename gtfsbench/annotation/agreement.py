@@ -8,11 +8,19 @@ from gtfsbench.record import Record
 
 
 class Agreement(Record):
+    """The agreement of two annotators."""
+
     first: str
     second: str
     total: int  # questions to which both gave a category
     agreed: int
     kappa: float | None
+
+    @property
+    def sentence(self) -> str:
+        """The agreement in words."""
+        kappa = "undefined" if self.kappa is None else f"{self.kappa:.2f}"
+        return f"{self.first} and {self.second} agree on {self.agreed:,} of {self.total:,}: kappa {kappa}."
 
 
 def cohens_kappa(pairs: Sequence[tuple[str, str]]) -> float | None:

@@ -1,4 +1,4 @@
-"""One author's work on a run: what they may say of a result, and saving it."""
+"""Validate and save one annotator's labels."""
 
 import re
 from collections import defaultdict
@@ -22,10 +22,13 @@ LONGEST_TEXT = 2_500  # of a note or a reason: it then fits a spreadsheet's cell
 
 
 def category_name(text: str) -> str:
+    """A category as it is stored: in lower case, with hyphens between its words."""
     return re.sub(r"[\s_]+", "-", text.strip().casefold())
 
 
 class Annotator:
+    """One author's labels of one run. One who works `blind` is offered no suggestions."""
+
     def __init__(
         self,
         run: Run,
@@ -34,10 +37,12 @@ class Annotator:
         *,
         categories: Sequence[str] = (),
         feed: str | None = None,
+        blind: bool = False,
     ) -> None:
         if not author.strip() or not author.isprintable():
             raise InputError("Labels need an author: give --author a name.")
-        self.run, self.author, self.by = run, author.strip(), by
+        self.run, self.author, self.by, self.blind = run, author.strip(), by, blind
+        self.run_name = run.path.resolve().name
         self.categories = list(CATEGORIES)
         self._feed_source = feed
         self.refresh()
@@ -50,6 +55,7 @@ class Annotator:
         self._remember(read_annotations(self.run.path))
 
     def define(self, text: str) -> str:
+        """Add a category, and return its name."""
         name = category_name(text)
         if not re.fullmatch(r"[^\W\d][\w/-]{0,59}", name):
             raise InputError(f"'{text}' cannot name a category. Begin with a letter, as in 'missed-holiday'.")
@@ -65,10 +71,10 @@ class Annotator:
             if correct_too or result.outcome != "correct" or self.label(result)
         ]
 
-    def matching(self, results: Iterable[Result], words: str) -> list[Result]:
-        """Those that have every word in their id, categories or text. `todo` means not yet judged by this author."""
+    def matches(self, result: Result, words: str) -> bool:
+        """Whether it has every word in its id, categories or text. `todo` means not yet judged by this author."""
 
-        def has(result: Result, word: str) -> bool:
+        def has(word: str) -> bool:
             own = self.own(result)
             if word == "todo":
                 return not own.is_judgement
@@ -76,19 +82,22 @@ class Annotator:
             texts = (result.id, result.category, category, own.note, *describe(result))
             return any(word in text.casefold() for text in texts if text)
 
-        return [result for result in results if all(has(result, word) for word in words.casefold().split())]
+        return all(map(has, words.casefold().split()))
 
     def history(self, result: Result) -> list[Annotation]:
+        """Every line that was ever saved about this question, oldest first."""
         return self._histories.get(result.id, [])
 
     def current(self, result: Result) -> list[Annotation]:
+        """Each author's latest annotations of the result as it is now."""
         return standing(self.history(result), result)
 
     def label(self, result: Result) -> Label | None:
+        """The label that counts, from all annotators."""
         return settle(self.current(result), result)
 
     def own(self, result: Result, kind: Kind = "label") -> Annotation:
-        """What this author holds now, which may be nothing."""
+        """This author's annotation of the result, or an empty one."""
         for annotation in self.current(result):
             if (annotation.kind, annotation.author, annotation.by) == (kind, self.author, self.by):
                 return annotation
@@ -112,16 +121,20 @@ class Annotator:
         return None if after.model_dump(exclude={"time"}) == before else after
 
     def save(self, annotations: Iterable[Annotation | None]) -> None:
+        """Append annotations to the run's file."""
         real = [annotation for annotation in annotations if annotation]
         add_annotations(self.run.path, real)
         self._remember(real)
 
     def suggestions(self, result: Result) -> list[Annotation]:
-        """Those that name a category, the latest model's first."""
+        """The suggestions that name a category, the latest model's first."""
+        if self.blind:
+            return []
         found = [a for a in reversed(self.current(result)) if a.kind == "suggestion" and a.category]
         return sorted(found, key=lambda annotation: annotation.by == "rule")
 
     def unsuggested(self, results: Iterable[Result], author: str, by: Maker) -> list[Result]:
+        """The failures that this source has not yet made a suggestion for."""
         wanted: tuple[Kind, str, Maker] = ("suggestion", author, by)
         return [
             result
@@ -130,7 +143,7 @@ class Annotator:
         ]
 
     def apply_rules(self, results: Iterable[Result]) -> None:
-        """A suggestion is made once, so that the record shows what the annotator was offered."""
+        """Save the rules' suggestions. Each is made once, so that the record shows what the annotator was offered."""
         self.save(
             as_annotation(result, suggest(result, self._index), "rules", "rule")
             for result in self.unsuggested(results, "rules", "rule")
@@ -138,6 +151,7 @@ class Annotator:
 
     @cached_property
     def feed(self) -> LoadedFeed | None:
+        """The feed that the run's programs saw."""
         return find_feed(self.run.info, self._feed_source)
 
     @cached_property
@@ -160,6 +174,7 @@ class Annotator:
 
 
 def as_annotation(result: Result, suggestion: Suggestion, author: str, by: Maker) -> Annotation:
+    """A suggestion as a line of the run's annotations."""
     return Annotation(
         id=result.id,
         result=result_fingerprint(result),

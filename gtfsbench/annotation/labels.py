@@ -22,7 +22,7 @@ CATEGORIES = {
 
 
 class Label(Record):
-    """What stands of one question. What its annotators dispute is null, and so changes no figure."""
+    """The label that counts for one question. What its annotators dispute is null, and so changes no figure."""
 
     category: str | None
     grade: Grade | None  # in place of the automatic outcome
@@ -34,13 +34,26 @@ class Label(Record):
 
 
 class SuggestionScore(Record):
+    """How often one source's suggestions matched the labels."""
+
     author: str
     total: int  # questions with a settled category that it was asked about
     suggested: int  # of those, how many it had a suggestion for
     matched: int
+    commonest: int  # how many would match if the commonest category were always suggested
+
+    @property
+    def sentence(self) -> str:
+        """The score in words."""
+        return (
+            f"Suggestions by {self.author} matched {self.matched:,} of {self.total:,} labels; "
+            f"always naming the commonest category would match {self.commonest:,}."
+        )
 
 
 class Labels(Record):
+    """The labels of a run, and their counts."""
+
     questions: dict[str, Label] = {}
     errors: dict[str, int] = {}  # by category, of the questions that fail once overruled grades are applied
     uncategorised: int = 0  # the rest of those questions; 0 in a run that has no annotations
@@ -55,7 +68,7 @@ def can_be_judged(result: Result) -> bool:
 
 
 def read_labels(run: Run, results: Iterable[Result] | None = None) -> Labels:
-    """Give all of the run's `results` if they are at hand, to spare reading them again."""
+    """Read a run's labels. Give all of its `results` if they have been read already."""
     histories: defaultdict[str, list[Annotation]] = defaultdict(list)
     for annotation in read_annotations(run.path):
         histories[annotation.id].append(annotation)
@@ -91,6 +104,7 @@ def read_labels(run: Run, results: Iterable[Result] | None = None) -> Labels:
                 total=len(pairs),
                 suggested=sum(guess is not None for guess, _ in pairs),
                 matched=sum(guess == category for guess, category in pairs),
+                commonest=max(Counter(category for _, category in pairs).values()),
             )
             for author, pairs in suggested.items()
         ),
@@ -98,29 +112,29 @@ def read_labels(run: Run, results: Iterable[Result] | None = None) -> Labels:
 
 
 def standing(history: Sequence[Annotation], result: Result) -> list[Annotation]:
-    """Each author's last word of each kind on the result as it is now, oldest first."""
+    """Each author's latest annotation of each kind on the result as it is now, oldest first."""
     fingerprint = result_fingerprint(result) if history else None
     return [annotation for annotation in _latest(history) if annotation.result == fingerprint]
 
 
 def settle(current: Sequence[Annotation], result: Result) -> Label | None:
-    """People outrank models. Among equals the last settlement stands, or else what all of them hold."""
+    """Combine annotations: people outrank models, and then the last settlement counts, or else what all agree on."""
     judgements = [annotation for annotation in current if annotation.is_judgement]
-    voices = [annotation for annotation in judgements if annotation.by == "person"] or judgements
-    voices = [annotation for annotation in voices if annotation.kind == "settlement"][-1:] or voices
-    if not voices:
+    counted = [annotation for annotation in judgements if annotation.by == "person"] or judgements
+    counted = [annotation for annotation in counted if annotation.kind == "settlement"][-1:] or counted
+    if not counted:
         return None
-    categories = {voice.category for voice in voices if voice.category}
+    categories = {each.category for each in counted if each.category}
     # To give a category and leave the grade alone is to accept the grade.
-    same_grade = len({(voice.grade or result.outcome) == "correct" for voice in voices}) == 1
-    overruling = next((voice for voice in reversed(voices) if voice.grade and same_grade), None)
+    same_grade = len({(each.grade or result.outcome) == "correct" for each in counted}) == 1
+    overruling = next((each for each in reversed(counted) if each.grade and same_grade), None)
     return Label(
         category=next(iter(categories)) if len(categories) == 1 else None,
         grade=overruling.grade if overruling else None,
         reason=overruling.reason if overruling else None,
-        note="\n".join(voice.note for voice in voices if voice.note) or None,
-        authors=tuple(sorted(voice.author for voice in voices)),
-        by="person" if voices[0].by == "person" else "model",
+        note="\n".join(each.note for each in counted if each.note) or None,
+        authors=tuple(sorted(each.author for each in counted)),
+        by="person" if counted[0].by == "person" else "model",
         disputed=len(categories) > 1 or not same_grade,
     )
 

@@ -4,10 +4,11 @@ import asyncio
 import re
 from collections.abc import Iterator, Sequence
 
-from gtfsbench.annotation.annotator import Annotator, as_annotation, category_name
+from gtfsbench.annotation.annotator import as_annotation, category_name
 from gtfsbench.annotation.case import describe
 from gtfsbench.annotation.labels import CATEGORIES
 from gtfsbench.annotation.suggest import Suggestion
+from gtfsbench.annotation.workload import Item
 from gtfsbench.grading.reply import without_reasoning
 from gtfsbench.models.exchange import Message, Model, Request
 from gtfsbench.runs.records import Result
@@ -21,13 +22,13 @@ Give the cause in one sentence. Then end with the line "Category: NAME"."""
 _LONGEST_PART = 3_000
 
 
-async def suggest_with(model: Model, annotator: Annotator, results: Sequence[Result]) -> None:
-    """Each suggestion is saved as it comes, and a failure that has one from this model is not sent again."""
-    waiting = annotator.unsuggested(results, model.name, "model")
+async def suggest_with(model: Model, items: Sequence[Item]) -> None:
+    """Ask the model about each failure that it has not yet been asked about, and save each reply as it comes."""
+    waiting = [item for item in items if item.annotator.unsuggested([item.result], model.name, "model")]
     errors: list[str] = []
 
-    async def work(queue: Iterator[Result]) -> None:
-        for result in queue:
+    async def work(queue: Iterator[Item]) -> None:
+        for annotator, result in queue:
             reply = await model.reply(_request(result, annotator.categories))
             if reply.finish == "api-error":
                 errors.append(reply.error or "")

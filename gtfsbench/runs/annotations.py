@@ -20,7 +20,7 @@ Maker = Literal["person", "model", "rule"]
 
 
 class Annotation(Record):
-    """All that one author holds of one result. Their next line of the same kind takes its place."""
+    """One author's whole opinion of one result. Their next line of the same kind replaces it."""
 
     model_config = ConfigDict(extra="ignore")  # a later release may add fields to this format
 
@@ -39,10 +39,12 @@ class Annotation(Record):
 
     @property
     def signature(self) -> str:
+        """The author, marked if it is a model."""
         return f"{self.author} (model)" if self.by == "model" else self.author
 
     @property
     def is_judgement(self) -> bool:
+        """Whether it gives a category or a grade, and is no mere suggestion."""
         return self.kind != "suggestion" and bool(self.category or self.grade)
 
 
@@ -66,7 +68,7 @@ def read_annotations(run: Path) -> Iterator[Annotation]:
 
 
 def add_annotations(run: Path, annotations: Iterable[Annotation]) -> None:
-    """They are on disk when this returns."""
+    """Append annotations. They are on disk when this returns."""
     from filelock import FileLock
 
     lines = [annotation.model_dump(mode="json", exclude_none=True) for annotation in annotations]

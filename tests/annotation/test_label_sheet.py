@@ -5,13 +5,23 @@ import openpyxl
 import pytest
 from failures import answered, run_of, say
 
+from gtfsbench.annotation import label_sheet
 from gtfsbench.annotation.annotator import Annotator
-from gtfsbench.annotation.label_sheet import export_labels, read_edits
+from gtfsbench.annotation.labels import CATEGORIES, read_labels
+from gtfsbench.annotation.workload import Item, Workload, matching
 from gtfsbench.errors import InputError
 from gtfsbench.formats.cells import cell_text
 
 AWKWARD = ("=1+1", "+1", "-a", "@SUM(1)", "\t=1", "007", "1-2", "Mar 5", "1E5", "TRUE", "25:10:00", "'a", 'é, "b"\nc')
 RESULTS = [answered(text, text, question=text, answer=text) for text in AWKWARD]
+
+
+def export_labels(annotator, results, path):
+    label_sheet.export_labels(Workload([annotator]), [Item(annotator, result) for result in results], path)
+
+
+def read_edits(annotator, path):
+    return [edit for _, edit in label_sheet.read_edits(Workload([annotator]), path)]
 
 
 @pytest.fixture
@@ -116,3 +126,48 @@ def test_an_export_never_overwrites_work(first, sheet):
     first.save(read_edits(first, sheet))
     export_labels(first, first.results(), sheet)
     assert [row["label"] for row in rows_of(sheet)] == ["logic", "logic", ""]
+
+
+def sweep(folder, **options):
+    """Two runs that fail the same questions in the same way."""
+    runs = [run_of(folder / name, *(answered(f"q{n}", "Who knows?") for n in range(12, 0, -1))) for name in "xy"]
+    workload = Workload([Annotator(run, "first", **options) for run in runs])
+    for annotator, results in workload.by_run(workload.items()):
+        annotator.apply_rules(results)
+    return workload
+
+
+@pytest.mark.parametrize("blind", [False, True])
+def test_a_sweeps_labels_go_to_excel_and_come_back_to_their_own_runs(tmp_path, blind):
+    workload = sweep(tmp_path, blind=blind, categories=["own"])
+    items, path = workload.items(), tmp_path / "labels.xlsx"
+    label_sheet.export_labels(workload, items, path)
+    workbook = openpyxl.load_workbook(path)
+    columns = {column[0].value: column for column in workbook.active.columns}
+    menus = workbook.active.data_validations.dataValidation
+    offered = {
+        name: menu.formula1 for name, column in columns.items() for menu in menus if column[-1].coordinate in menu
+    }
+    assert offered == {"label": f'"{",".join(CATEGORIES)},own"', "grade": '"correct,wrong"'}
+    assert [cell.value for cell in columns["id"][1::2]] == [f"q{n}" for n in range(1, 13)]
+    for item, cell in zip(items, columns["label"][1:], strict=True):
+        cell.value = "own" if item.annotator.run_name == "x" else "logic"
+    workbook.save(path)
+
+    assert label_sheet.import_labels(sweep(tmp_path, categories=["own"]), path) == 24
+    assert [read_labels(each.run).errors for each in workload.annotators] == [{"own": 12}, {"logic": 12}]
+
+
+def test_a_blind_sheet_gives_away_neither_the_run_nor_the_suggestion(tmp_path):
+    workload = sweep(tmp_path, blind=True)
+    label_sheet.export_labels(workload, workload.items(), tmp_path / "labels.csv")
+    rows = rows_of(tmp_path / "labels.csv")
+    assert not {"x", "y", "answer-format"} & {cell for row in rows for cell in row.values()}
+    assert len({row["run"] for row in rows}) == 24
+    assert {item.annotator.run_name for item in workload.items()[::2]} == {"x", "y"}
+    assert matching(workload.items(), "answer-format") == []
+
+
+def test_a_sheet_of_one_run_is_not_guessed_into_a_sweep(tmp_path, sheet):
+    with pytest.raises(InputError, match="no column 'run'"):
+        label_sheet.read_edits(sweep(tmp_path), sheet)

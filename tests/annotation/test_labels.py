@@ -74,7 +74,7 @@ def test_a_label_lapses_when_its_result_changes(run):
     run_of(run.path, regraded, WRONG.model_copy(update={"seconds": 1.0}))
     labels = read_labels(run)
     assert (list(labels.questions), labels.stale) == (["wrong"], ("unread",))
-    assert first.matching(first.results(), "todo") == [regraded]
+    assert [result for result in first.results() if first.matches(result, "todo")] == [regraded]
     say(first, regraded, category="logic")
     assert (read_labels(run).stale, read_labels(run).errors) == ((), {"logic": 2})
 

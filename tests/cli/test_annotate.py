@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pexpect
 import pytest
@@ -15,6 +16,7 @@ from scripted import ScriptedServer
 from gtfsbench.annotation.annotator import Annotator
 from gtfsbench.annotation.labels import read_labels
 from gtfsbench.annotation.model_suggest import suggest_with
+from gtfsbench.annotation.workload import Workload
 from gtfsbench.errors import InputError
 from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.locations import bundled
@@ -158,19 +160,23 @@ def test_a_models_suggestions_are_saved_once_and_are_not_labels(cli, run):
         printed = cli("annotate", "run", "--suggest-with", "judge", "--base-url", server.url, "--json").json
         annotator = Annotator(run, "first")
         model = open_model("judge", base_url=server.url, cache=False)
-        asyncio.run(suggest_with(model, annotator, annotator.results()))
+        asyncio.run(suggest_with(model, Workload([annotator]).items()))
         assert len(server.requests) == 3
     assert printed["suggested"] == {"column": "logic", "number": "data-structure", "prose": "logic"}
     assert printed["questions"] == {}
     assert annotator.suggestions(annotator.results()[0])[0].note == "It counts stops."
 
 
-def test_a_reply_without_a_program(tmp_path):
-    terminal = Terminal(run_of(tmp_path / "run", answered("q1")), "--author", "first")
-    terminal.press("", "Reply", "Answer: 5")
-    terminal.press("\r", "no suggestion")
-    terminal.press("e", "no program")
-    terminal.quit()
+def test_a_blind_walk_through_a_sweep(tmp_path):
+    runs = [run_of(tmp_path / name, answered("q1", f"Who knows, {at}?")) for at, name in enumerate(("alpha", "beta"))]
+    terminal = Terminal(SimpleNamespace(path=tmp_path), "--author", "first", "--blind")
+    shown = terminal.press("", "1 of 2", "Reply", "Who knows")
+    logic_first = 1 if "Who knows, 0" in shown else -1
+    shown += terminal.press("\r", "no suggestion") + terminal.press("e", "no program") + terminal.press("h", "Any key")
+    shown += terminal.press(" 2", "2 of 2") + terminal.press("3", "All are done") + terminal.quit()
+    assert "judged 2 of 2" in shown
+    assert [word for word in ("alpha", "beta", "Suggested") if word in shown] == []
+    assert [read_labels(run).errors for run in runs[::logic_first]] == [{"logic": 1}, {"data-structure": 1}]
 
 
 def test_only_the_same_feed_will_do(run, tmp_path):

@@ -2,8 +2,9 @@
 
 import getpass
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -11,9 +12,14 @@ from gtfsbench.cli.options import AsJson, Backend, BaseUrl, print_json
 from gtfsbench.errors import InputError
 from gtfsbench.terminal import notice
 
+if TYPE_CHECKING:
+    from gtfsbench.annotation.annotator import Annotator
+    from gtfsbench.annotation.workload import Item
+    from gtfsbench.runs.records import Result
+
 
 def command(
-    path: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")],
+    path: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder, or a sweep's.")],
     author: Annotated[
         str | None,
         typer.Option("--author", metavar="NAME", envvar="GTFSBENCH_AUTHOR", help="Default: your login name."),
@@ -29,6 +35,7 @@ def command(
     disagreements: Annotated[
         bool, typer.Option("--disagreements", help="Walk through what annotators dispute, and settle it.")
     ] = False,
+    blind: Annotated[bool, typer.Option("--blind", help="Hide the model and the suggestions.")] = False,
     export: Annotated[
         Path | None, typer.Option("--export", metavar="FILE", help="Write a .csv or .xlsx sheet to label.")
     ] = None,
@@ -47,57 +54,71 @@ def command(
 ) -> None:
     """Label a run's failures by their cause, and overrule wrong grades, in the terminal or in a spreadsheet."""
     from gtfsbench.annotation.annotator import Annotator
-    from gtfsbench.annotation.label_sheet import export_labels, read_edits
-    from gtfsbench.annotation.labels import read_labels
-    from gtfsbench.cli.terminal.annotate_screen import show_labels
-    from gtfsbench.runs.folder import Run
+    from gtfsbench.annotation.label_sheet import export_labels, import_labels
+    from gtfsbench.annotation.workload import Workload, matching
+    from gtfsbench.runs.shards import open_runs, parts_of
 
-    run = Run(path)
+    runs = [part for run in open_runs([path]) for part in parts_of(run)]
     if as_model and not author:
         raise InputError("--as-model needs the model's name: give it with --author.")
     if disagreements and (export or edited):
         raise InputError("Disagreements are settled in the terminal. Drop --disagreements, or the sheet.")
+    if feed and len({run.info.fingerprints.get("feed") for run in runs} - {None}) > 1:
+        raise InputError("--feed names one feed, and these runs have several. Give the folder of one run.")
     name = _login() if author is None else author
-    annotator = Annotator(run, name, "model" if as_model else "person", categories=categories or (), feed=feed)
+    by: Literal["person", "model"] = "model" if as_model else "person"
+    workload = Workload([Annotator(run, name, by, categories=categories or (), feed=feed, blind=blind) for run in runs])
     counts = {}
     if edited:
-        edits = read_edits(annotator, edited)
-        annotator.save(edits)
-        counts["imported"] = len(edits)
-        notice(f"Imported changes to {len(edits):,} questions, as {annotator.author}'s.")
-    results = annotator.results(correct_too=correct_too)
+        counts["imported"] = import_labels(workload, edited)
+        notice(f"Imported changes to {counts['imported']:,} questions, as {name.strip()}'s.")
+    items = workload.items(correct_too=correct_too)
     if disagreements:
-        results = [result for result in results if (label := annotator.label(result)) and label.disputed]
-    annotator.apply_rules(results)
-    chosen = annotator.matching(results, words)
+        items = [item for item in items if (label := item.annotator.label(item.result)) and label.disputed]
+    for annotator, results in workload.by_run(items):
+        annotator.apply_rules(results)
+    chosen = matching(items, words)
     if suggester:
-        import asyncio
-
-        from gtfsbench.annotation.model_suggest import suggest_with
-        from gtfsbench.models.open import open_model
-
-        asyncio.run(suggest_with(open_model(suggester, base_url=base_url), annotator, chosen))
+        _suggest(chosen, suggester, base_url)
     if export:
-        export_labels(annotator, chosen, export)
+        export_labels(workload, chosen, export)
         counts["exported"] = len(chosen)
         notice(f"Wrote {len(chosen):,} rows to {export}. Fill in label, note, grade and reason, then --import it.")
     if not (as_json or export or edited):
-        if not results:
+        if not items:
             notice(f"There are no {'disagreements' if disagreements else 'failures'} to walk through.")
         elif sys.stdin.isatty() and sys.stdout.isatty():
             from gtfsbench.cli.terminal.annotate_walk import Walk
             from gtfsbench.execute.sandbox import open_sandbox
 
             with open_sandbox(sandbox, repeatable=True) as box:
-                Walk(annotator, results, box, settling=disagreements).run(words)
+                Walk(workload, items, box, settling=disagreements).run(words)
         else:
             notice("This is not a terminal, so nothing is asked. To label in a sheet, use --export and --import.")
-    labels = read_labels(run)
     if as_json:
-        suggested = {result.id: found[0].category for result in chosen if (found := annotator.suggestions(result))}
-        print_json({"run": str(path), **counts, **labels.model_dump(mode="json"), "suggested": suggested})
+        printed = [_as_json(annotator, results) for annotator, results in workload.by_run(chosen)]
+        print_json(counts | ({"runs": printed} if workload.is_sweep else printed[0]))
     else:
-        show_labels(labels)
+        from gtfsbench.cli.terminal.annotate_screen import show_totals
+
+        show_totals(workload)
+
+
+def _suggest(items: "Sequence[Item]", model: str, base_url: str | None) -> None:
+    import asyncio
+
+    from gtfsbench.annotation.model_suggest import suggest_with
+    from gtfsbench.models.open import open_model
+
+    asyncio.run(suggest_with(open_model(model, base_url=base_url), items))
+
+
+def _as_json(annotator: "Annotator", results: "Sequence[Result]") -> dict[str, object]:
+    from gtfsbench.annotation.labels import read_labels
+
+    labels = read_labels(annotator.run).model_dump(mode="json")
+    suggested = {result.id: found[0].category for result in results if (found := annotator.suggestions(result))}
+    return {"run": str(annotator.run.path), **labels, "suggested": suggested}
 
 
 def _login() -> str:

@@ -10,7 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 from gtfsbench.annotation.case import describe
-from gtfsbench.annotation.labels import Labels
+from gtfsbench.annotation.labels import Labels, read_labels
+from gtfsbench.annotation.workload import Workload
 from gtfsbench.cli.terminal.program import show_execution, show_program
 from gtfsbench.execute.program import Program
 from gtfsbench.runs.annotations import Annotation, result_fingerprint
@@ -26,7 +27,7 @@ _LONGEST_PART = 5_000  # more than a screen shows, and little enough to lay out 
 
 
 def show_case(title: str, result: Result, opinions: Sequence[Annotation], categories: Sequence[str], said: str) -> None:
-    """One screen. The longest parts are cut until it fits."""
+    """Fill one screen with a result. The longest parts are cut until it fits."""
     out, case = console(), describe(result)
     program = result.final.program
     parts = [
@@ -59,6 +60,7 @@ def show_case(title: str, result: Result, opinions: Sequence[Annotation], catego
 
 
 def show_whole(result: Result) -> None:
+    """Print every attempt in full."""
     out, case = console(), describe(result)
     out.print(printable(case.question), style="bold")
     for number, attempt in enumerate(result.attempts, 1):
@@ -77,12 +79,25 @@ def show_whole(result: Result) -> None:
 
 
 def show_history(history: Sequence[Annotation], result: Result) -> None:
+    """Print a question's annotations, oldest first."""
     for annotation in history:
         earlier = "" if annotation.result == result_fingerprint(result) else " (of an earlier result)"
         console().print(printable(f"{annotation.time} {_heading(annotation)}{earlier}: {_opinion(annotation)}"))
 
 
-def show_labels(labels: Labels) -> None:
+def show_totals(workload: Workload) -> None:
+    """Print each run's errors by category. In blind mode, print only how much of the work is done."""
+    if workload.blind:
+        judged = [item.annotator.own(item.result).is_judgement for item in workload.items()]
+        console().print(f"You have judged {sum(judged):,} of {len(judged):,}. Without --blind, the totals are shown.")
+        return
+    for annotator in workload.annotators:
+        if workload.is_sweep:
+            console().print(printable(annotator.run_name), style="bold")
+        _show_labels(read_labels(annotator.run))
+
+
+def _show_labels(labels: Labels) -> None:
     out, questions = console(), labels.questions.values()
     table = Table("Error category", "Failures")
     for category, count in {**labels.errors, "no category yet": labels.uncategorised}.items():
@@ -95,11 +110,7 @@ def show_labels(labels: Labels) -> None:
         "To label again, because their result has changed": len(labels.stale),
     }
     lines = [f"{remark}: {count:,}" for remark, count in remarks.items() if count]
-    for score in labels.suggestions:
-        lines.append(f"Suggestions by {score.author} matched {score.matched:,} of {score.total:,} labels.")
-    for pair in labels.agreement:
-        kappa = "undefined" if pair.kappa is None else f"{pair.kappa:.2f}"
-        lines.append(f"{pair.first} and {pair.second} agree on {pair.agreed:,} of {pair.total:,}: kappa {kappa}.")
+    lines += [score.sentence for score in labels.suggestions] + [pair.sentence for pair in labels.agreement]
     for line in lines:
         out.print(printable(line))
 

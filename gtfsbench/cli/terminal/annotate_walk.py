@@ -11,6 +11,7 @@ from prompt_toolkit.layout import FormattedTextControl, Layout, Window
 
 from gtfsbench.annotation.annotator import Annotator
 from gtfsbench.annotation.case import describe
+from gtfsbench.annotation.workload import Item, Workload, matching
 from gtfsbench.cli.terminal.annotate_screen import show_case, show_history, show_whole
 from gtfsbench.cli.terminal.program import show_execution
 from gtfsbench.errors import GtfsbenchError
@@ -25,10 +26,12 @@ _MOVES = {"s": 1, " ": 1, Keys.Right: 1, "b": -1, Keys.Left: -1}
 
 
 class Walk:
-    def __init__(self, annotator: Annotator, results: Sequence[Result], sandbox: Sandbox, *, settling: bool) -> None:
-        self._annotator, self._every, self._sandbox = annotator, results, sandbox
+    """Shows one result at a time, and saves each action at once. With `settling`, disputes are settled."""
+
+    def __init__(self, workload: Workload, items: Sequence[Item], sandbox: Sandbox, *, settling: bool) -> None:
+        self._workload, self._every, self._sandbox = workload, items, sandbox
         self._kind: Kind = "settlement" if settling else "label"
-        self._shown, self._words = results, ""
+        self._shown, self._words = items, ""
         self._place = 0
         self._trail: list[int] = []  # the places that were left by judging them, for going back
         self._said = ""
@@ -44,11 +47,17 @@ class Walk:
             "/": lambda _: self._filter(prompt("Filter (words, or todo; nothing for all): ")),
         }
 
+    @property
+    def _annotator(self) -> Annotator:
+        """That of the run whose result is on the screen."""
+        return self._shown[self._place].annotator
+
     def run(self, words: str) -> None:
+        """Start with this filter, and go on until the user quits."""
         self._filter(words)
         with suppress(EOFError):  # the terminal has gone
             while True:
-                result = self._shown[self._place]
+                result = self._shown[self._place].result
                 self._show(result)
                 if (key := _read_key()) in _QUIT:
                     return
@@ -77,16 +86,16 @@ class Walk:
         others = [a for a in current if a.is_judgement and a != own and self._may_see(a)]
         opinions = [*self._annotator.suggestions(result), *others, *([own] if own in current else [])]
         title = f"{self._place + 1:,} of {len(self._shown):,}: {result.id} ({result.category})"
+        title += f", {self._annotator.run_name}" if self._workload.is_sweep and not self._workload.blind else ""
         title += f", filter: {self._words}" if self._words else ""
         show_case(title, result, opinions, self._annotator.categories, self._said)
         self._said = ""
 
     def _may_see(self, annotation: Annotation) -> bool:
-        return (
-            self._kind == "settlement"
-            or annotation.kind == "suggestion"
-            or (annotation.author, annotation.by) == (self._annotator.author, self._annotator.by)
-        )
+        if annotation.kind == "suggestion":
+            return not self._workload.blind
+        is_own = (annotation.author, annotation.by) == (self._annotator.author, self._annotator.by)
+        return is_own or self._kind == "settlement"
 
     def _own(self, result: Result) -> Annotation:
         return self._annotator.own(result, self._kind)
@@ -108,13 +117,16 @@ class Walk:
     def _go_on(self, start: int) -> None:
         """To the next question that this author has not judged."""
         places = [*range(start, len(self._shown)), *range(start)]
-        waiting = next((place for place in places if not self._own(self._shown[place]).is_judgement), None)
+        waiting = next((place for place in places if not self._is_judged(self._shown[place])), None)
         self._place = places[0] if waiting is None else waiting
         if waiting is None:
             self._said = f"{self._said} All are done: q quits.".strip()
 
+    def _is_judged(self, item: Item) -> bool:
+        return item.annotator.own(item.result, self._kind).is_judgement
+
     def _filter(self, words: str) -> None:
-        if shown := self._annotator.matching(self._every, words):
+        if shown := matching(self._every, words):
             self._shown, self._words, self._trail = shown, words.strip(), []
             self._go_on(0)
         else:

@@ -16,6 +16,7 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
+from gtfsbench.annotation.case import DECLINING
 from gtfsbench.execute.program import Execution
 from gtfsbench.formats.natural_order import natural_key
 from gtfsbench.models.exchange import Message
@@ -152,7 +153,7 @@ class _Questions:
 
 def _expected(result: Result) -> str:
     if not result.question.answerable:
-        return "to decline, as the feed holds no answer"
+        return DECLINING
     return _text(result.expected) if result.question.labelled else "not known"
 
 

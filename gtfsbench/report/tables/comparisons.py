@@ -152,16 +152,8 @@ def _errors(group: Group) -> Table:
             "labels not counted, since their results have changed": counted.stale,
         }
         notes += [f"{entry.key}: {state}: {count:,}." for state, count in states.items() if count]
-        for each in counted.agreement:
-            kappa = "undefined" if each.kappa is None else f"{each.kappa:.2f}"
-            notes.append(
-                f"{entry.key}: {each.first} and {each.second} agree on {each.agreed:,} of {each.total:,}; "
-                f"Cohen's kappa is {kappa}."
-            )
-        notes += [
-            f"{entry.key}: the suggestion of {each.author} matched {each.matched:,} of {each.total:,} labels."
-            for each in counted.suggestions
-        ]
+        notes += [f"{entry.key}: {each.sentence}" for each in counted.agreement]
+        notes += [f"{entry.key}: {each.sentence}" for each in counted.suggestions]
     for row in group.published.rows if group.published else ():
         if row.errors:
             columns[f"{row.name} (published)"] = (row.errors, sum(row.errors.values()))
