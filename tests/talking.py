@@ -49,7 +49,7 @@ def odd_feed(folder):
     names = {"E1": "Elm Street", "E2": "Elm Street", "FH": "Friday Quay", "EG": "Église Saint-André"}
     names |= {"F1": "=1+1", "ESC": "Red\x1b[31m $x^$ Road"}
     for key, name in names.items():
-        stop = {"stop_id": key, "stop_name": name, "stop_lat": "50.1", "stop_lon": "-4.1"}
+        stop = {"stop_id": key, "stop_name": name, "stop_lat": "50.2" if key == "E2" else "50.1", "stop_lon": "-4.1"}
         rows.append(",".join(stop.get(column, "") for column in header.split(",")))
     (folder / "stops.txt").write_text("\n".join((header, *rows, "")), encoding="utf-8")
     return folder

@@ -7,6 +7,8 @@ from pydantic import JsonValue
 
 from gtfsbench.execute.program import FAILURES, Program, Status
 from gtfsbench.grading.compare import answer_from_rows
+from gtfsbench.grounding.findings import Finding
+from gtfsbench.grounding.names import Match as Match
 from gtfsbench.record import Record
 
 if TYPE_CHECKING:
@@ -14,24 +16,12 @@ if TYPE_CHECKING:
 
 Absence = Literal["no-service", "outside-dates", "not-in-feed"]
 ABSENCES = {"no-service": "No service", "outside-dates": "Outside the feed's dates", "not-in-feed": "Not in this feed"}
-
-
-class Match(Record):
-    """Something in the feed that words of a question name."""
-
-    words: str
-    kind: str  # `stop`, `route`, or the column that holds it, such as `trip_id`
-    id: str  # of a stop, its place's
-    name: str
-    exact: bool = True
-    detail: str = ""  # what tells it from its namesakes
-
-    def __str__(self) -> str:
-        what = self.name if self.name == self.id else f"{self.name} (id {self.id})"
-        return f"{self.kind} {what}" + (f", {self.detail}" if self.detail else "")
+_VERDICTS = ABSENCES | FAILURES | {"declined": "Cannot answer"}
 
 
 class Day(Record):
+    """A date that an answer is about, and what the feed says of it."""
+
     date: datetime.date
     weekday: str
     origin: str = ""  # why this date, where the question does not spell it out
@@ -56,14 +46,15 @@ class Grounds(Record):
     dates: tuple[Day, ...] = ()
     notes: tuple[str, ...] = ()  # estimated times and frequencies
     warnings: tuple[str, ...] = ()  # reasons to doubt that the program answers the question
+    findings: tuple[Finding, ...] = ()  # all that the checks found, each with a `kind` for code to read
 
 
 class Answer(Record):
     """Only the status `ok` has rows. With any other, `message` says why there are none."""
 
-    status: Status | Absence | Literal["no-program"]
+    status: Status | Absence | Literal["no-program", "declined"]
     message: str | None = None
-    question: str | None = None  # as the model was asked it, with its dates spelt out
+    question: str | None = None  # the user's words; of a short follow-up, the whole question
     follows_up: bool = False  # whether it leans on earlier questions
     program: Program | None = None
     columns: list[str] = []
@@ -87,7 +78,7 @@ class Answer(Record):
     @property
     def verdict(self) -> str:
         """Why there are no rows, in words."""
-        return f"{(ABSENCES | FAILURES).get(self.status, 'No answer')}: {self.message}"
+        return f"{_VERDICTS.get(self.status, 'No answer')}: {self.message}"
 
     def frame(self) -> "pd.DataFrame":
         """The rows, with ids as text and whole numbers whole even beside blanks."""

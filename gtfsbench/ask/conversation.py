@@ -5,22 +5,23 @@ import re
 import time
 import uuid
 from dataclasses import dataclass, replace
-from datetime import date
-from functools import cached_property
+from datetime import date, datetime
 
-from gtfsbench.ask.answer import Answer, Grounds
+from gtfsbench.ask.answer import Answer
 from gtfsbench.ask.blocking import wait_for
-from gtfsbench.ask.evidence import Intent, Review
-from gtfsbench.ask.follow_up import in_full, on_date
+from gtfsbench.ask.evidence import checked_answer, understood
+from gtfsbench.ask.programs import with_date
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.execute.program import Program
 from gtfsbench.execute.sandbox import Sandbox
 from gtfsbench.feed.loaded import LoadedFeed
-from gtfsbench.grounding.dates import Calendar
+from gtfsbench.grounding.calendar import read_moment
 from gtfsbench.grounding.index import FeedIndex
-from gtfsbench.grounding.mentions import find_mentions
-from gtfsbench.grounding.names import Choose, settle_names, unknown_names
+from gtfsbench.grounding.names import Choose, choose_among
 from gtfsbench.grounding.query import Query
+from gtfsbench.grounding.question.dates import find_dates
+from gtfsbench.grounding.resolve import LONGEST_QUESTION, resolve
+from gtfsbench.grounding.resolved import Resolved
 from gtfsbench.models.exchange import Message, Model
 from gtfsbench.models.prices import Prices
 from gtfsbench.modes.attempt import Solution
@@ -32,24 +33,26 @@ SHOWN_ROWS = 10_000
 ALL_ROWS = 10_000_000
 _ALL_ROWS_TIMEOUT = 300.0
 _TURNS_KEPT = 3
-_LONGEST_QUESTION = 4000
-# A fixed date is added only to these: "How many stops are there on 2026-12-25?" is another question.
-_ABOUT_SERVICE = re.compile(
-    r"(?i)\b(?:depart|leav|arriv|trip|run|journey|headway|frequen|often|first|last|peak|vehicle|bus|train|tram|ferr"
-    r"|servic|timetable|schedul|operat|block|earliest|latest|busiest)"
-)
-_DATE_MARK = r"""'\$date'|"\$date"|\$date\b"""
-_PYTHON_TEXT = r"""#.*|(?P<quote>"{3}|'{3}|["'])(?s:\\.|[^\\])*?(?P=quote)"""
 _NO_PROGRAM = {"length": "Its reply was cut off.", "refused": "It refused.", "stop": "Put the question another way."}
 
 
 @dataclass(frozen=True)
+class Understood:
+    """A question that is ready to be asked: no name in it is ambiguous, and every date can be read."""
+
+    query: Query
+    resolved: Resolved
+
+
+@dataclass(frozen=True)
 class _Turn:
-    intent: Intent
+    question: Understood
     messages: tuple[Message, Message]
 
 
 class Conversation:
+    """What `ask`, the REPL, the API and the MCP server share. Questions take the path of `run --mode ps`."""
+
     def __init__(
         self,
         feed: LoadedFeed,
@@ -59,23 +62,45 @@ class Conversation:
         base_url: str | None = None,
         prices: Prices | None = None,
         timeout: float = 10.0,
+        recipe: str | None = None,
+        now: datetime | str | None = None,
     ) -> None:
         self.feed, self.sandbox, self.timeout, self.prices = feed, sandbox, timeout, prices
         self.index = FeedIndex(feed)
-        self.calendar = Calendar(self.index)
         self.date: date | None = None  # the service date of questions that give none
         self.model = model or os.environ.get("GTFSBENCH_MODEL") or "local"
+        self._now = read_moment(now) if isinstance(now, str) else now
         self._base_url = base_url
         self._opened: Model | None = None
         self._turns: list[_Turn] = []
         self._session = uuid.uuid4().hex
-        self._last_date: date | None = None
+        self._recipes: dict[str, Recipe] = {}
+        self._chosen_recipe: str | None = None
+        if recipe:
+            self.use_recipe(recipe)
 
-    @cached_property
-    def _recipe(self) -> Recipe:
-        return open_recipe(RecipeOptions("assisted", self.feed))
+    @property
+    def now(self) -> datetime:
+        """The moment that "now" and "today" refer to, on the feed's clock."""
+        return self.index.calendar.on_clock(self._now) if self._now else self.index.calendar.now()
+
+    @property
+    def recipe(self) -> str:
+        """The name of the recipe that the next question takes."""
+        return self._chosen_recipe or "assisted"
+
+    @property
+    def last_question(self) -> Understood | None:
+        """The latest question that got a program."""
+        return self._turns[-1].question if self._turns else None
+
+    def use_recipe(self, name: str) -> None:
+        """Take a built-in recipe or a recipe file from now on. A file is read again."""
+        self._recipes[name] = open_recipe(RecipeOptions(name, self.feed))
+        self._chosen_recipe = name
 
     def use_model(self, model: str, prices: Prices | None) -> None:
+        """Ask another model from now on."""
         from gtfsbench.models.open import open_model
 
         opened = open_model(model, base_url=self._base_url)
@@ -83,36 +108,59 @@ class Conversation:
         self.model, self._opened, self.prices = model, opened, prices
 
     def fix_date(self, words: str | None) -> None:
+        """Set the service date from words such as "25 December", or with None clear it."""
         if words is None:
             self.date = None
             return
-        rest, dates = self.calendar.spell_out(words, self.date)
-        if not re.fullmatch(r"(on )?[\d-]{10}", rest) or len(dates) != 1:
-            raise InputError(f"'{words}' is not a date. Write 2026-12-25, 25 December, Saturday or today.")
-        if not self.calendar.covers(day := min(dates)):
-            raise InputError(f"{day} is outside the feed's dates: it covers {self.calendar.span()}.")
+        calendar, text = self.index.calendar, "on " + words.strip().removeprefix("on ")
+        dates, faults = find_dates(calendar, text, self.now.date(), self.date)
+        if faults:
+            raise InputError(faults[0])
+        if len(dates) != 1 or dates[0].kind == "period" or text[3:] != dates[0].words:
+            raise InputError(f"'{words}' is not a date. Write 2026-12-25, 25 December, Saturday, weekday or today.")
+        if not calendar.covers(day := dates[0].first):
+            raise InputError(f"{day} is outside the feed's dates: it covers {calendar.span()}.")
         self.date = day
 
-    def read_dates(self, text: str) -> tuple[str, dict[date, str]]:
-        names = [mention.words for mention in find_mentions(self.index, text) if mention.exact]
-        return self.calendar.spell_out(text, self.date or self._last_date, names)
+    def understand(self, question: str, choose: Choose) -> Understood:
+        """Resolve a question's names and dates. `choose` is asked which of several namesakes are meant."""
+        _check_text(question)
+        if not 0 < len(question := question.strip()) <= LONGEST_QUESTION:
+            raise InputError(f"Ask a question, of {LONGEST_QUESTION:,} characters at most.")
+        history = tuple(message for turn in self._turns for message in turn.messages)
+        earlier = tuple(turn.question.resolved for turn in self._turns)
+        query = Query(question, history, self.now, self.date, earlier)
+        resolved = resolve(self.index, query)
+        if resolved.bad_dates:
+            raise InputError(resolved.bad_dates[0])
+        # A follow-up that became a whole question keeps the choices that were made for it.
+        before = self._turns[-1].question.query.chosen if resolved.text != question else {}
+        chosen = {
+            name.words: before.get(name.words) or choose_among(self.index, name, choose)
+            for name in resolved.names
+            if name.is_ambiguous
+        }
+        query = replace(query, chosen=chosen)
+        return Understood(query, resolve(self.index, query) if chosen else resolved)
 
-    def answer(self, intent: Intent) -> Answer:
+    def answer(self, question: Understood) -> Answer:
         """Have the model write a program for an understood question, and run it."""
         started = time.perf_counter()
-        solution = self._solve(intent.question or "")
-        attempts, last = solution.attempts, solution.final
+        solution = self._solve(question.query)
+        attempts, last, resolved = solution.attempts, solution.final, question.resolved
         if last.program and last.execution:
-            answer = Review(self.index, self.calendar, last.program, intent).answer(last.execution)
+            answer = checked_answer(self.index, last.program, last.execution, resolved, solution.warnings)
             turn = (attempts[0].request.messages[-1], Message(role="assistant", content=fenced(last.program)))
-            self._turns = [*self._turns, _Turn(replace(intent, earlier=()), turn)][-_TURNS_KEPT:]
-            self._last_date = next((day.date for day in answer.grounds.dates if day.in_feed), self._last_date)
+            self._turns = [*self._turns, _Turn(question, turn)][-_TURNS_KEPT:]
         elif last.reply.finish in ("api-error", "too-long"):
             raise GtfsbenchError(f"The model did not answer: {last.reply.error}")
         else:
-            message = f"The model wrote no program. {_NO_PROGRAM[last.reply.finish]}"
-            grounds = Grounds(names=tuple(intent.names))
-            answer = Answer(status="no-program", message=message, question=intent.question, grounds=grounds)
+            answer = Answer(
+                status="no-program" if last.declined is None else "declined",
+                message=last.declined or f"The model wrote no program. {_NO_PROGRAM[last.reply.finish]}",
+                question=resolved.text,
+                grounds=understood(self.index, resolved),
+            )
         replies = [attempt.reply for attempt in attempts]
         used = {
             "model": self.open_model().name,
@@ -125,17 +173,17 @@ class Conversation:
         }
         return answer.model_copy(update=used)
 
-    def run(self, program: Program, intent: Intent | None = None, *, max_rows: int = SHOWN_ROWS) -> Answer:
+    def run(self, program: Program, resolved: Resolved | None = None, *, max_rows: int = SHOWN_ROWS) -> Answer:
         """Run the user's own program, in which `$date` is the fixed date. Python's names last until `reset`."""
         _check_text(program.text)
         if re.search(r"\$date\b", program.text):
             if self.date is None:
                 raise InputError("The program uses $date, and no date is fixed. Fix one first: /date 2026-12-25")
-            program = program.model_copy(update={"text": _with_date(program, self.date)})
+            program = with_date(program, self.date)
         execution = self.sandbox.run(
             program, feed=self.feed, session=self._session, timeout=self.timeout, max_rows=max_rows
         )
-        answer = Review(self.index, self.calendar, program, intent or Intent()).answer(execution)
+        answer = checked_answer(self.index, program, execution, resolved)
         return answer.model_copy(update={"seconds": execution.seconds})
 
     def amend(self, answer: Answer, program: Program) -> Answer:
@@ -143,9 +191,9 @@ class Conversation:
         if answer.question is None or not self._turns:
             return self.run(program)
         turn = self._turns[-1]
-        amended = self.run(program, replace(turn.intent, earlier=[each.intent for each in self._turns[:-1]]))
-        mended = Message(role="assistant", content=fenced(amended.program or program))
-        self._turns[-1] = replace(turn, messages=(turn.messages[0], mended))
+        amended = self.run(program, turn.question.resolved)
+        corrected = Message(role="assistant", content=fenced(amended.program or program))
+        self._turns[-1] = replace(turn, messages=(turn.messages[0], corrected))
         return amended
 
     def whole(self, answer: Answer) -> Answer:
@@ -171,9 +219,10 @@ class Conversation:
 
     def forget(self) -> None:
         """The next question starts afresh."""
-        self._turns, self._last_date = [], None
+        self._turns = []
 
     def reset(self) -> None:
+        """Forget earlier questions, the fixed date and Python's names."""
         self.forget()
         self.date = None
         self.sandbox.end_session(self._session)
@@ -184,51 +233,24 @@ class Conversation:
         if opened:
             wait_for(opened.close())
 
-    def understand(self, question: str, choose: Choose) -> Intent:
-        """The dates and names of a question. `choose` is asked which of several namesakes are meant."""
-        _check_text(question)
-        if not 0 < len(question := question.strip()) <= _LONGEST_QUESTION:
-            raise InputError(f"Ask a question, of {_LONGEST_QUESTION:,} characters at most.")
-        text, dates = self.read_dates(question)
-        if self._turns:
-            text = in_full(self.index, text, self._turns[-1].intent.question or "")
-            dates = dict.fromkeys(self.read_dates(text)[1], "as before") | dates
-        settled, names = settle_names(self.index, text, choose)
-        if self.date and not dates and _ABOUT_SERVICE.search(text):
-            settled, dates = on_date(settled, self.date), {self.date: "fixed"}
-        earlier = [turn.intent for turn in self._turns]
-        return Intent(settled, names, unknown_names(self.index, text, names), dates, earlier)
-
     def open_model(self) -> Model:
+        """The model, loaded if it is not yet."""
         from gtfsbench.models.open import open_model
 
         self._opened = self._opened or open_model(self.model, base_url=self._base_url)
         self._opened.fingerprint()  # a first use may download weights, and in this thread Ctrl-C can stop that
         return self._opened
 
-    def _solve(self, text: str) -> Solution:
+    def _solve(self, query: Query) -> Solution:
         model = self.open_model()
-        mode = PsMode(self._recipe, self.sandbox, self.feed, self.timeout, SHOWN_ROWS)
-        history = tuple(message for turn in self._turns for message in turn.messages)
+        if self.recipe not in self._recipes:
+            self._recipes[self.recipe] = open_recipe(RecipeOptions(self.recipe, self.feed))
+        mode = PsMode(self._recipes[self.recipe], self.sandbox, self.feed, self.timeout, SHOWN_ROWS)
         try:
-            return wait_for(mode.answer(Query(text, history), model))
+            return wait_for(mode.answer(query, model))
         except KeyboardInterrupt:
             self.sandbox.interrupt()  # the model's program runs in a thread that Ctrl-C does not reach
             raise
-
-
-def _with_date(program: Program, day: date) -> str:
-    """A Python `feed` has its dates as YYYYMMDD, so any other form would match no row. Inside a string, it is SQL."""
-
-    def in_sql(text: str) -> str:
-        return re.sub(_DATE_MARK, f"'{day}'", text)
-
-    def in_python(found: re.Match[str]) -> str:
-        return f"'{day:%Y%m%d}'" if re.fullmatch(_DATE_MARK, found[0]) else in_sql(found[0])
-
-    if program.language == "sql":
-        return in_sql(program.text)
-    return re.sub(rf"{_PYTHON_TEXT}|{_DATE_MARK}", in_python, program.text)
 
 
 def _check_text(text: str) -> None:

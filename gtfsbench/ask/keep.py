@@ -6,6 +6,10 @@ from gtfsbench.ask.answer import Answer
 from gtfsbench.ask.conversation import Conversation
 from gtfsbench.errors import InputError
 from gtfsbench.grading.compare import grade_rows
+from gtfsbench.grounding.index import literal
+from gtfsbench.grounding.query import Query
+from gtfsbench.grounding.question.follow_up import labelled, with_ending
+from gtfsbench.grounding.resolved import Resolved
 from gtfsbench.sets.fields import question_from
 from gtfsbench.sets.files import append_question
 from gtfsbench.sets.question import Question
@@ -13,8 +17,25 @@ from gtfsbench.sets.question import Question
 _EXACT = 1e-6
 
 
+def standing_alone(query: Query, resolved: Resolved) -> str:
+    """The question with its dates and its choices among namesakes written in, so that it means the same on any day."""
+    swaps = {each.span: str(each.first) for each in resolved.dates if each.kind in ("date", "relative", "weekday")}
+    swaps |= {each.span: f"on {each.first}" for each in resolved.dates if each.kind == "relative"}
+    for each in resolved.times:
+        if each.kind == "now":
+            swaps[each.span] = f"{each.words} (it is {resolved.now:%H:%M} on {resolved.now.date()})"
+    for name in resolved.names:
+        if name.words in query.chosen:
+            ids = [f"{each.kind}_id {literal(key)}" for each in name.meanings for key in each.ids]
+            swaps[labelled(resolved.text, name.span)] = " or ".join(ids)
+    text = resolved.text
+    for (start, end), words in sorted(swaps.items(), reverse=True):
+        text = text[:start] + words + text[end:]
+    return next((with_ending(text, f"on {each.first}") for each in resolved.dates if each.kind == "fixed"), text)
+
+
 def keep_question(conversation: Conversation, answer: Answer, text: str, path: Path) -> Question:
-    """Only a program that gives the same answer on its own, as a run will need it to, is kept."""
+    """Add the question to a file, if its program gives the same answer on its own, as a run will need it to."""
     if answer.truncated or answer.program is None:
         raise InputError(f"An answer of over {len(answer.rows):,} rows cannot be graded. Narrow the program.")
     fields = {"id": "q1", "question": text, "answer": answer.value, "reference": answer.program.model_dump()}

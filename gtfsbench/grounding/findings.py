@@ -42,6 +42,8 @@ KINDS: dict[str, tuple[Level, bool]] = {
     "misses-transfers": ("warning", True),
     "unknown-name": ("warning", False),
     "bad-date": ("warning", False),
+    "ambiguous-name": ("warning", False),
+    "not-checked": ("warning", False),
     # What the feed does to a right program's answer.
     "partly-covered": ("warning", False),
     "repeated-runs": ("warning", False),

@@ -5,10 +5,14 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from gtfsbench.feed.loaded import LoadedFeed
+from rapidfuzz import fuzz, process, utils
+
+from gtfsbench.feed.loaded import FeedReader, LoadedFeed
 from gtfsbench.feed.loading.tables import quoted
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.feed.views.catalogue import VIEWS
+from gtfsbench.grounding.calendar import Calendar
+from gtfsbench.grounding.question.gazetteer import LONGEST_NAME, Gazetteer
 
 # The columns of the views that show another column's values.
 SHOWS = {
@@ -27,6 +31,8 @@ NAMED = {
 
 
 class Value(NamedTuple):
+    """A value, and where the feed has it."""
+
     table: str
     column: str
     value: str
@@ -38,14 +44,29 @@ def literal(text: str) -> str:
 
 
 class FeedIndex:
+    """Look-ups in one feed, outside the sandbox. Each part is built when it is first needed."""
+
     def __init__(self, feed: LoadedFeed) -> None:
         self.feed = feed
-        self._connection = feed.connect()
+        self._reader = FeedReader(feed)
 
     def rows(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
-        """Our own queries only. Safe to call from any thread."""
-        with self._connection.cursor() as cursor:
-            return cursor.execute(sql, parameters).fetchall()
+        """Run one of our own queries, never a user's or a model's. Safe to call from any thread."""
+        return self._reader.rows(sql, parameters)
+
+    def close(self) -> None:
+        """Release the feed's database."""
+        self._reader.close()
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        """The feed's dates."""
+        return Calendar(self)
+
+    @cached_property
+    def gazetteer(self) -> Gazetteer:
+        """The feed's names."""
+        return Gazetteer(self)
 
     @cached_property
     def tables(self) -> dict[str, list[str]]:
@@ -70,30 +91,45 @@ class FeedIndex:
     def is_text(self, column: str) -> bool:
         """Whether it holds ids or names, and not numbers, dates or times."""
         fields = [table.fields[column] for table in TABLES.values() if column in table.fields]
-        return column in SHOWS or (bool(fields) and all(field.kind == "text" for field in fields))
+        return column in (*SHOWS, "mode") or (bool(fields) and all(field.kind == "text" for field in fields))
 
     def _sources(self, column: str) -> list[tuple[str, str]]:
         names = SHOWS.get(column, (column,))
-        return [(table, name) for table, columns in self.tables.items() for name in names if name in columns]
+        return [(quoted(t), quoted(name)) for t, columns in self.tables.items() for name in names if name in columns]
 
-    def has(self, column: str, value: str) -> bool:
-        return any(
-            self.rows(f"SELECT 1 FROM {quoted(table)} WHERE {quoted(name)} = ? LIMIT 1", value)
-            for table, name in self._sources(column)
-        )
+    def has(self, column: str, value: str, *, like: bool = False) -> bool:
+        """Whether any table has the value in this column. With `like`, the value is a pattern."""
+        sources = [("derived.routes", column)] if column == "mode" else self._sources(column)
+        test = "ILIKE" if like else "="
+        return any(self.rows(f"SELECT 1 FROM {t} WHERE {c}::VARCHAR {test} ? LIMIT 1", value) for t, c in sources)
 
     def nearest(self, column: str, value: str, most: int = 3) -> list[str]:
         """The values of `column` that are most like `value`."""
-        sources = [f"SELECT {quoted(name)} AS known FROM {quoted(table)}" for table, name in self._sources(column)]
-        query = f"""
-            SELECT known, derived.likeness(derived.folded(?), derived.folded(known)) AS score
-            FROM (SELECT DISTINCT known FROM ({" UNION ALL ".join(sources)})) WHERE score >= 0.75
-            ORDER BY score DESC, known LIMIT {most}"""
-        return [known for known, _ in self.rows(query, value[:200])] if sources else []
+        queries = (
+            f"SELECT DISTINCT {c} FROM {t} WHERE length({c}) <= {LONGEST_NAME}" for t, c in self._sources(column)
+        )
+        known = sorted({each for query in queries for (each,) in self.rows(query)})
+        found = process.extract(
+            value[:LONGEST_NAME],
+            known,
+            scorer=fuzz.WRatio,
+            processor=utils.default_process,
+            limit=most,
+            score_cutoff=80,
+        )
+        return [each for each, *_ in found]
 
-    def find(self, texts: Collection[str]) -> dict[str, list[Value]]:
-        """For each of `texts` that is an id or a name, whatever its case and accents, the columns that hold it."""
-        columns = [(table, c) for table, names in NAMED.items() for c in names if c in self.tables.get(table, ())]
+    def find(self, texts: Collection[str], kind: str = "") -> dict[str, list[Value]]:
+        """For each of `texts` that is an id or a name, whatever its case and accents, the columns that hold it.
+
+        With a `kind`, such as `route`, only the columns whose names start with it are searched.
+        """
+        columns = [
+            (table, column)
+            for table, names in NAMED.items()
+            for column in names
+            if column in self.tables.get(table, ()) and column.startswith(kind)
+        ]
         if not texts or not columns:
             return {}
         known = " UNION ALL ".join(

@@ -1,28 +1,31 @@
 """Which tables a question is about, judged by the columns that its words and names point to."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from gtfsbench.feed.views.catalogue import VIEWS
 from gtfsbench.grounding.index import FeedIndex
-from gtfsbench.grounding.mentions import Mention
+from gtfsbench.grounding.resolved import Resolved
 
-_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b|\b20\d{6}\b")
 _MOST_TABLES = 2
 
 
-def likely_tables(index: FeedIndex, text: str, mentions: Sequence[Mention], pointers: Mapping[str, str]) -> list[str]:
+def likely_tables(
+    index: FeedIndex, resolved: Resolved, pointers: Mapping[str, str], *, views: bool = True
+) -> list[str]:
     """The fewest tables or views that have the columns wanted. `pointers` maps a column to a pattern of its words."""
-    for mention in mentions:
-        text = text.replace(mention.words, " ") if len(mention.words) > 3 else text
+    text = resolved.text
+    dates = [each for each in resolved.dates if views]
+    for words in [name.words for name in resolved.names if len(name.words) > 3] + [each.words for each in dates]:
+        text = text.replace(words, " ") if words else text
     text = text.lower()
     spelt = "_" + "_".join(re.findall(r"[^\W_]+", text)) + "_"
     # What the question spells out weighs more than what it only hints at.
     wanted = {column: 1 for column, pattern in pointers.items() if re.search(rf"\b(?:{pattern})s?\b", text)}
     wanted |= {column: 2 for column in index.holders if "_" in column and re.search(f"_{re.escape(column)}s?_", spelt)}
-    wanted |= {mention.values[0].column: 2 for mention in mentions}
-    relations = [*index.tables, *(view.name for view in VIEWS)]
-    if _DATE.search(text):
+    wanted |= {name.meanings[0].column: 2 for name in resolved.names if name.meanings}
+    relations = [*index.tables, *(view.name for view in VIEWS if views)]
+    if dates:
         wanted["date"] = 4
         if "exception_type" not in wanted:  # the table of exceptions looks like the answer to any question of dates
             relations = [name for name in relations if name != "calendar_dates"]

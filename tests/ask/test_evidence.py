@@ -18,7 +18,6 @@ COUNT = "SELECT count(*) FROM "
         (COUNT + "runs WHERE date = '2026-12-25' AND route_id = 'X4'", "no-service", "Airport Express"),
         ("FROM route_headways('X4', '2026-12-25')", "no-service", "Airport Express"),
         (COUNT + "departures_at('Friday Quay', '2026-12-23')", "no-service", "Friday Quay"),
-        (COUNT + "direct_trips('Gull Island', 'Library', '2026-12-23')", "no-service", "no direct trip"),
         (COUNT + "departures WHERE stop_name = 'Central Station'", "error", "Use place_name"),
         (COUNT + "pathways", "not-in-feed", "pathways.txt"),
         (COUNT + "stops WHERE stop_url LIKE 'http%'", "not-in-feed", "stop_url"),

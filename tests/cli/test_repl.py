@@ -11,7 +11,7 @@ from sandboxes import need_docker
 from scripted import Response, ScriptedServer
 from talking import odd_feed
 
-from gtfsbench.execute.container import SHELF_LABEL
+from gtfsbench.execute.container import MOUNT_LABEL
 from gtfsbench.execute.engine import connect
 
 ENDLESS = "SELECT sum(hash(range)) FROM range(1000000000000)"
@@ -176,8 +176,8 @@ def test_a_dead_container(tmp_path):
 
     def kill_own():
         """Those that mount a folder of this test's own cache."""
-        containers = engine.containers(filters={"label": SHELF_LABEL})
-        own = [each["Id"] for each in containers if each["Labels"][SHELF_LABEL].startswith(str(tmp_path))]
+        containers = engine.containers(filters={"label": MOUNT_LABEL})
+        own = [each["Id"] for each in containers if each["Labels"][MOUNT_LABEL].startswith(str(tmp_path))]
         assert len(own) == 2
         for container in own:
             engine.remove_container(container, force=True)

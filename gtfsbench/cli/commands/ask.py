@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gtfsbench.cli.options import AsJson, Backend, BaseUrl, ModelName, Timeout, print_json
+from gtfsbench.cli.options import AsJson, Backend, BaseUrl, ModelName, Timeout, With, print_json
 from gtfsbench.errors import InputError
 from gtfsbench.terminal import notice
 
@@ -16,16 +16,28 @@ PriceFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Prices by 
 FixedDate = Annotated[
     str | None, typer.Option("--date", metavar="DATE", help="The service date of a question that gives none.")
 ]
+RecipeName = Annotated[
+    str | None,
+    typer.Option("--recipe", metavar="NAME", help="How the model is prompted: a recipe's name, or a .toml file."),
+]
+Now = Annotated[
+    str | None,
+    typer.Option("--now", metavar="MOMENT", help="What 'now' and 'today' mean, on the feed's clock: 2026-03-10T08:00."),
+]
 
 
 def command(
     words: Annotated[list[str], typer.Argument(metavar="[FEED] QUESTION", help="Default FEED: the demo feed.")],
     model: ModelName = "local",
     base_url: BaseUrl = None,
+    recipe: RecipeName = None,
+    with_files: With = None,
     date: FixedDate = None,
+    now: Now = None,
     together: Annotated[bool, typer.Option("--together", help="Take all that an ambiguous name fits.")] = False,
     save: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write every row to a .csv, .xlsx, .parquet or .geojson file.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write every row to a .csv, .xlsx, .parquet, .geojson or .html (map) file."),
     ] = None,
     sandbox: Backend = "auto",
     timeout: Timeout = 10.0,
@@ -47,16 +59,20 @@ def command(
         from gtfsbench.ask.output.files import check_format, save_rows
         from gtfsbench.cli.terminal.answer import show_answer
         from gtfsbench.feed.loading.load import load_feed
+        from gtfsbench.feed.own_data import with_tables
         from gtfsbench.grounding.names import Ambiguous, refuse, take_all
         from gtfsbench.models.prices import find_prices
 
         if save:
             check_format(save)
         priced = find_prices(model, price_in=price_in, price_out=price_out, file=prices)
-        feed = load_feed(words[0] if len(words) == 2 else None)
+        feed = with_tables(load_feed(words[0] if len(words) == 2 else None), with_files)
         for text in feed.notices:
             notice(text)
-        with closing(Conversation(feed, box, model=model, base_url=base_url, prices=priced, timeout=timeout)) as talk:
+        talk = Conversation(
+            feed, box, model=model, base_url=base_url, prices=priced, timeout=timeout, recipe=recipe, now=now
+        )
+        with closing(talk):
             talk.fix_date(date)
             try:
                 answer = talk.answer(talk.understand(words[-1], take_all if together else refuse))

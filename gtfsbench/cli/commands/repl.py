@@ -2,15 +2,18 @@
 
 import typer
 
-from gtfsbench.cli.commands.ask import FixedDate, PriceFile, PriceIn, PriceOut
-from gtfsbench.cli.options import Backend, BaseUrl, FeedArgument, ModelName, Timeout
+from gtfsbench.cli.commands.ask import FixedDate, Now, PriceFile, PriceIn, PriceOut, RecipeName
+from gtfsbench.cli.options import Backend, BaseUrl, FeedArgument, ModelName, Timeout, With
 
 
 def command(
     feed: FeedArgument = None,
     model: ModelName = "local",
     base_url: BaseUrl = None,
+    recipe: RecipeName = None,
+    with_files: With = None,
     date: FixedDate = None,
+    now: Now = None,
     sandbox: Backend = "auto",
     timeout: Timeout = 10.0,
     price_in: PriceIn = None,
@@ -27,12 +30,16 @@ def command(
         from gtfsbench.ask.conversation import Conversation
         from gtfsbench.cli.repl.loop import converse
         from gtfsbench.feed.loading.load import load_feed
+        from gtfsbench.feed.own_data import with_tables
         from gtfsbench.models.prices import find_prices
 
         priced = find_prices(model, price_in=price_in, price_out=price_out, file=prices)
-        loaded = load_feed(feed)
+        loaded = with_tables(load_feed(feed), with_files)
         box.warm("sql", loaded)
-        with closing(Conversation(loaded, box, model=model, base_url=base_url, prices=priced, timeout=timeout)) as talk:
+        talk = Conversation(
+            loaded, box, model=model, base_url=base_url, prices=priced, timeout=timeout, recipe=recipe, now=now
+        )
+        with closing(talk):
             talk.fix_date(date)
             status = converse(talk, prices)
     raise typer.Exit(status)

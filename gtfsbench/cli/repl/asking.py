@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 
+from gtfsbench.ask.evidence import describe_day
 from gtfsbench.cli.repl.session import Session
 from gtfsbench.cli.terminal.answer import say
 from gtfsbench.errors import InputError
@@ -12,13 +13,13 @@ from gtfsbench.terminal import console
 
 def ask(session: Session, question: str) -> None:
     session.last = None  # or a question that fails would leave an older result for /save
-    intent = session.talk.understand(question, session.choose)
-    if intent.question != question:
-        say(f"Asking: {intent.question}", "dim")
+    understood = session.talk.understand(question, session.choose)
+    if understood.resolved.text != question:
+        say(f"Asking: {understood.resolved.text}", "dim")
     session.talk.open_model()  # a first use shows its own progress
     waiting = console(stderr=True).status("Asking the model. Ctrl-C cancels.")
     with waiting if session.lines.interactive else nullcontext():
-        answer = session.talk.answer(intent)
+        answer = session.talk.answer(understood)
     session.show(answer, program=True)
 
 
@@ -45,13 +46,19 @@ def date(session: Session, words: str) -> None:
     talk = session.talk
     if words:
         talk.fix_date(None if words.lower() in ("off", "none") else words)
-    say(str(talk.calendar.describe(talk.date)) if talk.date else "No date is fixed.")
+    say(str(describe_day(talk.index, talk.date)) if talk.date else "No date is fixed.")
 
 
 def model(session: Session, name: str) -> None:
     if name:
         session.talk.use_model(name, find_prices(name, file=session.price_file))
     say(f"The model is {session.talk.model}. It loads when a question needs it.")
+
+
+def recipe(session: Session, name: str) -> None:
+    if name:
+        session.talk.use_recipe(name)
+    say(f"The recipe is {session.talk.recipe}.")
 
 
 def reset(session: Session, _: str) -> None:

@@ -1,11 +1,8 @@
 """The REPL's commands that show what a feed holds."""
 
-import re
-
 from pydantic import JsonValue
 
 from gtfsbench.ask.conversation import Conversation
-from gtfsbench.ask.evidence import Intent
 from gtfsbench.ask.programs import timetable_program
 from gtfsbench.cli.repl.session import Session
 from gtfsbench.cli.terminal.answer import say, show_table
@@ -15,18 +12,21 @@ from gtfsbench.feed.loading.tables import quoted
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.feed.views.catalogue import MACROS, VIEWS
 from gtfsbench.grounding.names import look_up, settle_one, told_apart
+from gtfsbench.grounding.query import Query
+from gtfsbench.grounding.resolve import resolve
 
 _MOST_AGENCIES = 6
 
 
 def greet(talk: Conversation) -> None:
-    info, calendar = describe_feed(talk.feed), talk.calendar
+    """Say whose feed it is, what it covers, and what was noticed in loading it."""
+    info, calendar = describe_feed(talk.feed), talk.index.calendar
     names = [agency.name or "unnamed" for agency in info.agencies]
     more = f" and {len(names) - _MOST_AGENCIES} more" if len(names) > _MOST_AGENCIES else ""
     say(", ".join(names[:_MOST_AGENCIES]) + more or "No agency", "bold")
     counts = ", ".join(f"{info.counts.get(table, 0):,} {table}" for table in ("routes", "stops", "trips"))
     service = f"Service from {info.service.first_date} to {info.service.last_date}" if info.service else "No service"
-    say(f"{service}{'' if calendar.covers(calendar.today()) else ', so not today'}. {counts}.")
+    say(f"{service}{'' if calendar.covers(talk.now.date()) else ', so not today'}. {counts}.")
     for text in info.notices:
         say(text, "yellow")
     say("Ask in plain language, or type /help.", "dim")
@@ -83,12 +83,18 @@ def find(session: Session, words: str) -> None:
 def timetable(session: Session, words: str) -> None:
     talk = session.talk
     session.last = None
-    text, dates = talk.read_dates(words)
-    if len(dates) > 1 or not (name := re.sub(r"(\bon )?\d{4}-\d\d-\d\d", "", text).strip(" ,")):
+    resolved = resolve(talk.index, Query(words, now=talk.now, date=talk.date))
+    given = [each for each in resolved.dates if each.words]
+    start, end = given[0].span if given else (0, 0)
+    name = (words[:start].removesuffix("on ") + words[end:]).strip(" ,")
+    if resolved.bad_dates:
+        raise InputError(resolved.bad_dates[0])
+    if len(given) > 1 or not name or (given and given[0].kind == "period"):
         raise InputError("Give a stop or a route, and perhaps one date: /timetable Central Station Saturday")
-    if not dates:
-        day, why = talk.calendar.start(talk.date)
-        dates = {day: "fixed" if talk.date else why.lstrip(", ") or "today"}
+    calendar, today = talk.index.calendar, talk.now.date()
+    usual = talk.date or (today if calendar.covers(today) else calendar.typical("weekday") or today)
+    day = given[0].first if given else usual
     matches = settle_one(talk.index, name, session.choose)
-    answer = talk.run(timetable_program(matches, min(dates)), Intent(names=matches, dates=dates))
-    session.show(answer, title=f"{matches[0].name}, {min(dates)}")
+    answer = talk.whole(talk.run(timetable_program(matches, day)))
+    grounds = answer.grounds.model_copy(update={"names": tuple(matches)})
+    session.show(answer.model_copy(update={"grounds": grounds}), title=f"{matches[0].name}, {day}")

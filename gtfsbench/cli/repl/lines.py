@@ -5,17 +5,18 @@ import sys
 from collections.abc import Sequence
 from typing import Protocol
 
-from gtfsbench.ask.answer import Match
 from gtfsbench.cli.terminal.answer import say
 from gtfsbench.errors import InputError
 from gtfsbench.execute.program import Language
-from gtfsbench.grounding.names import MOST_LISTED, Ambiguous
+from gtfsbench.grounding.names import MOST_LISTED, Ambiguous, Match
 
 _LONGEST_LINE = 1_000_000
 _MARKS = ((codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 
 
 class Lines(Protocol):
+    """A source of the user's input."""
+
     interactive: bool
 
     def line(self, prompt: str) -> str:
@@ -71,6 +72,7 @@ class Pipe:
 
 
 def ask_back(lines: Lines, candidates: Sequence[Match]) -> Sequence[Match]:
+    """Let the user choose among namesakes. In a pipe there is nobody to ask, so it is an error."""
     if not lines.interactive:
         raise Ambiguous(candidates)
     listed = candidates[:MOST_LISTED]

@@ -15,10 +15,16 @@ from gtfsbench.cli.repl.lines import Lines, Pipe
 from gtfsbench.cli.repl.session import Session
 from gtfsbench.cli.terminal.answer import say
 from gtfsbench.errors import GtfsbenchError, InputError
+from gtfsbench.execute.program import Program
+from gtfsbench.feed.spec import TABLES
+from gtfsbench.grounding.checks.case import DERIVED
+from gtfsbench.grounding.program.read import read_program
 from gtfsbench.terminal import notice
 
 
 class Command(NamedTuple):
+    """A command's function, and its line in /help."""
+
     act: Callable[[Session, str], None]
     takes: str
     does: str
@@ -31,7 +37,7 @@ class _Quit(Exception):
 def _help(session: Session, _: str) -> None:
     say("Type a question in plain language. A follow-up keeps its context.")
     for name, command in COMMANDS.items():
-        say(f"  {f'{name} {command.takes}':<25}{command.does}")
+        say(f"  {f'{name} {command.takes}':<29}{command.does}")
     say("Tab completes. Ctrl-R searches the history. Ctrl-C cancels the work in hand.")
 
 
@@ -50,19 +56,22 @@ COMMANDS = {
     "/date": Command(asking.date, "[DATE|off]", "Fix the service date, which is $date in a program"),
     "/save": Command(writing.save, "[FILE]", "Write all rows: .csv, .xlsx, .parquet or .geojson"),
     "/plot": Command(writing.plot, "[X Y...] [FILE]", "Chart the result: .png, .svg or .pdf"),
-    "/map": Command(writing.map_, "[NAME] [FILE]", "Map the result, or a route or a stop"),
+    "/map": Command(
+        writing.map_, "[NAME] [FILE] [by COL]", "Map the result, or a route or a stop: .png, .svg, .pdf or .html"
+    ),
     "/keep": Command(writing.keep, "[FILE] [QUESTION]", "Add the question and its program to a question file"),
     "/model": Command(asking.model, "[MODEL]", "Show or change the model"),
+    "/recipe": Command(asking.recipe, "[RECIPE]", "Show or change the recipe"),
     "/reset": Command(asking.reset, "", "Forget earlier questions, Python's names and the date"),
     "/help": Command(_help, "", "Show this"),
     "/quit": Command(_quit, "", "Leave, as Ctrl-D does"),
 }
 _OTHER_NAMES = {"/exit": "/quit", "/q": "/quit", "/python": "/py", "exit": "/quit", "quit": "/quit", "help": "/help"}
-_BARE_SQL = re.compile(r"(SELECT|FROM|WITH|DESCRIBE|SUMMARIZE)\s|(?i:select\s.*\bfrom\s+\w+(_\w+|s)\b)")
+_SQL_OPENING = re.compile(r"(?i)(SELECT|FROM|WITH|DESCRIBE|SUMMARIZE)\s")
 
 
 def converse(talk: Conversation, price_file: Path | None) -> int:
-    """Returns the exit status: a script that had a failing line gives 1."""
+    """Run the REPL, and return its exit status: 1 for a script that had a failing line."""
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     exploring.greet(talk)
     lines: Lines
@@ -104,7 +113,7 @@ def _carry_out(session: Session, line: str) -> None:
     if re.search("[\ud800-\udfff]", line):
         raise InputError("That line is not valid UTF-8. Check the encoding of the terminal or the file.")
     line = _OTHER_NAMES.get(line.lower(), line)
-    if _BARE_SQL.match(line):
+    if _is_sql(session, line):
         asking.sql(session, line)
     elif line.startswith("/"):
         name, *rest = line.split(maxsplit=1)
@@ -115,6 +124,19 @@ def _carry_out(session: Session, line: str) -> None:
         COMMANDS[name].act(session, "".join(rest))
     elif line:
         asking.ask(session, line)
+
+
+def _is_sql(session: Session, line: str) -> bool:
+    """A keyword in capitals starts SQL. Otherwise the line must parse, and read a table of this feed."""
+    if not (opening := _SQL_OPENING.match(line)):
+        return False
+    if opening[1].isupper() and not line.isupper():
+        return True
+    reading = read_program(Program(language="sql", text=line))
+    is_known = reading.relations & {*session.talk.index.tables, *TABLES, *DERIVED}
+    is_arithmetic = not reading.relations and not reading.columns
+    # Words may parse by chance, as in "from places nearby".
+    return reading.parsed and bool(is_arithmetic or (is_known and not line.endswith("?")))
 
 
 def _complain(session: Session, text: str) -> None:

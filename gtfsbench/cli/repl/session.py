@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gtfsbench.ask.answer import ABSENCES, Answer, Match
+from gtfsbench.ask.answer import ABSENCES, Answer
 from gtfsbench.ask.conversation import Conversation
 from gtfsbench.cli.repl.lines import Lines, ask_back
 from gtfsbench.cli.terminal.answer import show_answer
 from gtfsbench.errors import InputError
+from gtfsbench.grounding.names import Match
 
 
 @dataclass
 class Session:
+    """The conversation, where lines come from, and the last answer."""
+
     talk: Conversation
     lines: Lines
     price_file: Path | None
@@ -25,8 +28,8 @@ class Session:
         return ask_back(self.lines, candidates)
 
     def show(self, answer: Answer, *, title: str = "", program: bool = False) -> None:
-        self.last, self.title = answer, title or answer.question or (answer.program.text if answer.program else "")
-        self.failed |= answer.status != "ok" and answer.status not in ABSENCES
+        self.last, self.title = answer, title or answer.question or ""
+        self.failed |= answer.status != "ok" and answer.status not in (*ABSENCES, "declined")
         show_answer(answer, program=program)
 
     def result(self) -> Answer:

@@ -4,15 +4,16 @@ import re
 from itertools import count
 from pathlib import Path
 
-from gtfsbench.ask.evidence import Intent
-from gtfsbench.ask.keep import keep_question
+from gtfsbench.ask.keep import keep_question, standing_alone
 from gtfsbench.ask.output.files import check_format, save_rows
 from gtfsbench.ask.programs import map_program
 from gtfsbench.cli.repl.session import Session
 from gtfsbench.cli.terminal.answer import say
 from gtfsbench.errors import InputError
 from gtfsbench.grounding.names import settle_one
-from gtfsbench.grounding.programs import read_program
+from gtfsbench.grounding.program.read import read_program
+from gtfsbench.grounding.query import Query
+from gtfsbench.grounding.resolve import resolve
 
 _PICTURES = (".png", ".svg", ".pdf")
 _QUESTION_FILES = (".jsonl", ".csv", ".xlsx")
@@ -42,16 +43,17 @@ def map_(session: Session, text: str) -> None:
     from gtfsbench.ask.output.map import draw_map
 
     talk = session.talk
-    path, words = _file_among(text, _PICTURES)
+    text, _, colour = f" {text}".partition(" by ")
+    path, words = _file_among(text.strip(), (*_PICTURES, ".html"))
     path = path or _free("map", ".png")
     if words:
         matches = settle_one(talk.index, words, session.choose)
-        session.last = talk.run(map_program(matches), Intent(names=matches))
+        session.last = talk.run(map_program(matches))
         session.title = " and ".join(f"{match.kind.title()} {match.name}" for match in matches)
         if session.last.status != "ok":
             raise InputError(session.last.verdict)
     result, verb = talk.whole(session.result()), _permit(session, path)
-    draw_map(talk.index, result, path, session.title)
+    draw_map(talk.index, result, path, session.title or path.stem, colour.strip() or None)
     say(f"{verb} {path}{f': {session.title}' if words else ''}.")
 
 
@@ -60,9 +62,12 @@ def keep(session: Session, text: str) -> None:
     path, question = _file_among(text, _QUESTION_FILES)
     if not question and (result.question is None or result.follows_up):
         raise InputError("Give the question in full, so that it stands alone: /keep How many trips run on 2026-12-25?")
-    question, dates = session.talk.read_dates(question or result.question or "")
+    talk, asked = session.talk, session.talk.last_question
+    query = asked.query if asked and not question else Query(question, now=talk.now)
+    resolved = asked.resolved if asked and not question else resolve(talk.index, query)
+    question = standing_alone(query, resolved)
     used = read_program(result.program).dates if result.program else ()
-    if used and not set(used) & set(dates):
+    if used and not any(each.first <= day <= each.last for each in resolved.dates for day in used):
         raise InputError(f"The program is about {used[0]}, and the question is not. Write that date in the question.")
     kept = keep_question(session.talk, result, question, path or session.kept_in)
     session.kept_in = path or session.kept_in

@@ -1,34 +1,33 @@
 """An answer in the terminal: its program, its result, the grounds for trust, then time and cost."""
 
-import json
 import os
 import pydoc
 import sys
+from itertools import groupby
 
 from pydantic import JsonValue
-from rich.cells import cell_len
 
 from gtfsbench.ask.answer import ABSENCES, Answer
-from gtfsbench.cli.terminal.program import show_execution, show_program
-from gtfsbench.execute.program import Execution
+from gtfsbench.cli.terminal.program import show_program
+from gtfsbench.cli.terminal.table import result_text
 from gtfsbench.terminal import console, printable
-
-_WIDEST_COLUMN = 60
 
 
 def show_answer(answer: Answer, *, program: bool = True) -> None:
+    """Print an answer. `program` is false for one that the user has just typed."""
     if program and answer.program:
         show_program(answer.program)
     if answer.printed:
         say(answer.printed.rstrip("\n"), "dim")
     if answer.status != "ok":
-        say(answer.verdict, "bold yellow" if answer.status in ABSENCES else "red")
+        say(answer.verdict, "bold yellow" if answer.status in (*ABSENCES, "declined") else "red")
     else:
         show_table(answer.columns, answer.rows, truncated=answer.truncated)
     grounds = answer.grounds
-    for match in grounds.names:
-        brief = match.model_copy(update={"detail": ""})
-        _ground("Name", f'"{match.words}" is {"" if match.exact else "taken as "}{brief}')
+    for (words, _, name), found in groupby(grounds.names, lambda match: (match.words, match.kind, match.name)):
+        first, *others = found
+        what = f"{first.kind} {name} (ids {', '.join(each.id for each in (first, *others))})" if others else first
+        _ground("Name", f'"{words}" is {"" if first.exact else "taken as "}{what}')
     for day in grounds.dates:
         _ground("Date", str(day))
     for note in grounds.notes:
@@ -40,43 +39,19 @@ def show_answer(answer: Answer, *, program: bool = True) -> None:
 
 
 def say(text: str, style: str | None = None) -> None:
+    """Print a line, with control characters spelt out."""
     console().print(printable(text), style=style, soft_wrap=True)
 
 
 def show_table(columns: list[str], rows: list[list[JsonValue]], *, truncated: bool = False) -> None:
-    """All of it: in a pager where a terminal cannot hold it."""
-    out = console()
-    if len(rows) < out.height and not truncated:
-        with out.capture() as capture:
-            show_execution(Execution(status="ok", columns=columns, rows=rows), max_rows=len(rows))
-        if len(rows) < 2 or capture.get().count("\n") < out.height:
-            out.file.write(capture.get())
-            return
-    grid = _grid(columns, rows)
-    if sys.stdin.isatty() and sys.stdout.isatty():
+    """Print every row, in a pager where the terminal cannot hold them."""
+    text = result_text(columns, rows, truncated=truncated) + "\n"
+    if text.count("\n") >= console().height and sys.stdin.isatty() and sys.stdout.isatty():
         os.environ.setdefault("LESS", "FSX")  # long lines scroll sideways, and the page stays on the screen
-        pydoc.pager(grid)
+        pydoc.pager(text)
+        say(f"{len(rows):,} rows" + (", and more that was cut off" if truncated else ""), "dim")
     else:
-        out.file.write(grid)
-    say(f"{len(rows):,} rows" + (", and more that was cut off" if truncated else ""), "yellow" if truncated else "dim")
-
-
-def _grid(columns: list[str], rows: list[list[JsonValue]]) -> str:
-    """A line for each row. Rich would take seconds over thousands of them."""
-    padded = []
-    for place, name in enumerate(columns):
-        values = [row[place] for row in rows]
-        texts = [_one_line(value) for value in (name, *values)]
-        width = min(max(map(cell_len, texts)), _WIDEST_COLUMN)
-        right = all(isinstance(value, int | float | None) for value in values)
-        gaps = [" " * (width - cell_len(text)) for text in texts]
-        padded.append([gap + text if right else text + gap for text, gap in zip(texts, gaps, strict=True)])
-    return "".join("  ".join(line).rstrip() + "\n" for line in zip(*padded, strict=True))
-
-
-def _one_line(value: JsonValue) -> str:
-    text = "NULL" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return printable(text).replace("\n", "\\n").replace("\t", "\\t")
+        console().file.write(text)
 
 
 def _ground(title: str, text: str, style: str = "dim") -> None:

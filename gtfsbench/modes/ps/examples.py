@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
+from gtfsbench.grounding.resolved import Resolved
 from gtfsbench.sets.question import Question
 
 # What a question asks is in its words, and not in the ids, names, dates and times that fill it in.
@@ -33,9 +34,9 @@ class NearestExamples:
         length = math.sqrt(math.fsum(weight**2 for weight in vector.values()))
         return {term: weight / length for term, weight in vector.items()}
 
-    def choose(self, question: str, count: int) -> list[Question]:
-        """The nearest last, each from another template. Only the text counts, so `ask` and `run` choose alike."""
-        asked = self._vector(_terms(question))
+    def choose(self, question: Resolved, count: int) -> list[Question]:
+        """The nearest last, each from another template."""
+        asked = self._vector(_terms(_in_outline(question)))
         scores = [math.fsum(w * vector.get(term, 0) for term, w in asked.items()) for vector in self._vectors]
         chosen: dict[str, Question] = {}
         for place in sorted(range(len(scores)), key=lambda place: -scores[place]):
@@ -43,6 +44,17 @@ class NearestExamples:
             if len(chosen) < count:
                 chosen.setdefault(template, self._pool[place])
         return list(reversed(chosen.values()))
+
+
+def _in_outline(question: Resolved) -> str:
+    """The question with its dates and times in the form that the examples have, and with "the 22" as a route."""
+    marks = {each.span: "0000-00-00" for each in question.dates} | {each.span: "0:00" for each in question.times}
+    marks |= {name.span: "route" if name.kind == "route" else " " for name in question.names}
+    text = question.text
+    for (start, end), mark in sorted(marks.items(), reverse=True):
+        lead = re.match(r"(?i)(?:after|before|between|by|next|now)\b|", text[start:end])
+        text = f"{text[:start]}{lead[0] if lead else ''} {mark} {text[end:]}"
+    return text
 
 
 def _terms(text: str) -> set[str]:

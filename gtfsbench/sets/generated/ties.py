@@ -1,8 +1,8 @@
 """Finding out whether a "which has the most" query has one answer on a feed."""
 
-import re
+from sqlglot import TokenType, exp, tokenize
 
-_TOP_ROW = re.compile(r"\bORDER\s+BY\b[^;]*?(?=\s+LIMIT\s+1\s*;?\s*\Z)", re.IGNORECASE)
+from gtfsbench.grounding.program.sql import parse_sql
 
 
 def tie_breaks(sql: str) -> tuple[str, ...]:
@@ -10,7 +10,16 @@ def tie_breaks(sql: str) -> tuple[str, ...]:
 
     If their results differ, the top row is tied and either answer could be defended.
     """
-    match = _TOP_ROW.search(sql)
-    if not match:
+    tree = parse_sql(sql) if "limit" in sql.lower() else None
+    order, limit = (tree.args.get("order"), tree.args.get("limit")) if tree else (None, None)
+    if not order or not limit or limit.expression != exp.Literal.number(1):
         return ()
-    return tuple(f"{sql[: match.end()]}, 1 {way} LIMIT 1" for way in ("ASC", "DESC"))
+    if [key.this.sql().upper() for key in order.expressions] == ["ALL"]:
+        return ()  # rows that tie in every column are the same row
+    # The text is cut, not written anew from the tree, so that the rest of the query stays exactly as it is.
+    depth, start = 0, 0
+    for token in tokenize(sql, read="duckdb"):
+        depth += (token.token_type == TokenType.L_PAREN) - (token.token_type == TokenType.R_PAREN)
+        if token.token_type == TokenType.LIMIT and not depth:
+            start = token.start
+    return tuple(f"{sql[:start]}\n, 1 {way} {sql[start:]}" for way in ("ASC", "DESC")) if start else ()

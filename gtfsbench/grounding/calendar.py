@@ -1,0 +1,68 @@
+"""What a feed says of dates: which it covers, which are typical, and what time it is there."""
+
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+import duckdb
+
+from gtfsbench.errors import InputError
+
+if TYPE_CHECKING:
+    from gtfsbench.grounding.index import FeedIndex
+
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+
+class Calendar:
+    """The dates of one feed."""
+
+    def __init__(self, index: "FeedIndex") -> None:
+        self._index = index
+        self._typical: dict[str, date | None] = {}
+        self.first: date | None
+        self.last: date | None
+        self.first, self.last = index.rows("SELECT first_date, last_date FROM derived.service_span")[0]
+
+    def covers(self, day: date) -> bool:
+        """Whether the date is in the calendar's range. It may still have no service."""
+        return self.first is not None and self.last is not None and self.first <= day <= self.last
+
+    def span(self) -> str:
+        """The range, in words."""
+        return f"{self.first} to {self.last}" if self.first else "no dates"
+
+    def now(self) -> datetime:
+        """The time on the agency's clock, which need not be the user's."""
+        return self.on_clock(datetime.now(UTC)).replace(second=0, microsecond=0)
+
+    def on_clock(self, moment: datetime) -> datetime:
+        """A moment as the agency's clock shows it. One without a zone is on that clock already."""
+        if moment.tzinfo is None:
+            return moment
+        for (zone,) in self._index.rows("SELECT agency_timezone FROM agency WHERE agency_timezone NOTNULL LIMIT 1"):
+            with suppress(KeyError, ValueError, OSError):
+                return moment.astimezone(ZoneInfo(zone)).replace(tzinfo=None)
+        return moment.astimezone().replace(tzinfo=None)
+
+    def typical(self, kind: str) -> date | None:
+        """What `typical_day` gives for `weekday` or a day's name, or None where it gives no date."""
+        if kind not in self._typical:
+            try:
+                self._typical[kind] = self._index.rows("SELECT typical_day(?)", kind)[0][0]
+            except duckdb.InvalidInputException:
+                return None
+        return self._typical[kind]
+
+    def services(self, day: date) -> frozenset[str]:
+        """The ids of the services that run on a date."""
+        return frozenset(key for (key,) in self._index.rows("SELECT service_id FROM service_dates WHERE date = ?", day))
+
+
+def read_moment(text: str) -> datetime:
+    """The value of `--now`."""
+    try:
+        return datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise InputError(f"--now takes a date and time such as 2026-03-10T08:00, and not '{text}'.") from None

@@ -1,0 +1,1 @@
+"""The checks of a program against the feed and against its question."""

@@ -1,0 +1,1 @@
+"""What a program reads and filters on. It is parsed here, and never run."""
