@@ -31,9 +31,18 @@ _REFUSAL = re.compile(
 _NO_VALUE = re.compile(r"(?i)\W*(?:none|null|nothing|n/a|unknown)?\W*")
 _BARE_NUMBER = re.compile(r"[\d.,:]+(?: \w+)?\.?(?=\n)")
 _QUESTION_LINE = re.compile(r"^.{8,400}\?[*_ ]*$", re.MULTILINE)
-_SECOND_THOUGHT = re.compile(r"(?i)\b(?:wait|hmm+|but|actually|I|we|right|correct|sure|that|this|really)\b")
+_SECOND_THOUGHT = re.compile(
+    r"(?i)^\W*(?:wait|hmm+|but|actually|or|(?:is|was|does|can) (?:that|this|it))\b"
+    r"|\b(?:did|have|am|should) (?:I|we)\b|\b(?:right|correct|sure|really)\?"
+)
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*")
-_VERB = re.compile(r"\b(?:is|are|was|were)\b:?\s")
+# Where a sentence gives its value: after "is", or after a verb that a number or a time follows.
+_VERB = re.compile(
+    r"\b(?:is|are|was|were)\b:?\s"
+    r"|(?<!\bI )(?<!not )(?<!n['’]t )(?<!never )\b(?:(?:has|have|(?:contain|serve|make|take|cost|operate)s?) "
+    r"|(?:leave|depart|arrive|start|end)s?\b[^.]{0,60}? at )(?=(?:about |approximately |a total of |only )?\d)"
+)
+_CONCLUSION = re.compile(r"(?:So|Therefore|Thus|Hence|In total),? (.*)")
 _BOXED = re.compile(r"\\boxed\{([^{}]*)\}")
 _FENCED = re.compile(r"```(?:\w*\n)?(.*?)```", re.DOTALL)
 _LATEX = (
@@ -121,9 +130,10 @@ def _statement(text: str, *, cut_off: bool) -> str | None:
     lines = [line for line in text.split("\n") if line.strip()]
     if len(lines) > 1:
         listed = lines[1:] if lines[0].rstrip().endswith(":") else lines
-        words = all(len(line.split()) == 1 for line in listed)
-        whole = len(listed) == 1 or words or all(map(BULLET.match, listed)) or text.startswith(("[", "{"))
-        return "\n".join(listed) if whole else None
+        if len(listed) == 1 or all(map(_is_name, listed)) or all(map(BULLET.match, listed)) or text[0] in "[{":
+            return "\n".join(listed)
+        conclusion = _CONCLUSION.fullmatch(lines[-1].strip())
+        return predicate(conclusion[1]) if conclusion else None
     if parse_json(text) is not None:
         return text
     if yes_or_no := re.match(r"(?i)(yes|no)[,.] ", text):
@@ -131,6 +141,12 @@ def _statement(text: str, *, cut_off: bool) -> str | None:
     if _VERB.search(text):
         return predicate(text)
     return text if len(text.split()) <= _MOST_WORDS else None
+
+
+def _is_name(line: str) -> bool:
+    """Whether a line is one word, or a few with capitals as in a stop's name."""
+    words = line.split()
+    return len(words) == 1 or (len(words) <= _MOST_WORDS and 2 * sum(word.islower() for word in words) < len(words))
 
 
 def _after_marker(after: str, *, cut_off: bool) -> str | None:

@@ -220,3 +220,28 @@ def test_a_reply_that_was_cut_off_counts_only_if_its_answer_is_whole():
 )
 def test_any_reply_gets_an_outcome(parts, answer):
     assert outcome("".join(parts), answer) in ("correct", "wrong", "unreadable")
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer", "verdict"),
+    [
+        ("Route 7 has 63 stops.", 63, "correct"),
+        ("Route 7 has 63 stops.", 7, "wrong"),
+        ("The first bus leaves Oak at 8:05 AM.", "08:05:00", "correct"),
+        ("I count each row of the file.\n\nSo there are 63 stops in total.", 63, "correct"),
+        ("Oak Street\nUniversity of Elm", ["University of Elm", "Oak Street"], "correct"),
+        ("Answer: 2\n\nHow many trips does this route have?\nAnswer: 7", 7, "wrong"),
+        ("Answer: 2\n\nHow long do I wait at the stop that is nearest?\nAnswer: 7", 7, "wrong"),
+        ("Answer: 2\nIs that really all?\nAnswer: 7", 7, "correct"),
+    ],
+)
+def test_a_sentence_is_read_for_what_it_concludes(reply, answer, verdict):
+    assert outcome(reply, answer) == verdict
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["It does not have 4 stops.", "I have 4 files.", "If it has 4 stops, it is short.", "It has 4 or 5 stops."],
+)
+def test_a_sentence_that_only_mentions_the_number_is_not_right(reply):
+    assert outcome(reply, 4) != "correct"
