@@ -147,6 +147,8 @@ class Annotator:
         self.save(
             as_annotation(result, suggest(result, self._index), "rules", "rule")
             for result in self.unsuggested(results, "rules", "rule")
+            # A program whose feed is missing waits for it, as nearly every fault would look like one of logic.
+            if not result.final.program or "feed" not in self.run.info.fingerprints or self._index
         )
 
     @cached_property
@@ -163,7 +165,7 @@ class Annotator:
         except InputError as error:
             if self._feed_source is not None:
                 raise
-            notice(f"{error} Without it, suggestions have less evidence and programs cannot be run again.")
+            notice(f"{error} Without it, programs get no suggestions and cannot be run again.")
             return None
 
     def _remember(self, annotations: Iterable[Annotation]) -> None:

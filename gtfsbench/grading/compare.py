@@ -15,6 +15,8 @@ from gtfsbench.grading.verdict import Expected, Verdict
 Row = Sequence[JsonValue]
 
 TOO_LARGE = "The result was too large to return whole."
+OTHER_ORDER = "The values are right, but not their order."
+OTHER_COLUMNS = "The answer is there, beside other columns."
 _ROUNDING_ERROR = Decimal("1e-9")  # that floating point leaves on a sum that should be whole
 _MOST_COLUMN_CHOICES = 100
 _COLOUR = re.compile(r"#[0-9a-f]{6}")
@@ -193,9 +195,9 @@ def _near_miss(expected: Expected, answer: JsonValue) -> str | None:
     """Say so where the answer is there, but not alone or not in order."""
     wanted, got = _table(expected.answer), _table(answer)
     if expected.ordered and is_answer(expected.model_copy(update={"ordered": False}), answer):
-        return "The values are right, but not their order."
+        return OTHER_ORDER
     if got and len(got[0]) > 1 and holds_answer(expected, answer):
-        return "The answer is there, beside other columns."
+        return OTHER_COLUMNS
     if len(wanted) == 1 and any(_same_row(expected, wanted[0], row) for row in got):
         return "The answer is there, among other rows."
     return None

@@ -1,5 +1,7 @@
 import pytest
+from failures import run_of
 
+from gtfsbench.annotation.annotator import Annotator
 from gtfsbench.annotation.suggest import suggest
 from gtfsbench.execute.program import Program
 from gtfsbench.execute.sandbox import open_sandbox
@@ -50,8 +52,11 @@ def failure(index):
         ("SELECT 'routes', 120", "answer-format", "beside other columns"),
         ("SELECT 7200", "answer-format", "factor of 60"),
         (REFERENCE.text + ";", "wrong-gold", "reference program"),
-        ("SELECT count(*) FROM trips WHERE route_id = '1'", "logic", "No wrong name"),
-        ("SELECT route_id, count(*) FROM trips", "logic", "No wrong name"),
+        ("SELECT count(*) FROM trips", "attribute-mapping", "It reads trips, and the reference routes"),
+        ("result = len(pd.read_csv('stops.txt')['route_id'])", "attribute-mapping", "route_id is only in: routes"),
+        ("result = len(pd.read_csv('routes.txt').query('route_type == 3')) + 1", "logic", "No wrong name"),
+        ("SELECT count(*) FROM routes WHERE route_id = '1'", "logic", "No wrong name"),
+        ("SELECT route_id, count(*) FROM trips", "logic", "GROUP BY route_id"),
     ],
 )
 def test_evidence_from_real_errors_and_results(failure, index, program, category, evidence):
@@ -60,8 +65,14 @@ def test_evidence_from_real_errors_and_results(failure, index, program, category
     assert evidence in suggestion.evidence
 
 
-def test_an_error_is_evidence_without_the_feed(failure):
-    assert suggest(failure("SELECT route_id FROM stops"), None).category == "attribute-mapping"
+def test_a_program_gets_no_suggestion_until_its_feed_is_found(failure, index, tmp_path):
+    run = run_of(tmp_path, result := failure("SELECT route_id FROM stops"))
+    for fingerprint, suggested in (("of another feed", []), (index.feed.fingerprint, ["attribute-mapping"])):
+        settings = run.info.settings.model_copy(update={"mode": "ps"})
+        run.info = run.info.model_copy(update={"settings": settings, "fingerprints": {"feed": fingerprint}})
+        annotator = Annotator(run, "first")
+        annotator.apply_rules([result])
+        assert [each.category for each in annotator.suggestions(result)] == suggested
 
 
 @pytest.mark.parametrize(
