@@ -4,6 +4,8 @@
 CREATE VIEW derived.load_defects AS
 SELECT DISTINCT trip_id, 'repeat' AS defect FROM derived.repeats
 UNION ALL
+SELECT trip_id, 'near_repeat' FROM derived.near_repeats
+UNION ALL
 SELECT trip_id, 'backward' FROM derived.trips WHERE is_backward
 UNION ALL
 SELECT trip_id, defect FROM derived.trips JOIN (
@@ -26,5 +28,24 @@ SELECT trip_id, 'other_timezone' FROM derived.trips t SEMI JOIN (
     SELECT DISTINCT pattern, timezone FROM derived.pattern_calls JOIN derived.places USING (stop_id)
 ) z ON z.pattern = t.pattern AND z.timezone <> t.timezone;
 
-CREATE VIEW derived.defects AS
-SELECT trip_id, route_id, service_id, defect FROM derived.load_defects LEFT JOIN derived.trips USING (trip_id);
+-- The highest mean speed that is possible, in km/h. A timetable rounds its times, so a minute is added to each duration.
+CREATE MACRO derived.top_speed(mode) AS CASE
+    WHEN mode = 'air' THEN 1000 WHEN mode IN ('rail', 'other') THEN 350
+    WHEN mode IN ('aerial lift', 'funicular', 'cable tram') THEN 50
+    WHEN mode IN ('ferry', 'tram', 'trolleybus') THEN 100 ELSE 130
+END;
+
+-- Those that need every trip to be measured. Each branch names its defect as a constant, so a filter can skip it.
+CREATE VIEW derived.defects WITH (DEFER_BINDING) AS
+WITH _measured AS (
+    FROM derived.measured_trips('main.trips') LEFT JOIN (SELECT route_id, mode FROM derived.routes) USING (route_id)
+)
+SELECT trip_id, route_id, service_id, defect FROM derived.load_defects LEFT JOIN derived.trips USING (trip_id)
+UNION ALL
+SELECT trip_id, route_id, service_id, 'no_distance' FROM _measured WHERE distance_km IS NULL AND call_count > 0
+UNION ALL
+SELECT trip_id, route_id, service_id, 'corrected_distance' FROM _measured WHERE is_corrected AND distance_km > 0
+UNION ALL
+SELECT trip_id, route_id, service_id, 'impossible_speed' FROM _measured
+WHERE distance_km * 3600 > derived.top_speed(coalesce(mode, 'other')) * (duration_seconds + 60)
+    OR distance_km * 3600 < duration_seconds - 600 OR duration_seconds = 0 AND distance_km > 0;

@@ -28,7 +28,7 @@ _HOURS_IN_ORDER = Requirement(
 def definition(entry: Entry) -> str:
     """Return the statements that create a view or macro."""
     if entry.arguments is None:
-        return f"CREATE VIEW {entry.name} AS\n{entry.query};"
+        return f"CREATE VIEW {entry.name} WITH (DEFER_BINDING) AS\n{entry.query};"
     if not entry.columns:
         expression = _PARAMETER.sub(r"\1", entry.query)
         return f"CREATE MACRO {entry.signature} AS\n{expression};"

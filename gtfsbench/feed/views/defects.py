@@ -12,6 +12,10 @@ DEFECTS = {
         "trips.txt: a run repeats the route, stops and times of another on its date in {trips}. Such duplicates are "
         "marked is_repeat, and left out of headways and lists of departures. Counts of runs include them."
     ),
+    "near_repeat": (
+        "trips.txt: a run starts and ends with another of its route, at the same stops and times, in {trips}. Their "
+        "calls between differ, so both count, in headways too. One may repeat the other from an older timetable."
+    ),
     "wrapped": (
         "stop_times.txt: the clock wraps at midnight in {trips}. The views add 24 hours after the jump; "
         "the table is as published."
@@ -39,6 +43,15 @@ DEFECTS = {
     "other_timezone": (
         "stops.txt: a stop is in another time zone than the agency in {trips}. Times are the agency's; "
         "local_clock in departures is the stop's."
+    ),
+    "no_distance": "The distance cannot be known for {trips}. It is null in the views, and adds nothing to sums.",
+    "corrected_distance": (
+        "shape_dist_traveled restarts or has another unit, or it or the shape does not fit the stops, in {trips}. "
+        "The views correct the distance; trip_lengths.measured_by says how."
+    ),
+    "impossible_speed": (
+        "The mean speed is impossible for the mode in {trips}: too high, or under 1 km/h. "
+        "A time or a stop's position is likely to be wrong."
     ),
 }
 

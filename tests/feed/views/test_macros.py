@@ -22,6 +22,9 @@ ARGUMENTS = {
     "lat": "53.6",
     "lon": "-5.3",
     "words": "'airport'",
+    "moment": "'2026-12-23 08:00'",
+    "time": "'08:00'",
+    "minutes": "30",
 }
 
 

@@ -34,6 +34,9 @@ arguments = [
     + cos(radians($lat1)) * cos(radians($lat2)) * sin(radians($lon2 - $lon1) / 2) ** 2
 )));
 
+-- Publishers write 0,0 for a position that they do not know.
+CREATE MACRO derived.is_position(lat, lon) AS abs(lat) <= 90 AND abs(lon) <= 180 AND abs(lat) + abs(lon) > 0.001;
+
 -- A name in lower case, without accents or repeated spaces.
 CREATE MACRO derived.folded(words) AS
     trim(regexp_replace(replace(lower(strip_accents(words)), '’', ''''), '[\s\p{Z}]+', ' ', 'g'));

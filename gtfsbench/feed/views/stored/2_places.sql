@@ -5,11 +5,11 @@ CREATE TEMP TABLE zones AS SELECT lower(name) AS written, name AS timezone FROM 
 CREATE TEMP TABLE agencies AS
 SELECT agency_id, timezone, a.rowid AS line FROM main.agency a JOIN zones ON written = lower(agency_timezone);
 
--- A position of 0,0 stands for an unknown one. A platform has its station's time zone, and by default its access.
+-- A platform has its station's time zone, and by default its access.
 -- Places with one name within 300 m of each other share a `hub_id`, as the bays of a bus station do.
 CREATE TABLE derived.places AS
 WITH once AS (
-    SELECT *, abs(stop_lat) <= 90 AND abs(stop_lon) <= 180 AND abs(stop_lat) + abs(stop_lon) > 0.001 AS has_position
+    SELECT *, derived.is_position(stop_lat, stop_lon) AS has_position
     FROM main.stops WHERE rowid IN (SELECT min(rowid) FROM main.stops WHERE stop_id IS NOT NULL GROUP BY stop_id)
 ), placed AS (
     SELECT

@@ -7,15 +7,16 @@ SELECT
     trip_id,
     hash(sum(hash(hash(stop_id, stop_sequence)))) AS pattern,
     hash(sum(hash(hash(stop_id, arrival_seconds, departure_seconds)))) AS stops_and_times,
+    sum(hash(hash(shape_dist_traveled), stop_sequence)) AS distances,
     count(*)::INTEGER AS call_count,
     min(stop_sequence) AS first_sequence,
     max(stop_sequence) AS last_sequence,
     arg_min(departure_seconds, stop_sequence) AS start_seconds,
     arg_max(arrival_seconds, stop_sequence) AS end_seconds,
     min(least(arrival_seconds, departure_seconds)) AS earliest,
+    max(greatest(arrival_seconds, departure_seconds)) AS latest,
     -- A clock can only have wrapped in a trip whose times lie over 12 hours apart.
-    count(arrival_seconds + departure_seconds) < count(*)
-        OR max(greatest(arrival_seconds, departure_seconds)) - earliest > 43200 AS has_odd_times
+    count(arrival_seconds + departure_seconds) < count(*) OR latest - earliest > 43200 AS has_odd_times
 FROM main.stop_times
 WHERE trip_id IS NOT NULL
 GROUP BY trip_id;
@@ -137,7 +138,7 @@ CREATE TABLE derived.trips AS
 WITH timed AS (
     SELECT
         trip_id, t.route_id, t.service_id, t.direction_id, t.block_id, t.shape_id, t.trip_headsign,
-        s.pattern, s.first_sequence, s.last_sequence, timing, i.delay,
+        s.pattern, hash(s.pattern, t.shape_id, s.distances) AS path, s.first_sequence, s.last_sequence, timing, i.delay,
         if(timing IS NULL, s.start_seconds, r.start_seconds + i.delay) AS start_seconds,
         if(timing IS NULL, s.end_seconds, r.end_seconds + i.delay) AS end_seconds,
         coalesce(r.call_count, s.call_count, 0) AS call_count,
@@ -187,7 +188,7 @@ CREATE TABLE derived.time_limits AS
 SELECT
     greatest(
         (SELECT max(greatest(run_seconds, end_seconds + shift)) FROM derived.journeys),
-        (SELECT max(departure_seconds) FROM main.stop_times), 0
+        (SELECT max(latest) FROM spans), 0
     ) AS latest_seconds,
     if(count(DISTINCT timezone) > 1, 27 * 3600, 3600) AS clock_difference
 FROM (SELECT timezone FROM derived.trips UNION SELECT timezone FROM derived.places);
