@@ -159,7 +159,8 @@ def race(folder: Path, peers: Path | None, repeats: int) -> dict[str, bool]:
     for name, figures in medians.items():
         show(name, figures)
     ratio = {name: figures.seconds / medians["gtfsbench"].seconds for name, figures in medians.items()}
-    targets = {f"{1 / ratio['bare loop']:.2f} times the bare loop's time (at most 1.25)": ratio["bare loop"] >= 0.8}
+    slower = 1 / ratio["bare loop"]
+    targets = {f"{slower:.2f} times the bare loop's time (at most 1.1)": slower <= 1.1}
     for name, least in (("lm-eval", 2.5), ("Inspect", 4)) if peers else ():
         targets[f"{ratio[name]:.1f} times as fast as {name} (at least {least})"] = ratio[name] >= least
     return targets

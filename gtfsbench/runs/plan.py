@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 _LIBRARIES = ("gtfsbench", "duckdb", "pandas", "gtfs-kit", "openai")
 _EXTRAS = {"llama_cpp": "llama-cpp-python", "torch": "torch", "transformers": "transformers"}
 _REFERENCES_USE_VIEWS = ("gtfs-queries", "gtfs-everyday")
+# Generating a set can take minutes, and a sweep asks for the same one for each model and recipe.
+_generated: dict[object, QuestionSet] = {}
 
 
 class Task(NamedTuple):
@@ -244,7 +246,13 @@ def _open(settings: Settings, own_set: QuestionSet | None) -> tuple[QuestionSet,
 
 def _open_named(settings: Settings, feed: LoadedFeed | None) -> QuestionSet:
     count = max(DEFAULT_COUNT, settings.limit or 0)
-    return open_set(settings.set, gold=settings.gold, feed=feed, seed=settings.seed, count=count, mode=settings.mode)
+    key = (settings.set, feed and feed.database, settings.seed, count)
+    question_set = _generated.get(key) or open_set(
+        settings.set, gold=settings.gold, feed=feed, seed=settings.seed, count=count, mode=settings.mode
+    )
+    if needs_feed(settings.set):
+        _generated[key] = question_set
+    return question_set
 
 
 def _load(source: str | Path | None) -> LoadedFeed:

@@ -1,14 +1,11 @@
 """From a question's attempts to its result, when it is first asked and when it is graded again."""
 
-from pathlib import Path
-
 from gtfsbench.grading.verdict import Verdict
 from gtfsbench.models.replay import repeat_id
 from gtfsbench.modes import zs
 from gtfsbench.modes.attempt import Solution
 from gtfsbench.modes.mcq import mode as mcq
 from gtfsbench.modes.ps import mode as ps
-from gtfsbench.runs.folder import Run, locked, writing
 from gtfsbench.runs.records import Result
 from gtfsbench.sets.question import ModeName, Question
 
@@ -37,24 +34,3 @@ def graded(mode: ModeName, question: Question, solution: Solution, repeat: int =
         declined=solution.final.declined is not None,
         **dict(solution),
     )
-
-
-def rescore(path: Path) -> list[tuple[str, str, str]]:
-    """Grade the stored replies and results again, with no model and no sandbox.
-
-    Changed results are appended, so the earlier ones stay. Returns each changed id, with its outcome before and after.
-    """
-    run = Run(path)
-    changes: list[tuple[str, str, str]] = []
-    with locked(path), writing(path) as writer:
-        for old in run.results():
-            new = graded(run.info.settings.mode, old.question, old.solution, old.repeat)
-            # The altered copies were only tried on programs that were right at the time.
-            robust = old.robust
-            if robust is not None and new.outcome != old.outcome:
-                robust = None if new.outcome == "correct" else False
-            new = new.model_copy(update={"cost": old.cost, "robust": robust})
-            if new != old:
-                writer.add(new)
-                changes.append((old.id, old.outcome, new.outcome))
-    return changes

@@ -183,7 +183,9 @@ def _record(plan: Plan, out: Path, *, asking: bool) -> RunInfo:
     """Write `run.json`, with every back end and library version that has had a share of the run."""
     stored = Run(out).info if (out / "run.json").exists() else None
     info = stored or plan.info
-    update: dict[str, object] = {"name": plan.info.name or info.name}
+    # The settings are the same but for the paths of files that have moved, where the new ones are of more use.
+    update: dict[str, object] = {"settings": plan.info.settings, "feed_source": plan.info.feed_source}
+    update["name"] = plan.info.name or info.name
     if asking:
         earlier = {"gtfsbench": info.version} | info.libraries
         update["libraries"] = {name: _joined(earlier.get(name), now) for name, now in plan.info.libraries.items()}

@@ -156,6 +156,8 @@ def _validated(record: type[R], chosen: Given) -> R:
         takes_one = isinstance(chosen[name], list) and not OPTIONS[name].several
         raise InputError(f"{flag(name)}: {'It takes one value' if takes_one else first['msg']}.") from None
     for name, value in made:
+        if isinstance(chosen.get(name), bool) and not isinstance(value, bool):
+            raise InputError(f"{flag(name)} takes a number.")
         least, most = OPTIONS[name].least, OPTIONS[name].most
         if value is not None and least is not None and not least <= value <= (most or math.inf):
             wanted = f"from {least:g} to {most:g}" if most else f"{least:g} or more"

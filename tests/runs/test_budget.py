@@ -6,6 +6,7 @@ from asking import lines, question_file, sql
 from scripted import ScriptedServer, prompt_of
 
 from gtfsbench.models.tokens import count_tokens
+from gtfsbench.runs.folder import Run
 
 TRIPS = {"id": "trips", "question": "How many trips are there?", "answer": 99999}
 LOCAL = ("--sandbox", "local", "--json")
@@ -23,6 +24,7 @@ def test_the_answer_is_true_of_the_feed_that_the_model_saw(cli, tmp_path):
         endpoint = ("--model", "m", "--base-url", server.url)
         summary = cli("run", "--mode", "zs", "--set", file, "--budget", 5000, *endpoint, *LOCAL).json
     assert summary["correct"] == 1
+    assert Run(summary["run"]).info.answers_recomputed
     assert 4000 < count_tokens(prompt_of(server.requests[0])) + 4 * len(server.requests[0]["messages"]) <= 5000
 
 

@@ -39,3 +39,18 @@ def test_lucky_programs_pass_plain_grading_and_fail_on_altered_feeds(cli, tmp_pa
         "missed": False,
         "gone": None,
     }
+
+
+def test_on_the_raw_track_programs_have_no_views_and_references_do(cli, tmp_path):
+    reference = sql("SELECT count(DISTINCT trip_id) FROM calls")
+    with load_feed().connect() as connection:
+        trips = connection.sql(reference["text"]).fetchall()[0][0]
+    script = {"views": reference["text"], "tables": "SELECT count(DISTINCT trip_id) FROM stop_times"}
+    file = question_file(
+        tmp_path, *({"id": id, "question": f"{id}?", "answer": trips, "reference": reference} for id in script)
+    )
+    with ScriptedServer(replies({f"{id}?": text for id, text in script.items()})) as server:
+        options = ("--recipe", "paper", "--model", "m", "--base-url", server.url, "--sandbox", "local", "--robust", 1)
+        cli("run", "--mode", "ps", "--set", file, *options, "--tables", "raw", "--out", "run")
+    results = {line["id"]: (line["outcome"], line["robust"]) for line in lines(tmp_path / "run")}
+    assert results == {"views": ("program-error", False), "tables": ("correct", True)}

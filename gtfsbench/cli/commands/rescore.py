@@ -5,20 +5,27 @@ from typing import Annotated
 
 import typer
 
-from gtfsbench.cli.options import AsJson, print_json
+from gtfsbench.cli.options import AsJson, Backend, print_json
 
 
 def command(
-    path: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")], as_json: AsJson = False
+    path: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")],
+    rerun: Annotated[bool, typer.Option("--rerun", help="Also run again the programs that failed.")] = False,
+    feed: Annotated[
+        str | None, typer.Option("--feed", metavar="FEED", help="A copy of the run's feed, if it has moved.")
+    ] = None,
+    sandbox: Backend = "auto",
+    as_json: AsJson = False,
 ) -> None:
     """Grade a run's stored replies again, without calling a model. Earlier grades stay in the file."""
     from gtfsbench.cli.terminal.report import show_summary
     from gtfsbench.report.summary import summarise
     from gtfsbench.runs.folder import Run
-    from gtfsbench.runs.results import rescore
+    from gtfsbench.runs.rescore import rescore
     from gtfsbench.terminal import notice
 
-    changes = [{"id": id, "before": before, "after": after} for id, before, after in rescore(path) if before != after]
+    rescored = rescore(path, rerun=rerun, feed=feed, sandbox=sandbox)
+    changes = [{"id": id, "before": before, "after": after} for id, before, after in rescored if before != after]
     run = Run(path)
     summary = summarise(run)
     if as_json:
