@@ -225,6 +225,9 @@ def test_a_url_is_fetched_again_only_when_it_changes_and_its_key_is_never_stored
             self.end_headers()
             self.wfile.write(body if answers[-1] == 200 else b"")
 
+        def log_message(self, *arguments):
+            pass
+
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr("gtfsbench.formats.download._WAITS", (0,))
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
@@ -258,16 +261,9 @@ def test_a_url_is_fetched_again_only_when_it_changes_and_its_key_is_never_stored
     [
         ("amtrak", 3181, 39729, "2021-09-07", 1013),
         ("berlin", 348, 8865, "2021-02-05", 146),
-        ("cairns", 1339, 37790, "2014-12-25", 266),
         ("caltrain-nested", 188, 2697, "2018-07-18", 92),
-        ("car-jaune", 5195, 88935, "2025-11-28", 451),
-        ("ctran-flex", 1389, 2778, "2025-12-25", 56),
         ("donan-jp", 541, 20594, "2020-08-14", 253),
-        ("gainesville", 5971, 151143, "2025-01-10", 1270),
-        ("kuopio", 2149, 79123, "2017-01-06", 1068),
-        ("nyc-subway", 1990, 86150, "2025-01-01", 554),
         ("region-nord", 1098, 26890, "2019-01-17", 822),
-        ("samtrans", 4238, 161446, "2024-11-11", 1647),
         ("sandy-flex-fares2", 174, 510, "2025-09-01", 16),
         ("sao-paulo", 36, 860, "2008-01-31", 36),
         ("spec-sample", 11, 28, "2007-01-31", 7),

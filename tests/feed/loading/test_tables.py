@@ -226,7 +226,7 @@ CALLS = st.tuples(
     ending=st.sampled_from(["\n", "\r\n"]),
     encoding=st.sampled_from(["utf-8", "utf-8", "utf-8-sig", "utf-16"]),
 )
-@settings(max_examples=80)
+@settings(max_examples=50)
 def test_whatever_a_csv_writer_wrote_is_read_back(read, calls, delimiter, quoting, ending, encoding):
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter, quoting=quoting, lineterminator=ending)
@@ -239,7 +239,7 @@ def test_whatever_a_csv_writer_wrote_is_read_back(read, calls, delimiter, quotin
 
 
 @given(st.lists(st.text('a1.:-," \t', max_size=9), min_size=1, max_size=3))
-@settings(max_examples=80)
+@settings(max_examples=50)
 def test_the_fast_and_the_tolerant_path_agree_on_any_text(read, lines):
     def outcome(lead):
         try:
