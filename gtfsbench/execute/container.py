@@ -19,7 +19,6 @@ from gtfsbench.execute.engine import LABEL, engine_errors
 from gtfsbench.execute.worker import Settings
 
 MOUNT_LABEL = f"{LABEL}.mount"
-SHELF_LABEL = MOUNT_LABEL
 
 
 def container_options(client: APIClient, settings: Settings, feeds: Path) -> dict[str, Any]:

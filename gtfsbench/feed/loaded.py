@@ -14,8 +14,6 @@ from gtfsbench.feed.loading.cache import MEMORY_LIMIT, is_read_error, mark_damag
 if TYPE_CHECKING:
     import duckdb
 
-__all__ = ["MEMORY_LIMIT", "FeedReader", "LoadedFeed"]
-
 
 @dataclass(frozen=True)
 class LoadedFeed:

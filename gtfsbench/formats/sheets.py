@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gtfsbench.errors import InputError
-from gtfsbench.formats import cells, spreadsheet
 from gtfsbench.formats.cells import clock_text
 from gtfsbench.formats.delimited import MAX_TITLE_LINES, Rows, header_position, known_names
 from gtfsbench.formats.text import read_text
@@ -148,27 +147,3 @@ def _shown(cell: "Cell | MergedCell") -> str:
         case int() | float():
             return format(Decimal(f"{value:.15g}"), "f")
     return str(value).replace("_x000D_", "").strip()
-
-
-# Until their callers have moved to read_sheet, read_text and formats.spreadsheet.
-MAX_CELL = 32_767
-
-
-def decode(path: Path, content: bytes) -> str:
-    return read_text(path)
-
-
-def read_csv(path: Path, text: str, column: str) -> Sheet:
-    return parse_csv(text, path, (column, "id"))
-
-
-def read_workbook(path: Path, column: str) -> Sheet:
-    return read_sheet(path, (column,))
-
-
-def csv_bytes(rows: Iterable[Iterable[str]]) -> bytes:
-    return spreadsheet.csv_bytes([list(map(cells.Cell, row)) for row in rows])
-
-
-def workbook_bytes(rows: Iterable[Iterable[str]]) -> bytes:
-    return spreadsheet.workbook_bytes({"Sheet": [list(map(cells.Cell, row)) for row in rows]})

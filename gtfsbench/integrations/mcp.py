@@ -15,8 +15,6 @@ from gtfsbench.ask.answer import Answer
 from gtfsbench.ask.conversation import Conversation
 from gtfsbench.errors import GtfsbenchError
 from gtfsbench.execute.program import FAILURES, Language, Program
-from gtfsbench.feed.own_data import own_tables
-from gtfsbench.feed.views.catalogue import MACROS
 from gtfsbench.grounding.names import look_up, told_apart
 from gtfsbench.modes.ps.card import feed_card
 
@@ -112,13 +110,8 @@ def _description(talk: Conversation) -> str:
     notices = [text[:500] for text in talk.feed.notices[:_MAX_NOTICES]]
     if (more := len(talk.feed.notices) - len(notices)) > 0:
         notices.append(f"And {more:,} more, which `gtfsbench feed info` shows.")
-    sections = {
-        "What the functions give": [f"{macro.name}: {macro.meaning}" for macro in MACROS],
-        "The user's own tables": [f"{table.name}: {table.meaning}" for table in own_tables(talk.feed)],
-        "Notices from loading the feed": notices,
-    }
-    listed = ("\n".join((f"{title}:", *lines)) for title, lines in sections.items() if lines)
-    return "\n\n".join((feed_card(talk.index), *listed))
+    card = feed_card(talk.index)
+    return "\n".join((card, "\nNotices from loading the feed:", *notices)) if notices else card
 
 
 def _fields(answer: Answer) -> dict[str, Any]:
