@@ -2,11 +2,16 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# Python compiles each module that it uses. Compiling all the others would take a third of the install's time.
+INSTALL := $(BIN)/python -m pip install --no-compile --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint docs install local everything
+.PHONY: demo test lint docs install local weights everything
 
-demo: local
+demo: install
+	$(BIN)/gtfsbench feed summary
+	$(BIN)/gtfsbench exec --sandbox local --sql "SELECT departure_time, arrival_time, transfers \
+		FROM journeys('Airport', 'Mill Bridge', typical_day('weekday'), depart_after := '08:00')"
+	@$(MAKE) --no-print-directory --silent --jobs 2 local $(if $(wildcard $(VENV)/.local),,weights)
 	$(BIN)/gtfsbench run --mode ps --limit 10 --show --out "$$(mktemp -d)"
 
 test: $(VENV)/.dev
@@ -23,7 +28,11 @@ docs: install
 
 install: $(VENV)/.base
 local: $(VENV)/.local
-everything: $(VENV)/.dev $(VENV)/.local $(VENV)/.torch
+everything: $(VENV)/.dev $(VENV)/.mcp $(VENV)/.inspect $(VENV)/.local $(VENV)/.torch
+
+# The embedded model is downloaded while llama.cpp compiles.
+weights: $(VENV)/.hub
+	@$(BIN)/python -c 'from gtfsbench.models.local import llama, weights; weights.model_folder(llama.DEFAULT_MODEL, "local")'
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: make PYTHON=python3.11")'
@@ -31,17 +40,19 @@ $(BIN)/python:
 
 $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing gtfsbench..."
-	@$(INSTALL) --editable .
+	@$(INSTALL) --quiet --editable .
 	@touch $@
 
-$(VENV)/.dev $(VENV)/.torch: $(VENV)/.%: $(VENV)/.base
+$(VENV)/.dev $(VENV)/.mcp $(VENV)/.inspect $(VENV)/.torch: $(VENV)/.%: $(VENV)/.base
 	@echo "Installing the extra '$*'..."
-	@$(INSTALL) --editable '.[$*]'
+	@$(INSTALL) --quiet --editable '.[$*]'
 	@touch $@
 
-# Only the library that runs text models is compiled.
-$(VENV)/.local: $(VENV)/.base
-	@echo "Installing the extra 'local'. The first time, this compiles llama.cpp for a few minutes..."
-	@CMAKE_ARGS="-DLLAVA_BUILD=OFF -DCMAKE_PROJECT_INCLUDE='$(CURDIR)/.ci/llama.cmake' $$CMAKE_ARGS" \
-		$(INSTALL) --editable '.[local]'
+$(VENV)/.hub: $(VENV)/.base
+	@.ci/build-llama.sh --check
+	@$(INSTALL) --quiet huggingface-hub
+	@touch $@
+
+$(VENV)/.local: $(VENV)/.hub
+	@.ci/build-llama.sh $(INSTALL) --editable '.[local]'
 	@touch $@
