@@ -39,6 +39,7 @@ COMMANDS = (
     "sets augment",
     "sets audit",
     "sets generate",
+    "recipe export",
     "sandbox build",
     "sandbox check",
     "sandbox clean",
@@ -46,6 +47,7 @@ COMMANDS = (
 GROUPS = {
     "feed": "Inspect, summarise, compare and trim feeds.",
     "sets": "List, fetch, make and check question sets.",
+    "recipe": "Start a recipe of your own.",
     "sandbox": "Build, check and clean up the sandbox.",
 }
 _READING_NO_FILE = ("cache", "report", "sandbox", "recipe", "sets list", "sets fetch")

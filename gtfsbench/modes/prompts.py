@@ -1,5 +1,6 @@
 """Prompts are data: one TOML file for each mode and family of sets."""
 
+import re
 import tomllib
 from functools import cache
 from typing import Any
@@ -18,3 +19,8 @@ def read_prompts(mode: str, name: str) -> dict[str, Any]:
         raise InputError(f"There are no prompts called {name!r} for --mode {mode}.") from None
     except ValueError as error:
         raise InputError(f"{file}: {error}") from None
+
+
+def filled(prompt: str, **values: str) -> str:
+    """The prompt with each `{name}` filled in. A user's prompt may have other braces."""
+    return re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], found[0]), prompt)

@@ -1,20 +1,26 @@
 """The recipes, by name."""
 
+from pathlib import Path
 from pkgutil import resolve_name
 
 from gtfsbench.errors import Mismatch
+from gtfsbench.modes.ps.own import read_recipe
 from gtfsbench.modes.ps.recipe import Recipe, RecipeOptions
 
 # Each is imported when it is chosen, to keep start-up short.
 RECIPES = {
+    "agent": "agent:AgentRecipe",
     "assisted": "assisted:AssistedRecipe",
     "paper": "paper:PaperRecipe",
 }
 
 
 def open_recipe(options: RecipeOptions) -> Recipe:
-    """The recipe that the options name."""
-    if options.name not in RECIPES:
-        raise Mismatch(f"--mode ps has no recipe '{options.name}'. Choose from: {', '.join(RECIPES)}.")
-    recipe: Recipe = resolve_name(f"{__package__}.{RECIPES[options.name]}")(options)
+    """The recipe that the options name: a built-in one, or a user's TOML file."""
+    name, prompts = options.name, None
+    if name.lower().endswith(".toml"):
+        name, prompts = read_recipe(Path(name).expanduser())
+    if name not in RECIPES:
+        raise Mismatch(f"--mode ps has no recipe '{name}'. Choose from: {', '.join(RECIPES)}, or FILE.toml.")
+    recipe: Recipe = resolve_name(f"{__package__}.{RECIPES[name]}")(options, *([prompts] if prompts else []))
     return recipe

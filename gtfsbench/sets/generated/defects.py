@@ -50,7 +50,7 @@ class DefectCheck:
     @cached_property
     def _has_uncertain_runs(self) -> bool:
         repeats = self._connection.execute("FROM derived.defects WHERE defect = 'repeat' LIMIT 1").fetchall()
-        return self._collect("uncertain_runs", "'backward', 'bad_frequency'") or bool(repeats)
+        return self._collect("uncertain_runs", "'backward', 'bad_frequency', 'near_repeat'") or bool(repeats)
 
     @cached_property
     def _has_uncertain_lengths(self) -> bool:

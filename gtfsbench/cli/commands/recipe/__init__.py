@@ -1,0 +1,1 @@
+"""`gtfsbench recipe`."""
