@@ -8,9 +8,11 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from datetime import timedelta
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, starmap
+from operator import itemgetter
 from typing import NamedTuple
 
+NEVER = 1000  # rides
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
@@ -44,9 +46,9 @@ def on_sphere(stop):
 
 
 class Network:
-    """The runs of a day and of the days around it. With `sign` -1, time and every ride run backwards."""
+    """The runs of any date that are under way in some hours of a day. With `sign` -1, time runs backwards."""
 
-    def __init__(self, folder, day, max_walk=400, sign=1):
+    def __init__(self, folder, day, max_walk=400, sign=1, hours=(-24, 36)):
         def table(name):
             if not (folder / f"{name}.txt").exists():
                 return []
@@ -60,6 +62,9 @@ class Network:
             for key, stop in stops.items()
             if stop["location_type"] in ("", "0")
         }
+        self._platforms = defaultdict(list)
+        for stop, place in self.place.items():
+            self._platforms[place].append(stop)
         self.position = {key: on_sphere(stops[key]) for key in self.place}
         trips = {trip["trip_id"]: trip for trip in table("trips")}
         self.route = {key: trip["route_id"] for key, trip in trips.items()}
@@ -70,13 +75,13 @@ class Network:
                     self.rules[a, b] += [rule] * (rule["transfer_type"] != "5")
         ends = [f"{end}_{kind}_id" for end in ("from", "to") for kind in ("route", "trip")]
         self.by_trip = any(rule[column] for rules in self.rules.values() for rule in rules for column in ends)
-        self.near, self._changes = {}, {}
-        self.hops = sorted(self._hops(table, trips, day))
+        self.near, self._changes, self._walks = {}, {}, {}
+        self.hops = sorted(self._hops(table, trips, day, hours))
 
     def platforms(self, place):
-        return [stop for stop, station in self.place.items() if place in (stop, station)]
+        return [place] if place in self.place else self._platforms[place]
 
-    def _hops(self, table, trips, day):
+    def _hops(self, table, trips, day, hours):
         calls, starts = defaultdict(dict), defaultdict(set)
         for call in table("stop_times"):
             calls[call["trip_id"]].setdefault(int(call["stop_sequence"]), call)
@@ -94,10 +99,10 @@ class Network:
                     (services.add if row["exception_type"] == "1" else services.discard)(row["service_id"])
             for trip in (trip for trip in calls if trips[trip]["service_id"] in services):
                 ordered = [call for _, call in sorted(calls[trip].items())]
-                first = seconds(ordered[0]["departure_time"])
+                first, last = seconds(ordered[0]["departure_time"]), seconds(ordered[-1]["arrival_time"])
                 for start in starts.get(trip) or [first]:
                     shift, run = start - first + 86400 * days, run + 1
-                    if seconds(ordered[-1]["arrival_time"]) + shift > -86400 and first + shift < 129600:
+                    if last + shift >= hours[0] * 3600 and first + shift <= hours[1] * 3600:
                         yield from self._hops_of_run(trip, run, ordered, shift)
 
     def _hops_of_run(self, trip, run, calls, shift):
@@ -142,68 +147,71 @@ class Network:
 
     def neighbours(self, stop):
         if stop not in self.near:
-            here = self.position[stop]
-            self.near[stop] = [
-                other
-                for other, there in self.position.items()
-                if math.dist(here, there) * 6_300_000 <= self.max_walk
-                or self.place[other] == self.place[stop]
-                or (stop, other)[:: self.sign] in self.rules
-            ]
+            here, reach = self.position[stop], self.max_walk / 6_300_000
+            near = (other for other, there in self.position.items() if math.dist(here, there) <= reach)
+            ruled = (pair[:: self.sign][1] for pair in self.rules if pair[:: self.sign][0] == stop)
+            self.near[stop] = {*near, *ruled, *self.platforms(self.place[stop])}
         return self.near[stop]
 
-    def walks(self, stop):
-        return [(to, walk) for to in self.neighbours(stop) if (walk := self.change(stop, to, on_foot=True)) is not None]
+    def walks(self, stop, place=None):
+        if stop not in self._walks:
+            walks = ((to, self.change(stop, to, on_foot=True)) for to in self.neighbours(stop))
+            self._walks[stop] = [(to, walk) for to, walk in walks if walk is not None]
+        return [walk for walk in self._walks[stop] if place in (None, self.place[walk[0]])]
 
-    def arrivals(self, origin, start, deadline):
-        """Return, for each place and number of rides, the earliest arrival of the journeys that no other beats."""
-        found, at_start = defaultdict(dict), {}
-
-        def arrive(stop, time, rides):
-            for to, walk in self.walks(stop):
-                if time + walk <= min(deadline, found[self.place[to]].get(rides, deadline)):
+    def arrivals(self, origin, start, deadline, only=None):
+        """Return the earliest arrival at each place, or `only` at one, for each number of rides that gains time."""
+        found, stops = defaultdict(dict), self._scan(origin, start, deadline)
+        for stop, time, rides in stops:
+            for to, walk in self.walks(stop, only):
+                if time + walk <= found[self.place[to]].get(rides, deadline):
                     found[self.place[to]][rides] = time + walk
-                if not rides:
-                    at_start[to] = min(time + walk, at_start.get(to, math.inf))
+        return found
 
-        for stop in self.platforms(origin):
-            arrive(stop, start, 0)
-        aboard, alighted, waiting = {}, defaultdict(list), defaultdict(list)
+    def _scan(self, origin, start, deadline):
+        """Return each stop at which one can stand, with the time and the rides taken."""
+        reached = [(stop, start, 0) for stop in self.platforms(origin)]
+        aboard, alighted = {}, defaultdict(list)
+        # For each stop: from when, after how many rides, and if rules name trips also from which stop and trip.
+        waiting = defaultdict(list)
+        for stop, _, _ in reached:
+            for to, walk in self.walks(stop):
+                waiting[to].append((start + walk, 0, None, None))
 
-        def ride(hop):
+        def ride(departure, arrival, position, run, here, there, can_board, can_alight, trip):
             """Work out the fewest rides with which one can be on this hop. Return whether that is news."""
-            rides = aboard.get((hop.run, hop.position - 1), math.inf)
-            trip = hop.trip if self.by_trip else None
-            if hop.can_board and rides > 1:
-                if at_start.get(hop.here, math.inf) <= hop.departure:
-                    rides = 1
-                for time, before, stop, other in waiting.get(hop.here, ()):
-                    if before + 1 < rides and time <= hop.departure:
-                        change = self.change(stop, hop.here, other, trip)
-                        rides = before + 1 if change is not None and time + change <= hop.departure else rides
-            if rides >= aboard.get((hop.run, hop.position), math.inf):
+            rides = aboard.get((run, position - 1), NEVER)
+            trip = trip if self.by_trip else None
+            for time, before, stop, other in waiting[here] if can_board else ():
+                if before + 1 < rides and time <= departure:
+                    change = self.change(stop, here, other, trip) if other else 0
+                    rides = before + 1 if change is not None and time + change <= departure else rides
+            if rides >= aboard.get((run, position), NEVER):
                 return False
-            aboard[hop.run, hop.position] = rides
-            earlier = alighted[hop.there, trip]
-            if hop.can_alight and not any(time <= hop.arrival and n <= rides for time, n in earlier):
-                earlier.append((hop.arrival, rides))
-                arrive(hop.there, hop.arrival, rides)
-                for stop in self.neighbours(hop.there):
-                    waiting[stop].append((hop.arrival, rides, hop.there, trip))
+            aboard[run, position] = rides
+            for time, before in alighted[there, trip]:
+                if time <= arrival and before <= rides:
+                    return True
+            if can_alight:
+                alighted[there, trip].append((arrival, rides))
+                reached.append((there, arrival, rides))
+                for stop in self.neighbours(there):
+                    if (change := 0 if trip else self.change(there, stop)) is not None:
+                        waiting[stop].append((arrival + change, rides, there, trip))
             return True
 
         window = self.hops[bisect_left(self.hops, (start,)) : bisect_left(self.hops, (deadline + 1,))]
-        for (departure, arrival), group in groupby(window, lambda hop: hop[:2]):
+        for (departure, arrival), group in groupby(window, itemgetter(0, 1)):
             hops = list(group)
             # Hops that take no time can lead to each other in any order.
-            while sum(map(ride, hops)) and departure == arrival:
+            while sum(starmap(ride, hops)) and departure == arrival:
                 pass
-        return found
+        return reached
 
     def best(self, origin, destination, start, deadline):
         """Return the earliest arrival for each number of transfers that beats all with fewer."""
         best = {}
-        for rides, time in sorted(self.arrivals(origin, start, deadline)[destination].items()):
+        for rides, time in sorted(self.arrivals(origin, start, deadline, destination)[destination].items()):
             if time < min(best.values(), default=math.inf):
                 best[max(rides - 1, 0)] = time
         return best

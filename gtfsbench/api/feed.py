@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Collection, Mapping, Sequence
+from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
@@ -20,6 +21,8 @@ from gtfsbench.terminal import notice, printable
 if TYPE_CHECKING:
     import pandas as pd
 
+    from gtfsbench.feed.planning.tables import Tables
+
 
 class Feed:
     """A zip, a folder or a URL; by default the demo feed. `model` is loaded at the first question.
@@ -37,13 +40,17 @@ class Feed:
         sandbox: Literal["auto", "docker", "local"] = "auto",
         timeout: float = 60.0,
         tables: "OwnData | None" = None,
+        recipe: str | None = None,
+        now: str | datetime | None = None,
     ) -> None:
         self._published = load_feed(source)
         loaded = with_tables(self._published, tables)
         for text in loaded.notices:
             notice(text)
         box = open_sandbox(sandbox)
-        self._conversation = Conversation(loaded, box, model=model, base_url=base_url, timeout=timeout)
+        self._conversation = Conversation(
+            loaded, box, model=model, base_url=base_url, timeout=timeout, recipe=recipe, now=now
+        )
         self._end_sandbox = weakref.finalize(self, box.close)
 
     def __enter__(self) -> Self:
@@ -88,6 +95,29 @@ class Feed:
         if not follow_up:
             talk.forget()
         return talk.whole(talk.answer(talk.understand(question, take_all if together else refuse)))
+
+    def summary(self, out: str | Path | None = None) -> "dict[str, pd.DataFrame]":
+        """Return the tables of `feed summary` by name, and write them to the workbook `out` if it is given."""
+        from gtfsbench.feed.planning.summary import summarise_feed
+
+        return _frames(summarise_feed(self._published), out)
+
+    def diff(
+        self,
+        new: "Feed | str | Path | None" = None,
+        *,
+        old_day: str | date | None = None,
+        new_day: str | date | None = None,
+        out: str | Path | None = None,
+    ) -> "dict[str, pd.DataFrame]":
+        """Return the tables of `feed diff`, from this feed to `new`, or else from one of its days to another."""
+        from gtfsbench.feed.planning.diff import compare_feeds
+
+        if new is None and old_day is None and new_day is None:
+            raise InputError("Give another feed, or two days of this one: old_day='weekday', new_day='2026-12-25'.")
+        other = self._published if new is None else new._published if isinstance(new, Feed) else load_feed(new)
+        days = (None if day is None else str(day) for day in (old_day, new_day))
+        return _frames(compare_feeds(self._published, other, *days), out)
 
     def save(
         self, result: "Answer | pd.DataFrame", out: str | Path, *, title: str | None = None, colour: str | None = None
@@ -135,6 +165,20 @@ class Feed:
         frame = answer.frame()
         frame.attrs = {"status": answer.status, "message": answer.message}
         return frame
+
+
+def _frames(tables: "Tables", out: str | Path | None) -> "dict[str, pd.DataFrame]":
+    """Write the workbook if one is asked for, and return frames with the types that `Feed.sql` gives."""
+    from pydantic_core import to_jsonable_python
+
+    from gtfsbench.feed.planning.tables import write_workbook
+
+    if out is not None:
+        write_workbook(tables, Path(out).expanduser())
+    return {
+        name: Answer(status="ok", columns=list(table.columns), rows=to_jsonable_python(table.rows)).frame()
+        for name, table in tables.items()
+    }
 
 
 def _as_answer(frame: "pd.DataFrame") -> Answer:

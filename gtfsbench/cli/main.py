@@ -30,6 +30,7 @@ COMMANDS = (
     "finetune",
     "cache",
     "feed info",
+    "feed summary",
     "feed diff",
     "feed trim",
     "sets list",

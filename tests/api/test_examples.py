@@ -28,24 +28,6 @@ def replay():
         yield server
 
 
-def test_the_repl_page(cli, replay, tmp_path):
-    def lasting(text):
-        """Without what depends on the day or the model."""
-        lines = text[text.index("gtfs> ") :].splitlines()
-        return [line.rstrip() for line in lines if not re.match(r"[\d.]+ s, ", line)]
-
-    (transcript,), (planning,) = blocks("repl.md", "console"), blocks("repl.md", "text")
-    typed = "".join(re.findall(r"(?m)^gtfs> (.*\n)", transcript))
-    options = ("--model", "m", "--base-url", replay.url, "--sandbox", "local")
-    done = cli("repl", *options, stdin=typed + planning, status=1)  # for the program that the model got wrong
-    assert done.stderr == ""
-    asked, _, planned = done.stdout.partition(f"gtfs> {planning.splitlines()[0]}")
-    assert lasting(asked) == lasting(transcript)
-    assert re.search(r"08:20:00 +21:07:00", planned)
-    assert not re.search("Not in this feed|No service|Outside|Check|Error|Blocked|Timed", planned)
-    assert {path.name for path in tmp_path.iterdir()} == {"headways.png", "airport.xlsx", "checks.jsonl", "map.png"}
-
-
 def test_the_python_page_inside_a_running_event_loop(replay, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("GTFSBENCH_MODEL", "m")

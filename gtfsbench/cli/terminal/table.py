@@ -91,7 +91,7 @@ def _readable(name: str, values: list[Any]) -> list[str]:
     if all(value == round(value, _EXACT_DECIMALS) for value in floats):
         return [_text(value) for value in values]
     return [
-        _text(value) if not isinstance(value, float) else f"{value:.3g}" if 0 < abs(value) < 0.1 else f"{value:.2f}"
+        _text(value) if not isinstance(value, float) else f"{value:.3g}" if 0 < abs(value) < 0.01 else f"{value:.2f}"
         for value in values
     ]
 

@@ -11,7 +11,7 @@ import duckdb
 from gtfsbench.errors import InputError
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.feed.planning.matching import MOVED_METRES, Route, Stop, match_routes, match_stops, metres_apart
-from gtfsbench.feed.planning.tables import Table, Tables
+from gtfsbench.feed.planning.tables import Table, Tables, typical_dates
 from gtfsbench.formats.cells import clock_text
 
 _KINDS = ("weekday", "saturday", "sunday")
@@ -43,6 +43,9 @@ _ROUTES = """
 _TIMINGS = """
     SELECT trip_id, hash(sum(hash(c.departure_seconds - t.start_seconds)))
     FROM derived.timed_calls c JOIN derived.trips t USING (trip_id) GROUP BY trip_id"""
+
+
+_Pairs = list[tuple[Route | None, Route | None]]  # each route's old and new version
 
 
 class _Run(NamedTuple):
@@ -80,8 +83,12 @@ def compare_feeds(old: LoadedFeed, new: LoadedFeed, old_day: str | None = None, 
     routes = match_routes(before.routes, after.routes, new_ids)
     earlier = {b: a for a, b in routes.items()}
     pairs = [*((earlier.get(b), b) for b in after.routes), *((a, None) for a in before.routes if a not in routes)]
-    service = list(_service_changes(before, after, pairs))
-    kinds = [kind for kind in after.dates if kind not in _WEEKDAYS or any(row["day_type"] == kind for row in service)]
+    if not (kinds := [kind for kind in after.dates if kind in before.dates]):
+        raise InputError(
+            "The feeds have no kind of day in common, or one has no dates. Choose --old-day and --new-day."
+        )
+    service = list(_service_changes(before, after, pairs, kinds))
+    kinds = [kind for kind in kinds if kind not in _WEEKDAYS or any(row["day_type"] == kind for row in service)]
     return {
         "days": Table.of(_DAY_COLUMNS, (_day_totals(before, after, kind) for kind in kinds)),
         "routes": Table.of(_ROUTE_COLUMNS, _route_changes(before, after, pairs, new_ids)),
@@ -102,8 +109,8 @@ def _date(feed: LoadedFeed, words: str | None) -> date | None:
 
 
 def _read(feed: LoadedFeed, day: date | None) -> _Version:
-    dates = {"day": day} if day else {kind: found for kind in (*_KINDS, *_WEEKDAYS) if (found := _date(feed, kind))}
     with feed.connect() as connection:
+        dates = {"day": day} if day else typical_dates(connection, (*_KINDS, *_WEEKDAYS))
         stops = [Stop(*row) for row in connection.sql(_STOPS).fetchall()]
         trips = f"trip_id IN (SELECT trip_id FROM runs WHERE date = '{day}')" if day else "true"
         found = connection.sql(_ROUTES.format(trips=trips, join="JOIN" if day else "LEFT JOIN")).fetchall()
@@ -143,12 +150,10 @@ def _day_totals(before: _Version, after: _Version, kind: str) -> dict[str, Any]:
     return row
 
 
-def _service_changes(
-    before: _Version, after: _Version, pairs: list[tuple[Route | None, Route | None]]
-) -> Iterator[dict[str, Any]]:
+def _service_changes(before: _Version, after: _Version, pairs: _Pairs, kinds: list[str]) -> Iterator[dict[str, Any]]:
     """Yield each route and day type whose runs differ. A single weekday is listed where it is unlike the rest."""
     on_weekdays = {}
-    for kind in after.dates:
+    for kind in kinds:
         for a, b in pairs:
             old, new = before.runs_of(a, kind), after.runs_of(b, kind)
             counts = Counter(old), Counter(new)
@@ -162,7 +167,7 @@ def _service_changes(
 
 
 def _route_changes(
-    before: _Version, after: _Version, pairs: list[tuple[Route | None, Route | None]], new_ids: dict[str, str]
+    before: _Version, after: _Version, pairs: _Pairs, new_ids: dict[str, str]
 ) -> Iterator[dict[str, Any]]:
     old_names, new_names = ({stop.stop_id: stop.name for stop in version.stops} for version in (before, after))
     for a, b in pairs:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +35,12 @@ def query(connection: "DuckDBPyConnection", sql: str, *parameters: object) -> Ta
     """Return the result of one of our own queries."""
     result = connection.execute(sql, parameters)
     return Table([column[0] for column in result.description], result.fetchall())
+
+
+def typical_dates(connection: "DuckDBPyConnection", kinds: Iterable[str]) -> dict[str, date]:
+    """Return the typical date of each kind of day that the feed's dates include."""
+    found = query(connection, "SELECT kind, derived.typical_date(kind) FROM unnest(?) _(kind)", list(kinds))
+    return {kind: day for kind, day in found.rows if day}
 
 
 def title(name: str) -> str:

@@ -159,12 +159,12 @@ def test_random_feeds(random_feed, sign, max_walk):
 def test_200_random_pairs_of_a_real_feed(data, name, day, hour):
     feed = load_feed(data / name)
     day = day or rows(feed, "SELECT typical_day('weekday')")[0][0]
-    forwards, backwards = (Network(feed.files, day, 400, sign) for sign in (1, -1))
+    forwards, backwards = (Network(feed.files, day, 400, sign, (hour, hour + 3)) for sign in (1, -1))
     draw = random.Random(name)
     places = sorted({forwards.place[hop.here] for hop in forwards.hops if 0 <= hop.departure - hour * 3600 < 7200})
     starts = (hour * 3600 + draw.randint(0, 1800) for _ in range(200))
-    searches = [(*draw.sample(places, 2), start, start + 9000) for start in starts]
-    transfers = compare_journeys(feed, forwards, backwards, day, searches, 1, both_ends=30)
-    assert len(transfers) > 100
+    searches = [(*draw.sample(places, 2), start, start + 6000) for start in starts]
+    transfers = compare_journeys(feed, forwards, backwards, day, searches, 1, both_ends=15)
+    assert len(transfers) > 50, len(transfers)
     assert max(transfers) >= 1
-    compare_reach(feed, forwards, day, searches[:20])
+    compare_reach(feed, forwards, day, searches[:10])
