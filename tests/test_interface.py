@@ -8,6 +8,7 @@ from needs import ROOT
 
 import gtfsbench
 from gtfsbench.feed.loading.load import load_feed
+from gtfsbench.feed.spec import TABLES
 
 RELEASES = sorted((ROOT / "tests" / "stored").glob("*/interface.json"))
 
@@ -48,6 +49,7 @@ def test_every_public_name_takes_the_arguments_that_it_took(released):
 
 
 def test_every_table_view_and_macro_keeps_its_parameters_and_columns(released):
+    old_columns = {column for old in released["relations"].values() for column in old.get("columns", ())}
     with load_feed().connect() as connection:
         parameters = dict(
             connection.execute(
@@ -61,6 +63,8 @@ def test_every_table_view_and_macro_keeps_its_parameters_and_columns(released):
                 # In their old order too, for programs that read a result by position.
                 columns = connection.sql(f"FROM {old.get('call', name)}").columns
                 assert columns[: len(old["columns"])] == old["columns"], name
+                # A new column of a view with an old column's name would be ambiguous in a program that joins the two.
+                assert name in TABLES or not old_columns & set(columns[len(old["columns"]) :]), name
             else:
                 assert connection.execute(f"SELECT {old['call']}").fetchone()[0] is not None
 

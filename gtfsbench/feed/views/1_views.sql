@@ -1,4 +1,6 @@
 -- The views. Tables are named with their schema, so that a query's own WITH clause cannot stand in for one.
+-- An enum with its default filled in has a name of its own, such as pickup_code. Under the table's name, it would be
+-- ambiguous in a query that joins the view to that table.
 
 /*
 view = "service_dates"
@@ -10,9 +12,9 @@ FROM derived.services_of('derived.days');
 /*
 view = "places"
 meaning = "Each stop with its place: its station, or itself."
-columns = "stop_id, stop_name, place_id, place_name, location_type, stop_lat, stop_lon, wheelchair_boarding"
+columns = "stop_id, stop_name, place_id, place_name, location_type, stop_lat, stop_lon, wheelchair_code"
 */
-SELECT stop_id, stop_name, place_id, place_name, location_type, stop_lat, stop_lon, wheelchair_boarding
+SELECT stop_id, stop_name, place_id, place_name, location_type, stop_lat, stop_lon, wheelchair_boarding AS wheelchair_code
 FROM derived.places;
 
 CREATE VIEW derived.repaired_calls AS
@@ -39,7 +41,7 @@ view = "calls"
 meaning = "Each stop time with its trip, route and stop; blank times are filled."
 columns = """trip_id, route_id, route_short_name, route_long_name, service_id, direction_id, headsign, stop_sequence, \
 stop_id, stop_name, place_id, place_name, arrival_time, departure_time, arrival_seconds, departure_seconds, \
-is_estimated, can_board, can_alight, pickup_type, drop_off_type, timepoint"""
+is_estimated, can_board, can_alight, pickup_code, drop_off_code, is_timepoint"""
 */
 SELECT
     trip_id, t.route_id, r.route_short_name, r.route_long_name, t.service_id, t.direction_id,
@@ -47,8 +49,8 @@ SELECT
     c.stop_sequence, c.stop_id, c.stop_name, c.place_id, c.place_name,
     clock_text(c.arrival_seconds) AS arrival_time, clock_text(c.departure_seconds) AS departure_time,
     c.arrival_seconds, c.departure_seconds, c.is_estimated, c.can_board, c.can_alight,
-    coalesce(c.pickup_type, 0) AS pickup_type, coalesce(c.drop_off_type, 0) AS drop_off_type,
-    coalesce(c.timepoint, 1) AS timepoint
+    coalesce(c.pickup_type, 0) AS pickup_code, coalesce(c.drop_off_type, 0) AS drop_off_code,
+    c.timepoint IS DISTINCT FROM 0 AS is_timepoint
 FROM derived.timed_calls c JOIN derived.trips t USING (trip_id) LEFT JOIN derived.routes r USING (route_id);
 
 -- `services` names a relation of service_id and date.
@@ -58,7 +60,8 @@ SELECT
     j.direction_id, j.trip_headsign AS headsign, j.service_id, j.block_id,
     main.clock_text(j.run_seconds) AS start_time, main.clock_text(j.end_seconds + j.shift) AS end_time,
     j.run_seconds AS start_seconds, j.end_seconds + j.shift AS end_seconds, j.is_frequency_based,
-    x.trip_id IS NOT NULL AS is_repeat, j.wheelchair_accessible, j.bikes_allowed, j.cars_allowed, j.exact_times
+    x.trip_id IS NOT NULL AS is_repeat, j.wheelchair_accessible AS wheelchair_code, j.bikes_allowed AS bikes_code,
+    j.cars_allowed AS cars_code, j.exact_times IS DISTINCT FROM 0 AS has_exact_times
 FROM query_table(services) d
 JOIN derived.journeys j USING (service_id)
 LEFT JOIN derived.routes r USING (route_id)
@@ -69,7 +72,7 @@ view = "runs"
 meaning = "Each vehicle journey on each service date, frequencies expanded. is_repeat marks a copy of another run."
 columns = """date, trip_id, route_id, route_short_name, route_long_name, route_type, mode, agency_id, direction_id, \
 headsign, service_id, block_id, start_time, end_time, start_seconds, end_seconds, is_frequency_based, is_repeat, \
-wheelchair_accessible, bikes_allowed, cars_allowed, exact_times"""
+wheelchair_code, bikes_code, cars_code, has_exact_times"""
 */
 FROM derived.runs_of('main.service_dates');
 

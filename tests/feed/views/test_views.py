@@ -201,3 +201,17 @@ def test_repeated_and_dangling_rows_neither_multiply_nor_vanish(tmp_path):
     query = f"SELECT trip_id, place_id FROM departures WHERE date = '{MONDAY}' ORDER BY 1"
     assert rows(feed, query) == [("lost", "gone"), ("t", "A")]
     assert column(feed, f"SELECT runs_without_block FROM peak_vehicles('{MONDAY}')") == [2]
+
+
+def test_filters_see_the_defaults_of_blank_enums(tmp_path):
+    feed = small_feed(
+        tmp_path,
+        stops="stop_id,stop_name,location_type,parent_station,wheelchair_boarding|S,Hub,1,,1|A,Alder,,S,|C,Cedar,,,",
+        trips=f"{TRIPS},bikes_allowed|r,s,t,|r,s,u,1",
+        stop_times=timetable(t="A 08:00, C 08:10", u="A 09:00, C 09:10"),
+        frequencies=f"{PERIODS}|u,09:00:00,09:10:00,600",
+    )
+    assert rows(feed, "SELECT stop_id, wheelchair_code FROM places WHERE location_type = 0") == [("A", 1), ("C", 0)]
+    assert rows(feed, "SELECT DISTINCT pickup_code, drop_off_code, is_timepoint FROM calls") == [(0, 0, True)]
+    query = "SELECT DISTINCT trip_id, wheelchair_code, bikes_code, cars_code, has_exact_times FROM runs ORDER BY 1"
+    assert rows(feed, query) == [("t", 0, 0, 0, True), ("u", 0, 1, 0, False)]
