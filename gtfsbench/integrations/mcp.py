@@ -131,8 +131,10 @@ def _fields(answer: Answer) -> dict[str, Any]:
         fields |= {"columns": columns, "rows": rows, "truncated": truncated}
         if truncated:
             notes.append(f"Only the first {len(rows):,} rows are here. Do not count or sum them: do that in the query.")
+    elif answer.status in FAILURES:
+        fields["error"] = answer.message
     else:
-        fields["error" if answer.status in FAILURES else "message"] = answer.message
+        fields["message"] = answer.verdict
     printed = answer.printed if len(answer.printed) <= _MAX_PRINTED else f"{answer.printed[:_MAX_PRINTED]} [cut]"
     extras = {"printed": printed, "warnings": list(answer.grounds.warnings), "notes": notes}
     return fields | {name: value for name, value in extras.items() if value}

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import signal
 import subprocess
 import sys
 
@@ -89,6 +90,15 @@ def test_closing_the_input_during_a_hung_query_leaves_nothing_running(backend, t
             server.kill()
     eventually(lambda: not workers(backend, cache))
     assert not list((cache / "sandboxes").glob("*/feeds"))
+
+
+def test_ctrl_c_ends_a_server_that_is_waiting_for_input():
+    command = [*COMMAND, "--sandbox", "local"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        print('{"jsonrpc": "2.0", "method": "ping", "id": 1}', file=server.stdin, flush=True)
+        assert json.loads(server.stdout.readline())["id"] == 1
+        server.send_signal(signal.SIGINT)
+        assert server.wait(30) == -signal.SIGINT
 
 
 def test_results_are_bounded_and_carry_the_hints_and_warnings_of_ask(talk, monkeypatch):

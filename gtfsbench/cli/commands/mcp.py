@@ -1,5 +1,7 @@
 """`gtfsbench mcp`."""
 
+import signal
+
 from gtfsbench.cli.options import Backend, FeedArgument, Timeout, With
 from gtfsbench.errors import import_extra
 from gtfsbench.terminal import notice
@@ -19,5 +21,7 @@ def command(
     loaded = with_tables(load_feed(feed), with_files)
     with open_sandbox(sandbox) as box:
         box.warm("sql", loaded)
+        # The SDK cannot stop waiting for its input, so Ctrl-C ends the process at once. The workers end with it.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         notice(f"Serving {loaded.source} to an MCP client on stdin and stdout, with the {box.backend} sandbox.")
         build_server(Conversation(loaded, box, timeout=timeout)).run("stdio")
