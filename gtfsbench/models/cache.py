@@ -59,7 +59,6 @@ class CachedModel(ModelWrapper):
         self._failed = False
 
     def cached(self, request: Request) -> Reply | None:
-        """The reply that `request` would get for nothing."""
         if self._failed:
             return None
         try:

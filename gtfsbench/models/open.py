@@ -10,6 +10,7 @@ from gtfsbench.models.baselines import Baseline
 from gtfsbench.models.cache import CachedModel
 from gtfsbench.models.cost_limit import Meter, MeteredModel
 from gtfsbench.models.exchange import Model
+from gtfsbench.models.reasoning import RoomToReason
 from gtfsbench.models.remote.endpoint import ATTEMPTS, EndpointModel
 
 
@@ -31,6 +32,7 @@ def open_model(
     folder keeps track of them. `params` are further fields of each request to an endpoint.
     """
     model = name if isinstance(name, Model) else _in_process(name)
+    in_process = model is not None
     options: dict[str, Any] = {"attempts": attempts, "timeout": request_timeout, "params": params}
     options |= {"key_variable": key_variable, "meter": meter}
     if model is None and batch_dir is None:
@@ -44,7 +46,10 @@ def open_model(
         raise InputError(f"--batch needs a model at an endpoint, and {model.name} runs in this process. Drop --batch.")
     elif meter and not model.is_baseline:
         model = MeteredModel(model, meter)
-    return CachedModel(model) if cache and not model.is_baseline else model
+    if model.is_baseline:
+        return model
+    model = CachedModel(model) if cache else model
+    return RoomToReason(model) if in_process else model
 
 
 def _in_process(name: str) -> Model | None:

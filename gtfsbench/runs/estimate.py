@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from gtfsbench.models.cache import CachedModel
-from gtfsbench.models.exchange import Message
+from gtfsbench.models.exchange import Message, ModelWrapper
 from gtfsbench.models.prices import Prices
 from gtfsbench.models.tokens import prompt_tokens
 from gtfsbench.record import Record
@@ -28,7 +27,7 @@ def estimate(plan: Plan, unanswered: Sequence[Task], prices: Prices | None) -> E
     requests = read = written = 0
     for task in unanswered:
         request = resampled(plan.mode.request(task.question), task.repeat)
-        if not (isinstance(plan.model, CachedModel) and plan.model.cached(request)):
+        if not (isinstance(plan.model, ModelWrapper) and plan.model.cached(request)):
             requests += 1
             read += prompt_tokens(request, count_tokens)
             written += request.max_tokens

@@ -15,14 +15,13 @@ from gtfsbench.grading.metrics import grade_prediction
 from gtfsbench.grading.reply import without_reasoning
 from gtfsbench.grading.text_answer import read_stated
 from gtfsbench.grading.verdict import Verdict
-from gtfsbench.models.exchange import Message, Model, Reply, Request
+from gtfsbench.models.exchange import Message, Model, Request
 from gtfsbench.modes.attempt import Attempt, Solution, unanswered
 from gtfsbench.modes.mcq.examples import Examples, gives_away
 from gtfsbench.modes.mcq.prompts import Selector, load_prompts
 from gtfsbench.record import digest
 from gtfsbench.sets.question import Question, QuestionSet
 
-REASONING_TOKENS = 8192  # the cap for a model that thinks before it answers
 OPEN_ANSWER_TOKENS = 50  # the least cap for an answer that is more than a label
 _REFUSAL = re.compile(
     r"(?i)(?:(?:I['’]m |I am )?sorry|I apologi[sz]e|as an AI[^,]*)?[,. ]*(?:but )?"
@@ -32,7 +31,7 @@ _REFUSAL = re.compile(
 
 
 class McqMode:
-    """Give it the whole set, not a sample: a set without examples of its own lends its other questions."""
+    """Builds each question's prompt. It needs the whole set, whose other questions may serve as examples."""
 
     def __init__(
         self,
@@ -67,7 +66,6 @@ class McqMode:
         self._seed, self._logprobs, self._teacher, self._max_tokens = seed, logprobs, teacher, max_tokens
         self._temperature = prompts.temperature if temperature is None else temperature
         self._style = "chat" if style == "auto" and (model.prefers_chat or not model.completes) else style
-        self._thinks = False
         self._reasoning: dict[str, str] = {}
 
         pool = question_set.examples() if self.shots and question_set.examples else []
@@ -84,7 +82,7 @@ class McqMode:
         self.fingerprint = digest([prompts.model_dump(), choices, shown])
 
     def _check_examples(self, question_set: QuestionSet, *, borrowed: bool, asked_for: bool) -> tuple[str, ...]:
-        """Say wherever the examples are not what the set's authors gave."""
+        """Return a notice for each way in which the examples differ from those that the set's authors gave."""
         official = [example.category for example in self._official]
         notices = [
             f"{category} has only {official.count(category)} official examples, not {self.shots}."
@@ -127,8 +125,6 @@ class McqMode:
             request = Request(messages=(Message(role="user", content=text),), max_tokens=1024)
             async with turns:
                 reply = await teacher.reply(request)
-                if _was_thinking(request, reply):
-                    reply = await teacher.reply(_lifted(request, teacher))
             self._reasoning[example.id] = without_reasoning(reply.text).strip()
             if reply.finish != "stop" or not self._reasoning[example.id]:
                 raise GtfsbenchError(
@@ -196,16 +192,7 @@ class McqMode:
 
     async def solve(self, question: Question, model: Model) -> Solution:
         request = self.request(question)
-        may_lift = self._max_tokens is None and not request.logprobs
-        attempts = []
-        # Once a model has shown that it thinks, later questions skip the small cap.
-        if not (may_lift and self._thinks):
-            attempts.append(Attempt(request=request, reply=await model.reply(request)))
-            if not (may_lift and _was_thinking(request, attempts[0].reply)):
-                return Solution(attempts=tuple(attempts))
-        self._thinks = True
-        request = _lifted(request, model)
-        return Solution(attempts=(*attempts, Attempt(request=request, reply=await model.reply(request))))
+        return Solution(attempts=(Attempt(request=request, reply=await model.reply(request)),))
 
 
 def _space(prompt: str) -> str:
@@ -213,20 +200,8 @@ def _space(prompt: str) -> str:
     return " " if prompt[-1:].isascii() and prompt[-1:] not in " \n(['\"" else ""
 
 
-def _was_thinking(request: Request, reply: Reply) -> bool:
-    """Whether the cap ran out in reasoning, and the model did not lift it itself, as an endpoint does."""
-    thought = bool(reply.reasoning) or without_reasoning(reply.text) != reply.text.strip()
-    return thought and reply.finish == "length" and reply.completion_tokens <= request.max_tokens
-
-
-def _lifted(request: Request, model: Model) -> Request:
-    cap = REASONING_TOKENS
-    if context := model.context():
-        cap = min(cap, context - sum(model.count_tokens(message.content) + 16 for message in request.messages))
-    return request.model_copy(update={"max_tokens": max(cap, request.max_tokens), "stop": ()})
-
-
 def grade(question: Question, attempt: Attempt) -> Verdict:
+    """Grade the likeliest option where the model scored them, or else the answer in the reply's text."""
     request, reply = attempt.request, attempt.reply
     if reply.finish not in ("stop", "length"):
         return Verdict(outcome=unanswered(reply), reason=reply.error)

@@ -6,8 +6,9 @@ from scripted import Response, ScriptedServer, error
 
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.models.baselines import Baseline
-from gtfsbench.models.exchange import Model, Reply
+from gtfsbench.models.exchange import Reply
 from gtfsbench.models.open import open_model
+from gtfsbench.models.replay import Replay
 from gtfsbench.modes.attempt import Attempt
 from gtfsbench.modes.mcq.mode import McqMode, grade, grade_text
 from gtfsbench.sets.augment import augment
@@ -21,23 +22,7 @@ QUESTIONS = [
 OWN = QuestionSet("own", QUESTIONS, ("mcq",))
 FIRST = QUESTIONS[0]
 GUESSER = Baseline("baseline:random")
-
-
-class Thinker(Model):
-    """A model in this process, which thinks for 100 tokens before it answers."""
-
-    name, completes = "thinker", True
-
-    def fingerprint(self):
-        return self.name
-
-    def context(self):
-        return 2000
-
-    async def reply(self, request):
-        if request.max_tokens < 100:
-            return Reply(text="<think>The answer is a.", finish="length", completion_tokens=request.max_tokens)
-        return Reply(text="<think>The answer is a. No.</think>b")
+COMPLETER = Replay("replay", {})  # takes a text to continue, which a baseline does not
 
 
 def through_endpoint(script, teaching=False, **settings):
@@ -64,7 +49,7 @@ def test_the_plain_request():
 
 
 def test_a_text_to_continue():
-    request = McqMode(OWN, Thinker(), style="completion", shots=1).request(FIRST)
+    request = McqMode(OWN, COMPLETER, style="completion", shots=1).request(FIRST)
     text = "".join(message.content for message in request.messages)
     assert (request.completion, request.choices) == (True, (" a", " b", " c"))
     assert "\nAnswer: b\n\nRiddle 0?" in text
@@ -99,7 +84,7 @@ def test_outcomes(reply, outcome, answer):
 def test_the_answer_to_a_question_of_its_own_making_is_not_read():
     reply = Reply(text="Hmm.\nQuestion: Another?\nAnswer: b")
     for style, outcome in (("completion", "unreadable"), ("chat", "correct")):
-        request = McqMode(OWN, Thinker(), style=style).request(FIRST)
+        request = McqMode(OWN, COMPLETER, style=style).request(FIRST)
         assert grade(FIRST, Attempt(request=request, reply=reply)).outcome == outcome
 
 
@@ -111,16 +96,6 @@ def test_other_kinds_of_answer():
     )
     short = Question(id="s", question="The route_type of a bus?", answer=3)
     assert [grade_text(short, text).outcome for text in ("Answer: 3", "4", "bus")] == ["correct", "wrong", "unreadable"]
-
-
-def test_the_cap_lifts_for_a_model_that_thinks():
-    model = Thinker()
-    mode = McqMode(OWN, model)
-    first, second = (asyncio.run(mode.solve(question, model)) for question in QUESTIONS[:2])
-    assert (len(first.attempts), len(second.attempts), grade(FIRST, first.final).outcome) == (2, 1, "correct")
-    assert 1500 < first.final.request.max_tokens < 2000
-    capped = asyncio.run(McqMode(OWN, model, max_tokens=5).solve(FIRST, model))
-    assert grade(FIRST, capped.final).outcome == "truncated"
 
 
 def test_the_cap_lifts_for_hidden_reasoning_at_an_endpoint():
@@ -209,7 +184,7 @@ def test_settings_that_cannot_work_are_refused(settings, message):
 
 def test_the_fingerprint_follows_the_prompts():
     settings = [{}, {"shots": 1}, {"recipe": "cot"}, {"style": "completion"}, {"shots": 1, "selector": "centroid"}, {}]
-    assert len({McqMode(OWN, Thinker(), **each).fingerprint for each in settings}) == 5
+    assert len({McqMode(OWN, COMPLETER, **each).fingerprint for each in settings}) == 5
 
 
 def test_always_a_scores_255_of_the_published_975(cli, data):
