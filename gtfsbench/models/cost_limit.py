@@ -3,8 +3,9 @@
 import asyncio
 import math
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
+from pathlib import Path
 from typing import TypeVar
 
 from gtfsbench.errors import GtfsbenchError
@@ -34,6 +35,7 @@ class CostLimit:
     most: float = math.inf
     spent: float = 0.0
     reached: bool = False
+    counted_ahead: dict[Path, float] = field(default_factory=dict)  # the part of `spent` of each run not yet resumed
 
 
 class Meter:

@@ -104,19 +104,25 @@ def writing(path: Path) -> Iterator[RunWriter]:
         yield RunWriter(path, results, prefixes)
 
 
+def read_charges(path: Path) -> list[Charge]:
+    """What each request of a run has cost."""
+    file, charges = path / "charges.jsonl", []
+    for number, line in read_lines(file):
+        try:
+            charges.append(Charge.model_validate(line))
+        except ValidationError as error:
+            raise _damaged(file, number, error) from None
+    return charges
+
+
 @contextmanager
 def charging(path: Path, first: Charge) -> Iterator[tuple[list[Charge], Callable[[Charge], None]]]:
     """Yield the charges so far, and a function that logs one more. `first` starts a log that is empty.
 
     Results do not show all that was spent, since a question may be paid for and never finished.
     """
-    file, earlier = path / "charges.jsonl", []
-    for number, line in read_lines(file):
-        try:
-            earlier.append(Charge.model_validate(line))
-        except ValidationError as error:
-            raise _damaged(file, number, error) from None
-    with appending(file) as stream:
+    earlier = read_charges(path)
+    with appending(path / "charges.jsonl") as stream:
 
         def log(charge: Charge) -> None:
             append_line(stream, charge.model_dump(exclude_none=True))

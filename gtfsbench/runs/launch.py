@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from gtfsbench.errors import InputError
+from gtfsbench.errors import InputError, Mismatch
 from gtfsbench.execute.sandbox import open_sandbox
 from gtfsbench.models.cost_limit import CostLimit, Meter
 from gtfsbench.models.exchange import Model, is_in_process
@@ -16,7 +16,7 @@ from gtfsbench.models.remote.address import Address
 from gtfsbench.models.replay import Replay
 from gtfsbench.modes.mcq.mode import McqMode
 from gtfsbench.runs.estimate import Estimate, estimate
-from gtfsbench.runs.folder import Run
+from gtfsbench.runs.folder import Run, read_charges
 from gtfsbench.runs.options import Controls, Settings
 from gtfsbench.runs.plan import Plan, plan_run
 from gtfsbench.runs.records import Result
@@ -49,6 +49,25 @@ class Launch:
             )
         if controls.key_variable:
             Address(settings.base_url, controls.key_variable).authorization()
+        files = {
+            "--feed": settings.feed and "://" not in settings.feed and settings.feed,
+            "--set": not (self.own_set or split_name(settings.set)[0]) and settings.set,
+            "--recipe": (settings.recipe or "").endswith(".toml") and settings.recipe,
+        }
+        for option, file in files.items() if self.in_sweep else ():
+            if file and not Path(file).expanduser().exists():
+                raise InputError(f"There is no {file}. Correct {option}.")
+
+    async def count_earlier_cost(self) -> None:
+        """Count what this run has spent before, so that the runs ahead of it in a sweep cannot spend that again."""
+        if self.controls.max_cost is None or not self.prices or not any(self._out.glob("*/charges.jsonl")):
+            return
+        with suppress(Mismatch):
+            async with self._planned(quiet=True) as (_, out):
+                if out not in self.limit.counted_ahead:
+                    Meter(self.prices, own := CostLimit()).resume(read_charges(out), lambda charge: None)
+                    self.limit.counted_ahead[out] = own.spent
+                    self.limit.spent += own.spent
 
     async def dry_run(self) -> Estimate:
         """What the run would still send and cost."""
@@ -75,15 +94,20 @@ class Launch:
         async with self._planned(meter) as (plan, out):
             if controls.batch and controls.max_cost is not None and not (out / "batches").exists():
                 _check_batch_cost(estimate(plan, unanswered_tasks(plan, out), prices), controls.max_cost)
+            self.limit.spent -= self.limit.counted_ahead.pop(out, 0.0) if meter else 0.0
             concurrency = None if controls.batch else controls.concurrency  # a batch wants every request at once
             return await carry_out(plan, out, concurrency=concurrency, prices=prices, meter=meter, on_result=on_result)
+
+    @property
+    def _out(self) -> Path:
+        return (self.controls.out or Path("runs")).expanduser()
 
     def _is_free(self) -> bool:
         """Whether the model costs nothing, and is in a sweep with others that may."""
         return self.in_sweep and is_in_process(self.settings.model)
 
     @asynccontextmanager
-    async def _planned(self, meter: Meter | None = None) -> AsyncIterator[tuple[Plan, Path]]:
+    async def _planned(self, meter: Meter | None = None, *, quiet: bool = False) -> AsyncIterator[tuple[Plan, Path]]:
         settings, controls = self.settings, self.controls
         async with AsyncExitStack() as stack:
 
@@ -111,11 +135,9 @@ class Launch:
             sandbox = stack.enter_context(open_sandbox(controls.sandbox, repeatable=True))
             plan = plan_run(self._as_stored(), model, sandbox, teacher=teacher, own_set=self.own_set)
             plan = replace(plan, info=plan.info.model_copy(update={"name": controls.name}))
-            for text in plan.info.notices:
+            for text in () if quiet else plan.info.notices:
                 notice(text)
-            out = controls.out.expanduser() if controls.out else Path("runs")
-            if self.in_sweep or not controls.out:
-                out = default_folder(out, plan.info)
+            out = default_folder(self._out, plan.info) if self.in_sweep or not controls.out else self._out
             if controls.batch:
                 plan = replace(plan, model=opened(self.own_model or settings.model, batch_dir=out / "batches"))
             yield plan, out

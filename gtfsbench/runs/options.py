@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -51,10 +50,9 @@ def _read_shard(given: Any) -> Any:
 def _read_moment(given: Any) -> Any:
     if given is None:
         return None
-    try:
-        moment = datetime.fromisoformat(str(given).strip())
-    except ValueError:
-        raise InputError(f"--now takes a date and time such as 2026-03-10T08:00, and not '{given}'.") from None
+    from gtfsbench.grounding.calendar import read_moment
+
+    moment = read_moment(str(given))
     if moment.tzinfo:
         raise InputError("--now is on the feed's own clock. Give it without a time zone.")
     return moment.isoformat()

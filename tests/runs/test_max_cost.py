@@ -98,3 +98,5 @@ def test_one_limit_covers_a_sweep_and_its_resumes(cli):
         for _ in range(2):
             runs = cli(*command, "--max-cost", 6.5, "--json", status=1).json["runs"]
             assert ([run["total"] for run in runs], len(server.requests)) == ([4, 2, 4], 6)
+        cli("run", "--model", "added first", *command[1:], "--max-cost", 7.5, status=1)
+        assert len(server.requests) == 7

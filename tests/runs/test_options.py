@@ -111,6 +111,7 @@ def test_now_and_a_sets_own_cap_and_version_reach_the_run(server, tmp_path):
     stored = json.loads((tmp_path / "run" / "run.json").read_text())
     assert (stored["set_version"], stored["settings"]["now"]) == ("7", "2026-03-10T08:00:00")
     assert server.requests[0]["max_tokens"] == 3000
+    assert "2026-03-11" in server.requests[0]["messages"][-1]["content"]
 
 
 @pytest.mark.parametrize(
@@ -127,6 +128,7 @@ def test_now_and_a_sets_own_cap_and_version_reach_the_run(server, tmp_path):
         (("--param", "max_tokens=5", "--max-tokens", 6), "differ"),
         (("--key-variable", "sk-hush"), "never the key"),
         (("--key-variable", "UNSET_KEY"), "UNSET_KEY is not set"),
+        (("--set", "gtfs-spec", "--set", "absent.jsonl"), "There is no absent.jsonl"),
         (("--repeats", 0), "--repeats is 0"),
         (("--temperature", "nan"), "from 0 to 2"),
         (("--gold", "best"), "'audited' or 'published'"),

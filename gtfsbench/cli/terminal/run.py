@@ -78,6 +78,8 @@ def _each(launches: Sequence[Launch], work: Callable[[Launch], Awaitable[T]]) ->
 def _run(launches: Sequence[Launch], on_result: Callable[[Result], None] | None, *, as_json: bool) -> None:
     for launch in launches:
         launch.check()
+    for launch in launches[1:]:
+        asyncio.run(launch.count_earlier_cost())
     runs = list({run.path: run for _, run in _each(launches, lambda launch: launch.run(on_result))}.values())
     summaries = [summarise(run) for run in runs]
     if as_json:
