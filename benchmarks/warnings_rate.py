@@ -101,7 +101,9 @@ def measure(feed, questions, seed, counts, show):
 
     def values(role):
         if role not in known:
-            known[role] = [value for (value,) in index.rows(f"SELECT DISTINCT * FROM ({OTHERS[role]}) ORDER BY 1") if value]
+            known[role] = [
+                value for (value,) in index.rows(f"SELECT DISTINCT * FROM ({OTHERS[role]}) ORDER BY 1") if value
+            ]
         return known[role]
 
     for question in questions:
@@ -145,7 +147,9 @@ def main():
     options = parser.parse_args()
     if options.show and options.split != "development":
         parser.error("--show would give away held-out questions.")
-    sets = {"gtfs-everyday": generate_everyday} | ({} if options.split == "reworded" else {"gtfs-queries": generate_questions})
+    sets = {"gtfs-everyday": generate_everyday} | (
+        {} if options.split == "reworded" else {"gtfs-queries": generate_questions}
+    )
     counts = {name: Counter() for name in sets}
     for feed in map(load_feed, options.feeds):
         for name, generate in sets.items():
@@ -155,7 +159,7 @@ def main():
     if options.json:
         print(json.dumps(results))
     for name, result in {} if options.json else results.items():
-        print(f"{name}: {result['right_warned']:.1%} of right programs warned, {result['altered_warned']:.1%} of altered")
+        print(f"{name}: warned of {result['right_warned']:.1%} of right, {result['altered_warned']:.1%} of altered")
         for kind, row in result["kinds"].items():
             print(f"  {kind:<20}{row['warned']:>6} of {row['programs']}")
     return not all(r["right_warned"] < MOST_FALSE and r["altered_warned"] > LEAST_CAUGHT for r in results.values())

@@ -32,7 +32,7 @@ def unknown_names(resolved: Resolved) -> Iterator[Finding]:
 def check_names(case: Case, resolved: Resolved) -> Iterator[Finding]:
     """Names that the program leaves out, adds, or takes in the wrong order."""
     for name in resolved.names:
-        if name.certain and name.meanings:
+        if name.certain or any(_uses(case, name, entity) for entity in name.meanings):
             yield from _check_name(case, resolved, name, "The question")
     if resolved.follows_up:
         replaced = {name.kind for name in resolved.names}
@@ -104,7 +104,7 @@ def _check_name(case: Case, resolved: Resolved, name: Name, asker: str) -> Itera
         else:
             continue
         yield Finding(kind="unused-name", message=f"{message} It is {as_filter(entity)}.", subject=name.words)
-    if name.is_ambiguous and used:
+    if len(name.meanings) > 1 and not name.together and used:
         took = "takes them together" if len(used) == len(name.meanings) else f"takes {as_filter(used[0])}"
         message = f'"{name.words}" fits {len(name.meanings)} {name.kind}s, and the program {took}.'
         yield Finding(kind="ambiguous-name", message=message, subject=name.words)

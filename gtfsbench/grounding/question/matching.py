@@ -10,7 +10,7 @@ from gtfsbench.grounding.question.gazetteer import Entry, Gazetteer
 from gtfsbench.grounding.question.words import GRAMMAR, TRANSIT_WORDS, Word, is_common, is_english, is_unspaced
 from gtfsbench.grounding.resolved import Entity, Fit, Span
 
-_MOST_WORDS = 24
+_MOST_WORDS = 40
 _MOST_CANDIDATES = 30
 _KINDS = ("stop", "route", "headsign", "agency_name")  # likeliest first
 
@@ -123,8 +123,12 @@ def _reads_as_a_name(fitting: Fitting, text: str) -> bool:
     (start, end), words, quality = fitting.span, fitting.words, fitting.quality
     written, keys = text[start:end], [word.key for word in words]
     as_route = fitting.kind == "route" and cues.says_route(text, fitting.span)
-    if fitting.kind == "headsign" and cues.role(text, fitting.span) != "towards" and not quality.whole:
-        return False
+    if fitting.kind == "headsign":
+        is_towards = cues.role(text, fitting.span) == "towards"
+        if is_towards == quality.whole and quality.spelt_right:
+            return is_towards and quality.in_order and not GRAMMAR.issuperset(keys)
+        if not is_towards and not quality.whole:
+            return False
     if all(map(is_unspaced, keys)):
         return quality.in_order and len(keys) >= (2 if quality.whole else 4)
     if re.search(r"[?!;]|\d:\d", written) or (re.search(r"[,:]|\w{4}\. ", written) and not quality.in_order):

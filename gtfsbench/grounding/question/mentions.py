@@ -28,11 +28,15 @@ _THE_NUMBER = re.compile(
     rf"(?i)(?:\b(?:the|number|no\.|l[ií]nea|ligne|linie|linha|linje|lijn) (?:(?:next|last|first) )?#?|#)"
     rf"(?=(?P<token>{_TOKEN}))|\b(?:next|last|first|an?) (?=(?P<ridden>{_TOKEN}) (?:{cues.VEHICLE}|from|at)\b)"
 )
-# After a number, these show that it counts or measures something.
-_A_QUANTITY = re.compile(
-    r"(?i)\s*(?:%|(?:times|min|mins|minutes?|hours?|hrs?|days?|weeks?|km|m|met(?:re|er)s?|miles?|[ap]\.?m|o'?clock"
-    r"|percent|or more|most|least|(?:\w{3,}est|next|first|last) (?:\w+ )?\w+[^s\W]s|"
-    r"(?:routes|lines|stops|stations|trips|directions|places|ways) (?:with|that|whose|which|\w+est))\b)"
+# After a number, these show that it measures something; or that it counts, as in "the 5 busiest routes".
+_A_UNIT = re.compile(
+    r"(?i)\s*(?:%|(?:times(?! (?:on|at|from)\b)|min|mins|minutes?|hours?|hrs?|days?|weeks?|km|m|met(?:re|er)s?|miles?"
+    r"|[ap]\.?m|o'?clock|percent|or more)\b)"
+)
+_THINGS = r"(?:routes|lines|stops|stations|trips|runs|departures|buses|trains|directions|places|ways|blocks|days)"
+_A_COUNT = re.compile(
+    rf"(?i) (?:most|least|(?:\w{{3,}}est|next|first|last|main) (?:\w+ )?{_THINGS}"
+    rf"|{_THINGS} (?:with|that|whose|which|\w+est))\b"
 )
 _A_PLURAL = re.compile(r"(?i) (?!does|goes|is|has|was|comes|leaves)\w+[^su\W]s\b")
 _NO_ID = re.compile(
@@ -105,8 +109,12 @@ class Mentions:
         self._taken.append(span)
 
     def _add_fitting(self, fitting: Fitting, span: Span) -> None:
+        words = self._text[span[0] : span[1]]
+        entities = [each for each in fitting.entities if each.name.casefold() == words.casefold()] or fitting.entities
+        # "By the park" may name one of a feed's many parks, or none.
+        is_vague = fitting.fit == "partial" and len(entities) > 1 and words.islower() and is_common(words)
         # Several headsigns that have the words all lead the same way.
-        self._add(span, fitting.entities, fit=fitting.fit, together=fitting.kind == "headsign")
+        self._add(span, entities, fit=fitting.fit, certain=not is_vague, together=fitting.kind == "headsign")
 
     def _add_quoted(self) -> None:
         for found in _QUOTED.finditer(self._text):
@@ -146,7 +154,7 @@ class Mentions:
         """Add the word after a label, unless it is only the next word of the sentence."""
         token, after = self._text[span[0] : span[1]], self._text[span[1] :]
         has_digit = any(map(str.isdigit, token))
-        if not self._is_free(span) or _NO_ID.fullmatch(token) or (token.isdigit() and _A_QUANTITY.match(after)):
+        if not self._is_free(span) or _NO_ID.fullmatch(token) or (token.isdigit() and _A_UNIT.match(after)):
             return False
         if not field and not is_route and token.isdigit() and re.match(rf"(?i) (?:of )?{MONTH}\b", after):
             return False
@@ -176,7 +184,11 @@ class Mentions:
             token, after = self._text[span[0] : span[1]], self._text[span[1] :]
             token = re.sub("['’]s$", "", token)
             span = (span[0], span[0] + len(token))
-            if not self._is_free(span) or _NO_ID.fullmatch(token) or (token.isdigit() and _A_QUANTITY.match(after)):
+            if (
+                not self._is_free(span)
+                or _NO_ID.fullmatch(token)
+                or (token.isdigit() and (_A_UNIT.match(after) or _A_COUNT.match(after)))
+            ):
                 continue
             if token.isdigit() and re.search(r"(?i)(?:next|last|first) $", found[0]) and _A_PLURAL.match(after):
                 continue  # "the next 3 departures"

@@ -31,6 +31,7 @@ GRAMMAR = _set("""
     had has have how i if im in into is it its just many me much my near no not now of off on once only or our out over
     per please so than that the their them then there these they this those through till to toward towards until up us
     via vs was we were what whats when whens where which who why will with without would you
+    best least most worst present
     de del la le les el los las da dos das der die von zu nach et y und
 """)
 # What any question about transit may say. They are a name only together with another word, or as the feed writes it.
