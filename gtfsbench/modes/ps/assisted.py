@@ -1,7 +1,6 @@
 """The recipe `assisted`: a card of the feed, what the question names, the nearest examples, and repairs."""
 
 import asyncio
-import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -22,7 +21,7 @@ from gtfsbench.grounding.resolved import Resolved
 from gtfsbench.locations import bundled
 from gtfsbench.models.exchange import Message, Request
 from gtfsbench.modes.attempt import Attempt, Solution
-from gtfsbench.modes.prompts import read_prompts
+from gtfsbench.modes.prompts import filled, read_prompts
 from gtfsbench.modes.ps.card import feed_card
 from gtfsbench.modes.ps.examples import NearestExamples
 from gtfsbench.modes.ps.recipe import RecipeOptions, Tools, continued, fenced
@@ -50,7 +49,7 @@ class AssistedRecipe:
         self._prompts = {**read_prompts("ps", "assisted"), **(prompts or {})}
         tables = f"Tables: {', '.join(self.index.tables)}"
         card = tables if "card" in self._without else feed_card(self.index, views=self._views)
-        self._system = Message(role="system", content=_filled(self._prompts[self.language], card=card).strip())
+        self._system = Message(role="system", content=filled(self._prompts[self.language], card=card).strip())
         pool = example_pool(self.language, views=self._views) if self.shots else []
         self._examples = NearestExamples(pool)
         self._demo = FeedIndex(load_feed()) if self.shots else self.index
@@ -108,7 +107,7 @@ class AssistedRecipe:
         """An example knows which tables it read. For a new question they are guessed."""
         lines = [resolved.text]
         if "names" not in self._without:
-            tables = tables or likely_tables(index, resolved, self._prompts["pointers"], views=self._views)
+            tables = tables or likely_tables(index, resolved, views=self._views)
             lines += notes(index, resolved, views=self._views)
             lines += [f"Likely tables: {', '.join(tables)}"] if tables else []
         return Message(role="user", content="\n".join(lines))
@@ -125,7 +124,7 @@ class AssistedRecipe:
             return first.request.model_copy(update={"temperature": _AFRESH, "sample": sample})
         # The question comes again, or a small model repairs the program into an answer to one of the examples.
         question = self.question_message(resolved).content
-        return continued(last, _filled(self._prompts["repair"], problem=problem, question=question))
+        return continued(last, filled(self._prompts["repair"], problem=problem, question=question))
 
     def _problem(self, attempt: Attempt, findings: Sequence[Finding]) -> str:
         """What to tell the model. It is empty where no other program would do better."""
@@ -144,11 +143,6 @@ def _merit(attempt: Attempt, findings: Sequence[Finding]) -> tuple[bool, int]:
     """A repair may make things worse. An answer beats a failure, and then the fewer faults the better."""
     answered = attempt.declined is not None or (attempt.execution is not None and attempt.execution.status == "ok")
     return answered, -sum(each.repairable for each in findings) if answered else 0
-
-
-def _filled(prompt: str, **values: str) -> str:
-    """The prompt with each `{name}` filled in. A user's prompt may have other braces."""
-    return re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], found[0]), prompt)
 
 
 def example_pool(language: Language, *, views: bool = True) -> list[Question]:
