@@ -111,8 +111,8 @@ class LlamaModel(Model):
         logprobs = self._score(engine, request, shared, check) if request.logprobs else {}
         logits = _read(engine, prompt, shared, check)
         pick = sampler(request, prompt)
-        if request.grammar:
-            tokens = _generate_within(Grammar(self._vocabulary, request.grammar), engine, logits, pick, limit)
+        if grammar := Grammar(self._vocabulary, request.grammar) if request.grammar else None:
+            tokens = _generate_within(grammar, engine, logits, pick, limit)
         else:
             tokens = _generate(engine, prompt, logits, pick, limit)
         data, text, count, stopped = b"", "", 0, False
@@ -129,7 +129,7 @@ class LlamaModel(Model):
         return Reply(
             text=text,
             finish="stop" if stopped else "length",
-            logprobs=logprobs,
+            logprobs=({text: grammar.log_probability} if grammar else {}) | logprobs,
             prompt_tokens=len(prompt),
             completion_tokens=count,
             seconds=time.perf_counter() - started,

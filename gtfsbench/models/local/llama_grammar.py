@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from gtfsbench.errors import InputError
+from gtfsbench.models.local.decoding import log_probability
 from gtfsbench.models.local.llama_engine import Vocabulary, library
 
 _CANDIDATE = np.dtype([("id", "i4"), ("logit", "f4"), ("p", "f4")])  # llama_token_data
@@ -17,6 +18,7 @@ class Grammar:
 
     def __init__(self, vocabulary: Vocabulary, text: str) -> None:
         self._llama, self._vocabulary = library(), vocabulary
+        self.log_probability = 0.0  # of the tokens chosen so far, among those that were allowed
         self._sampler = self._llama.llama_sampler_init_grammar(
             vocabulary.pointer, text.encode(errors="replace"), b"root"
         )
@@ -26,15 +28,13 @@ class Grammar:
 
     def choose(self, logits: np.ndarray, pick: Callable[[np.ndarray], int]) -> int:
         """Pick a token that the grammar allows, and move past it."""
-        token = pick(logits)
-        # Checking the whole vocabulary is slow, and the model's own choice is usually allowed.
-        if not self._allowed(self._sampler, [token]):
-            allowed = self._allowed(self._sampler, range(len(logits)))
-            if not allowed:
-                raise InputError("The model has no token that the request's grammar allows. Choose another model.")
-            token = allowed[pick(logits[allowed])]
-        self._llama.llama_sampler_accept(self._sampler, token)
-        return token
+        allowed = self._allowed(self._sampler, range(len(logits)))
+        if not allowed:
+            raise InputError("The model has no token that the request's grammar allows. Choose another model.")
+        place = pick(logits[allowed])
+        self.log_probability += log_probability(logits[allowed], place)
+        self._llama.llama_sampler_accept(self._sampler, allowed[place])
+        return allowed[place]
 
     def forced(self, limit: int) -> list[int]:
         """Move past the text that must come next, and return its tokens: at most `limit`, with the end if that is due.

@@ -11,6 +11,7 @@ from gtfsbench.modes.ps.recipe import Recipe, RecipeOptions
 RECIPES = {
     "agent": "agent:AgentRecipe",
     "assisted": "assisted:AssistedRecipe",
+    "guided": "guided.recipe:GuidedRecipe",
     "paper": "paper:PaperRecipe",
 }
 
