@@ -111,13 +111,13 @@ class Feed:
         out: str | Path | None = None,
     ) -> "dict[str, pd.DataFrame]":
         """Return the tables of `feed diff`, from this feed to `new`, or else from one of its days to another."""
-        from gtfsbench.feed.planning.diff import compare_feeds
+        from gtfsbench.feed.planning.diff import compare_feeds, with_explanations
 
         if new is None and old_day is None and new_day is None:
             raise InputError("Give another feed, or two days of this one: old_day='weekday', new_day='2026-12-25'.")
         other = self._published if new is None else new._published if isinstance(new, Feed) else load_feed(new)
         days = (None if day is None else str(day) for day in (old_day, new_day))
-        return _frames(compare_feeds(self._published, other, *days), out)
+        return _frames(with_explanations(compare_feeds(self._published, other, *days), self._published, other), out)
 
     def save(
         self, result: "Answer | pd.DataFrame", out: str | Path, *, title: str | None = None, colour: str | None = None

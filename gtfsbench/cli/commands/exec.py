@@ -72,10 +72,13 @@ def command(
         _save(execution, loaded, save, title, colour)
     elif save:
         notice(f"{save} was not written, as there is no result.")
+    absence = _absence(program, execution, loaded)
     if as_json:
         _print_json(execution, fetched, box.backend)
-    else:
+    elif execution.rows or execution.printed or not absence:
         _show(execution, max_rows or _SHOWN_ROWS)
+    if absence:
+        notice(absence)
     if execution.status != "ok":
         raise typer.Exit(1)
 
@@ -101,6 +104,17 @@ def _on_date(program: "Program", words: str, feed: "LoadedFeed", box: "Sandbox")
     if words != str(talk.date):
         notice(f"$date is {talk.date:%A} {talk.date}.")
     return with_date(program, talk.date)
+
+
+def _absence(program: "Program", execution: "Execution", feed: "LoadedFeed") -> str | None:
+    """Say why a result is empty or zero, where that is for lack of service, or of a date or a name in the feed."""
+    if execution.status != "ok" or len(execution.rows) > 1 or any(any(row) for row in execution.rows):
+        return None  # without importing the checks, which would slow every command
+    from gtfsbench.ask.evidence import checked_answer
+    from gtfsbench.grounding.index import FeedIndex
+
+    answer = checked_answer(FeedIndex(feed), program, execution)
+    return None if answer.status == "ok" else answer.verdict
 
 
 def _save(execution: "Execution", feed: "LoadedFeed", path: Path, title: str | None, colour: str | None) -> None:

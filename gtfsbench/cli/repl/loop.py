@@ -10,7 +10,7 @@ from typing import NamedTuple
 import duckdb
 
 from gtfsbench.ask.conversation import Conversation
-from gtfsbench.cli.repl import asking, exploring, writing
+from gtfsbench.cli.repl import asking, exploring, planning, writing
 from gtfsbench.cli.repl.lines import Lines, Pipe
 from gtfsbench.cli.repl.session import Session
 from gtfsbench.cli.terminal.answer import say
@@ -53,6 +53,8 @@ COMMANDS = {
     "/schema": Command(exploring.schema, "[NAME]", "Show the columns of one of them, or of all"),
     "/find": Command(exploring.find, "WORDS", "Find stops and routes by an inexact name"),
     "/timetable": Command(exploring.timetable, "NAME [DATE]", "Show a stop's departures, or a route's runs"),
+    "/summary": Command(planning.summary, "[FILE.xlsx]", "Summarise the service on typical days"),
+    "/diff": Command(planning.diff, "FEED|DAY DAY [FILE]", "Compare with a newer feed, or one day with another"),
     "/date": Command(asking.date, "[DATE|off]", "Fix the service date, which is $date in a program"),
     "/save": Command(writing.save, "[FILE]", "Write all rows: .csv, .xlsx, .parquet or .geojson"),
     "/plot": Command(writing.plot, "[X Y...] [FILE]", "Chart the result: .png, .svg or .pdf"),

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
@@ -16,11 +17,21 @@ from gtfsbench.formats.cells import clock_text
 
 _KINDS = ("weekday", "saturday", "sunday")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday")
+_ONE_DAY = "given"  # the day type of days that the user chose
 _FIGURES = ("runs", "service_hours", "first_departure", "last_arrival")
 _DAY_COLUMNS = "day_type old_date new_date old_runs new_runs old_service_hours new_service_hours"
 _ROUTE_COLUMNS = "change route route_id old_route old_route_id stops_added stops_removed"
 _SERVICE_COLUMNS = f"day_type route route_id {' '.join(f'old_{name} new_{name}' for name in _FIGURES)} same_runs"
 _STOP_COLUMNS = "change stop_name stop_id old_stop_name old_stop_id moved_m stop_lat stop_lon"
+_DEFINITIONS = {
+    "day_type": "A date with the commonest pattern of service for its kind of day. A single weekday is listed only "
+    "where it changed in another way than the typical weekday did.",
+    "route": "Routes are matched by their names, or failing that by their stops, so ids may have been renumbered.",
+    "runs": "One-way vehicle journeys. Each departure of a frequency is one.",
+    "same_runs": "Runs that keep their times at every stop.",
+    "service_hours": "First departure to last arrival, summed over the runs. Layovers and empty running are left out.",
+    "moved_m": f"Metres in a straight line. A shift of up to {MOVED_METRES} m is taken for a correction, and left out.",
+}
 
 _STOPS = """
     SELECT stop_id, coalesce(p.stop_name, p.place_name, ''), coalesce(p.folded_stop_name, p.folded_place_name, ''),
@@ -97,6 +108,12 @@ def compare_feeds(old: LoadedFeed, new: LoadedFeed, old_day: str | None = None, 
     }
 
 
+def with_explanations(tables: Tables, old: LoadedFeed, new: LoadedFeed) -> Tables:
+    """Add what a workbook needs to stand alone: which feeds were compared, and the definitions."""
+    about = Table(("item", "value"), [("Old feed", Path(old.source).name), ("New feed", Path(new.source).name)])
+    return {"about": about, **tables, "definitions": Table(("term", "definition"), list(_DEFINITIONS.items()))}
+
+
 def _date(feed: LoadedFeed, words: str | None) -> date | None:
     if words is None:
         return None
@@ -110,7 +127,7 @@ def _date(feed: LoadedFeed, words: str | None) -> date | None:
 
 def _read(feed: LoadedFeed, day: date | None) -> _Version:
     with feed.connect() as connection:
-        dates = {"day": day} if day else typical_dates(connection, (*_KINDS, *_WEEKDAYS))
+        dates = {_ONE_DAY: day} if day else typical_dates(connection, (*_KINDS, *_WEEKDAYS))
         stops = [Stop(*row) for row in connection.sql(_STOPS).fetchall()]
         trips = f"trip_id IN (SELECT trip_id FROM runs WHERE date = '{day}')" if day else "true"
         found = connection.sql(_ROUTES.format(trips=trips, join="JOIN" if day else "LEFT JOIN")).fetchall()
@@ -174,7 +191,8 @@ def _route_changes(
         if not (a and b):
             route = a or b
             assert route
-            yield {"change": "added" if b else "removed", "route": route.name, "route_id": route.route_id}
+            new, gone = ("newly running", "not running") if _ONE_DAY in after.dates else ("added", "removed")
+            yield {"change": new if b else gone, "route": route.name, "route_id": route.route_id}
             continue
         kept = {new_ids[stop] for stop in a.stops if stop in new_ids}
         added = {new_names[stop] for stop in b.stops - kept}

@@ -65,7 +65,7 @@ def summarise_feed(feed: LoadedFeed) -> Tables:
                 sum(dates) AS days_with_service, sum(dates * runs) AS runs, sum(dates * service_hours) AS service_hours
             FROM day_types, derived.service_span s GROUP BY ALL""",
         )
-        about = _about(connection, feed, days, whole.records()[0])
+        about = _about(connection, feed, days, whole.records()[0], routes.values())
     return {
         "about": about,
         "overview": Table.of(_OVERVIEW, overview),
@@ -78,7 +78,14 @@ def summarise_feed(feed: LoadedFeed) -> Tables:
     }
 
 
-def _about(connection: "DuckDBPyConnection", feed: LoadedFeed, days: dict[str, date], whole: dict[str, Any]) -> Table:
+def _about(
+    connection: "DuckDBPyConnection",
+    feed: LoadedFeed,
+    days: dict[str, date],
+    whole: dict[str, Any],
+    routes: Iterable[Table],
+) -> Table:
+    methods = {way for table in routes for route in table.records() for way in (route["measured_by"] or "").split(", ")}
     agencies = query(connection, "SELECT DISTINCT 'Agency', agency_name FROM agency ORDER BY ALL")
     version = query(connection, "SELECT 'Version', feed_version FROM feed_info WHERE feed_version IS NOT NULL LIMIT 1")
     span = f"{whole['first_date']} to {whole['last_date']}: {whole['days']:,} days"
@@ -94,6 +101,7 @@ def _about(connection: "DuckDBPyConnection", feed: LoadedFeed, days: dict[str, d
                 (f"Typical {kind if kind == 'weekday' else kind.title()}", f"{day:%A} {day}")
                 for kind, day in days.items()
             ),
+            ("Kilometres measured by", ", ".join(sorted(methods - {""})) or "nothing: the feed gives no lengths"),
             *(("Notice", text) for text in feed.notices),
         ],
     )

@@ -8,10 +8,6 @@ import typer
 from gtfsbench.cli.options import AsJson, FeedArgument
 from gtfsbench.terminal import notice
 
-_ROUTE_COLUMNS = (
-    "route runs first_departure last_arrival service_hours service_km peak_vehicles am_peak_minutes midday_minutes"
-)
-
 
 def command(
     feed: FeedArgument = None,
@@ -21,10 +17,10 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Summarise the service on typical days: runs, span, headways, hours, kilometres and vehicles, by route."""
-    from gtfsbench.cli.terminal.planning import print_tables_as_json, show_tables
+    from gtfsbench.cli.terminal.planning import print_tables_as_json, show_summary
     from gtfsbench.feed.loading.load import load_feed
     from gtfsbench.feed.planning.summary import summarise_feed
-    from gtfsbench.feed.planning.tables import Table, check_workbook_name, title, write_workbook
+    from gtfsbench.feed.planning.tables import check_workbook_name, write_workbook
 
     if out:
         check_workbook_name(out)
@@ -35,13 +31,6 @@ def command(
     if as_json:
         print_tables_as_json(tables)
         return
-    shown = {title(name): tables[name] for name in ("about", "overview")}
-    for name in [name for name, table in tables.items() if name.endswith("_routes") and table.rows][:1]:
-        routes = (
-            route | {"route": route["route_short_name"] or route["route_long_name"] or route["route_id"]}
-            for route in tables[name].records()
-        )
-        shown[title(name)] = Table.of(_ROUTE_COLUMNS, routes)
-    show_tables(shown)
+    show_summary(tables)
     if not out:
         print("\nFor every day type, column and stop, with definitions, add --out FILE.xlsx.")

@@ -49,6 +49,13 @@ arguments = [
 ]
 columns = """date, route_id, route, direction_id, run, position, trip_id, headsign, stop_id, stop_name, place_id, \
 place_name, arrival_time, departure_time, local_time, is_estimated, can_board, can_alight"""
+
+[[requires]]
+that = """$direction IS NULL OR NOT EXISTS (
+    SELECT 1 FROM derived.trips _trips WHERE list_contains($route, _trips.route_id)
+    HAVING bool_and(_trips.direction_id IS NOT DISTINCT FROM 1 - $direction)
+)"""
+error = "No trip of that route has that direction_id. Leave the direction out to see the one that it has."
 */
 WITH RECURSIVE _runs AS MATERIALIZED (
     SELECT
