@@ -23,7 +23,7 @@ def save(session: Session, name: str) -> None:
     result = session.result()
     path = Path(name.strip("'\"")).expanduser() if name else _free("result", ".csv")
     check_format(path)
-    verb = _permit(session, path)
+    verb = permit(session, path)
     whole = session.talk.whole(result)
     save_rows(session.talk.index, whole, path)
     say(f"{verb} {path}: {len(whole.rows):,} row{'s' * (len(whole.rows) != 1)}.")
@@ -32,9 +32,9 @@ def save(session: Session, name: str) -> None:
 def plot(session: Session, text: str) -> None:
     from gtfsbench.ask.output.chart import draw_chart
 
-    path, columns = _file_among(text, _PICTURES)
+    path, columns = file_among(text, _PICTURES)
     path = path or _free("plot", ".png")
-    result, verb = session.talk.whole(session.result()), _permit(session, path)
+    result, verb = session.talk.whole(session.result()), permit(session, path)
     draw_chart(result, path, session.title, columns.replace(",", " ").split())
     say(f"{verb} {path}.")
 
@@ -44,7 +44,7 @@ def map_(session: Session, text: str) -> None:
 
     talk = session.talk
     text, _, colour = f" {text}".partition(" by ")
-    path, words = _file_among(text.strip(), (*_PICTURES, ".html"))
+    path, words = file_among(text.strip(), (*_PICTURES, ".html"))
     path = path or _free("map", ".png")
     if words:
         matches = settle_one(talk.index, words, session.choose)
@@ -52,14 +52,14 @@ def map_(session: Session, text: str) -> None:
         session.title = " and ".join(f"{match.kind.title()} {match.name}" for match in matches)
         if session.last.status != "ok":
             raise InputError(session.last.verdict)
-    result, verb = talk.whole(session.result()), _permit(session, path)
+    result, verb = talk.whole(session.result()), permit(session, path)
     draw_map(talk.index, result, path, session.title or path.stem, colour.strip() or None)
     say(f"{verb} {path}{f': {session.title}' if words else ''}.")
 
 
 def keep(session: Session, text: str) -> None:
     result = session.result()
-    path, question = _file_among(text, _QUESTION_FILES)
+    path, question = file_among(text, _QUESTION_FILES)
     if not question and (result.question is None or result.follows_up):
         raise InputError("Give the question in full, so that it stands alone: /keep How many trips run on 2026-12-25?")
     talk, asked = session.talk, session.talk.last_question
@@ -74,7 +74,7 @@ def keep(session: Session, text: str) -> None:
     say(f"Kept as {kept.id} in {session.kept_in}: {question}")
 
 
-def _file_among(text: str, suffixes: tuple[str, ...]) -> tuple[Path | None, str]:
+def file_among(text: str, suffixes: tuple[str, ...]) -> tuple[Path | None, str]:
     """The first or the last word, if it names such a file, and the other words. Quotes hold spaces."""
     ending = "|".join(map(re.escape, suffixes))
     name = rf"""(?:"[^"]+(?:{ending})"|'[^']+(?:{ending})'|\S+(?:{ending}))"""
@@ -88,7 +88,7 @@ def _free(stem: str, suffix: str) -> Path:
     return next(path for path in names if not path.exists())
 
 
-def _permit(session: Session, path: Path) -> str:
+def permit(session: Session, path: Path) -> str:
     """A script replaces its files, as it would be run again. A person is asked first."""
     if not path.exists():
         return "Wrote"
