@@ -4,7 +4,7 @@
 CREATE VIEW derived.load_defects AS
 SELECT DISTINCT trip_id, 'repeat' AS defect FROM derived.repeats
 UNION ALL
-SELECT trip_id, 'near_repeat' FROM derived.near_repeats
+SELECT DISTINCT trip_id, 'near_repeat' FROM derived.near_repeats WHERE is_later
 UNION ALL
 SELECT trip_id, 'backward' FROM derived.trips WHERE is_backward
 UNION ALL

@@ -2,6 +2,7 @@
 
 -- When each run first leaves each place. `source` names a relation like departures_around, whose hub_id says which
 -- stops count as one. Without direction_id, the next place and the terminus tell the directions apart.
+-- Near repeats count as one run, or their gaps of no length would halve the mean.
 CREATE MACRO derived.first_passes(source) AS TABLE
 SELECT
     d.route_id, d.direction_id, d.hub_id, n.next_place_id, min(n.terminus) AS terminus,
@@ -17,7 +18,10 @@ LEFT JOIN (
     QUALIFY next_place_id <> place_id
 ) n ON n.pattern = if(d.direction_id IS NULL, d.pattern, NULL) AND n.stop_sequence = d.stop_sequence
     AND n.stop_id = d.stop_id
-GROUP BY d.route_id, d.direction_id, d.hub_id, n.next_place_id, d.date, d.trip_id, d.run_start_seconds;
+LEFT JOIN derived.near_repeats x ON x.trip_id = d.trip_id AND x.run_seconds = d.run_start_seconds
+GROUP BY
+    d.route_id, d.direction_id, d.hub_id, n.next_place_id, d.date, coalesce(x.outline, hash(d.trip_id)),
+    d.run_start_seconds;
 
 -- Of the first passes in `passes`, those at the place that most of a direction's runs serve, since short workings do
 -- not all start at the same place. Without direction_id, there is one such place on the way to each terminus.

@@ -23,38 +23,59 @@ WITH journeys AS (
     GROUP BY trip_id, shift
 )
 SELECT
-    trip_id, service_id, run_seconds, duration, outline,
+    trip_id, service_id, run_seconds, shift, duration, outline,
     hash(outline, coalesce(f.stops_and_times, s.stops_and_times), if(run_seconds IS NULL, trip_id, NULL)) AS signature
 FROM journeys LEFT JOIN spans s USING (trip_id) LEFT JOIN shifted f USING (trip_id, shift);
 
 SET VARIABLE date_groups = (SELECT count(*) + 1 FROM date_groups);
 
--- Each journey with the services on which a trip with an earlier id has its outline, on a date that they share.
-CREATE TEMP TABLE twins AS
+-- The journeys whose outline occurs twice on some date. `groups` has a bit for each group of dates on which one runs.
+CREATE TEMP TABLE overlapping AS
 WITH dated AS (
     FROM signed JOIN (
         SELECT service_id, bitstring_agg(number, 0, getvariable('date_groups')) AS groups
         FROM group_services JOIN date_groups USING (date) GROUP BY service_id
     ) USING (service_id)
     WHERE run_seconds IS NOT NULL
-), overlapping AS (
-    FROM dated WHERE outline IN (
-        SELECT outline FROM dated GROUP BY outline HAVING sum(bit_count(groups)) > bit_count(bit_or(groups))
-    )
 )
+FROM dated WHERE outline IN (
+    SELECT outline FROM dated GROUP BY outline HAVING sum(bit_count(groups)) > bit_count(bit_or(groups))
+);
+
+-- Pairs of signatures with the same stops, and departures within two minutes, as in two editions of one timetable.
+CREATE TEMP TABLE alike AS
+WITH versions AS (
+    SELECT outline, signature, min(trip_id) AS trip_id, arg_min(shift, trip_id) AS shift
+    FROM overlapping GROUP BY outline, signature QUALIFY count(*) OVER (PARTITION BY outline) > 1
+), listed AS (
+    SELECT
+        outline, signature, list(stop_id ORDER BY stop_sequence) AS stop_ids,
+        list(departure_seconds + shift ORDER BY stop_sequence) AS times
+    FROM versions JOIN main.stop_times USING (trip_id) GROUP BY outline, signature
+)
+SELECT a.signature, b.signature AS other_signature FROM listed a JOIN listed b USING (outline, stop_ids)
+WHERE list_max([abs(a.times[i] - b.times[i]) FOR i IN range(1, len(a.times) + 1)]) <= 120;
+
+-- Each journey with the services on which a trip with an earlier id has its outline, on a date that they share.
+CREATE TEMP TABLE twins AS
 SELECT
     j.trip_id, j.run_seconds, j.service_id, o.service_id AS original_service_id,
-    bool_or(j.signature = o.signature) AS is_exact
+    bool_or(j.signature = o.signature OR alike.signature IS NOT NULL) AS is_repeat
 FROM overlapping j JOIN (
     SELECT outline, signature, service_id, groups, min(trip_id) AS trip_id FROM overlapping GROUP BY ALL
 ) o USING (outline)
+LEFT JOIN alike ON alike.signature = j.signature AND alike.other_signature = o.signature
 WHERE o.trip_id < j.trip_id AND bit_count(j.groups & o.groups) > 0
 GROUP BY ALL;
 
 -- A journey is a repeat on the dates of `original_service_id`.
-CREATE TABLE derived.repeats AS SELECT * EXCLUDE (is_exact) FROM twins WHERE is_exact;
+CREATE TABLE derived.repeats AS SELECT * EXCLUDE (is_repeat) FROM twins WHERE is_repeat;
 
-CREATE TABLE derived.near_repeats AS SELECT DISTINCT trip_id FROM twins WHERE NOT is_exact;
+-- Trips that share an outline and differ between its ends. The one with the first id is not named in the notice.
+CREATE TABLE derived.near_repeats AS
+SELECT trip_id, run_seconds, outline, trip_id IN (SELECT trip_id FROM twins WHERE NOT is_repeat) AS is_later
+FROM overlapping
+WHERE outline IN (SELECT outline FROM overlapping JOIN twins USING (trip_id, run_seconds) WHERE NOT is_repeat);
 
 -- The repeats on each date of the relation named `services`.
 CREATE MACRO derived.repeats_of(services) AS TABLE
