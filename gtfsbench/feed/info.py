@@ -1,10 +1,18 @@
 """A summary of a loaded feed."""
 
 import datetime
+from collections import Counter
+from typing import TYPE_CHECKING, TypeVar
 
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.feed.spec import mode_name
+from gtfsbench.feed.views.defects import Defect, find_defects
 from gtfsbench.record import Record
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_Row = TypeVar("_Row", bound=Record)
 
 
 class Agency(Record):
@@ -14,13 +22,33 @@ class Agency(Record):
 
 
 class Service(Record):
-    """The dates on which any trip runs. Trips are rows of trips.txt, so a frequency's template counts once."""
+    """The dates on which any trip runs. The busiest date's trips are its runs, so frequencies are expanded."""
 
     first_date: datetime.date
     last_date: datetime.date
     days: int
     busiest_date: datetime.date
     busiest_trips: int
+    busiest_repeats: int  # Of those runs, the ones that repeat another.
+
+
+class DayType(Record):
+    """A row of the view `day_types`: a pattern of service, with one of its dates."""
+
+    date: datetime.date
+    dates: int
+    weekdays: str
+    runs: int
+
+
+class Exceptions(Record):
+    """calendar_dates.txt in brief: on how many dates, from when to when, it adds and removes services."""
+
+    dates: int
+    first_date: datetime.date
+    last_date: datetime.date
+    added: int
+    removed: int
 
 
 class FeedInfo(Record):
@@ -30,40 +58,50 @@ class FeedInfo(Record):
     modes: dict[str, int]  # Routes of each mode, the commonest first.
     counts: dict[str, int]  # Rows of each table that the feed has.
     service: Service | None
+    day_types: tuple[DayType, ...]  # Those with most of the feed's runs first.
+    exceptions: Exceptions | None
     distance_unit: str | None
     notices: tuple[str, ...]
+    defects: tuple[Defect, ...]  # The trips behind each notice that counts trips.
 
 
+_AGENCIES = "SELECT agency_id, agency_name, agency_timezone FROM agency GROUP BY ALL ORDER BY min(rowid)"
 _SERVICE = """
-    WITH daily AS (
-        SELECT date, sum(trips) AS trips
-        FROM service_dates JOIN (SELECT service_id, count(DISTINCT trip_id) AS trips FROM trips GROUP BY ALL)
-            USING (service_id)
-        GROUP BY date)
-    SELECT min(date), max(date), count(*), first(date ORDER BY trips DESC, date), max(trips) FROM daily
-    HAVING count(*) > 0
+    SELECT min(first_date) OVER (), max(last_date) OVER (), sum(dates) OVER (), first_date, runs, repeats
+    FROM day_types ORDER BY runs DESC, first_date LIMIT 1
+"""
+_DAY_TYPES = "SELECT date, dates, weekdays, runs FROM day_types ORDER BY dates * runs DESC, date"
+_EXCEPTIONS = """
+    SELECT count(DISTINCT date), min(date), max(date), count_if(exception_type = 1), count_if(exception_type = 2)
+    FROM (SELECT DISTINCT service_id, date, exception_type FROM calendar_dates WHERE exception_type IN (1, 2))
+    HAVING count(date) > 0
 """
 
 
-def describe_feed(feed: LoadedFeed) -> FeedInfo:
+def describe_feed(feed: LoadedFeed, *, measure: bool = True) -> FeedInfo:
+    """Describe a feed. Without `measure`, which takes seconds on a big one, distances and speeds are not checked."""
     with feed.connect() as connection:
-        agencies = connection.execute(
-            "SELECT agency_id, agency_name, agency_timezone FROM agency GROUP BY ALL ORDER BY min(rowid)"
-        ).fetchall()
         types = connection.execute("SELECT route_type, count(DISTINCT route_id) FROM routes GROUP BY ALL").fetchall()
-        counts = connection.execute("SELECT name, rows FROM meta.files ORDER BY name").fetchall()
-        facts = dict(connection.execute("SELECT key, value FROM meta.facts").fetchall())
-        service = connection.execute(_SERVICE).fetchone()
-    modes: dict[str, int] = {}
-    for route_type, routes in types:
-        modes[mode_name(route_type)] = modes.get(mode_name(route_type), 0) + routes
-    return FeedInfo(
-        source=feed.source,
-        fingerprint=feed.fingerprint,
-        agencies=tuple(Agency(agency_id=key, name=name, timezone=zone) for key, name, zone in agencies),
-        modes=dict(sorted(modes.items(), key=lambda item: (-item[1], item[0]))),
-        counts=dict(counts),
-        service=Service(**dict(zip(Service.model_fields, service, strict=True))) if service else None,
-        distance_unit=facts.get("distance_unit"),
-        notices=feed.notices,
-    )
+        modes: Counter[str] = Counter()
+        for route_type, routes in types:
+            modes[mode_name(route_type)] += routes
+        defects = find_defects(connection, measure=measure)
+        return FeedInfo(
+            source=feed.source,
+            fingerprint=feed.fingerprint,
+            agencies=_records(connection, Agency, _AGENCIES),
+            modes=dict(sorted(modes.items(), key=lambda item: (-item[1], item[0]))),
+            counts=dict(connection.execute("SELECT name, rows FROM meta.files ORDER BY name").fetchall()),
+            service=next(iter(_records(connection, Service, _SERVICE)), None),
+            day_types=_records(connection, DayType, _DAY_TYPES),
+            exceptions=next(iter(_records(connection, Exceptions, _EXCEPTIONS)), None),
+            distance_unit=dict(connection.execute("FROM meta.facts").fetchall()).get("distance_unit"),
+            notices=(*feed.notices, *(defect.notice for defect in defects if defect.notice not in feed.notices)),
+            defects=tuple(defects),
+        )
+
+
+def _records(connection: "DuckDBPyConnection", record: type[_Row], query: str) -> tuple[_Row, ...]:
+    """Return the rows of a query whose columns are in the order of the record's fields."""
+    rows = connection.execute(query).fetchall()
+    return tuple(record(**dict(zip(record.model_fields, row, strict=True))) for row in rows)

@@ -1,5 +1,7 @@
 import shutil
 
+from small_feeds import small_feed, timetable
+
 from gtfsbench.locations import bundled
 
 
@@ -10,6 +12,27 @@ def test_json_describes_the_demo_feed(cli):
     assert {"bus", "tram", "ferry"} <= set(info["modes"])
     assert info["service"]["first_date"] <= info["service"]["busiest_date"] <= info["service"]["last_date"]
     assert info["distance_unit"] == "m"
+
+
+def test_the_busiest_day_counts_runs_and_the_calendar_is_given_in_brief(cli, tmp_path):
+    feed = small_feed(
+        tmp_path,
+        frequencies="trip_id,start_time,end_time,headway_secs|t,06:00:00,07:00:00,600",
+        calendar_dates="service_id,date,exception_type|s,20240101,2|s,20241225,2|s,20250101,1",
+    )
+    shown = cli("feed", "info", feed.source).stdout
+    assert "busiest on 2024-01-02, with 6 run(s)" in shown
+    assert "exceptions on 3 date(s) from 2024-01-01 to 2025-01-01: 1 add a service, and 2 remove one" in shown
+    assert "6 run(s) on 365 date(s)" in shown
+
+
+def test_json_names_every_trip_behind_a_notice(cli, tmp_path):
+    calls = timetable(t="A 08:00, C 08:10", fast="A 09:00, C 09:01", slow="A 09:00, C 19:00")
+    feed = small_feed(tmp_path, trips="route_id,service_id,trip_id|r,s,t|r,s,fast|r,s,slow", stop_times=calls)
+    info = cli("feed", "info", feed.source, "--json").json
+    [defect] = info["defects"]
+    assert (defect["kind"], defect["trip_ids"]) == ("impossible_speed", ["fast", "slow"])
+    assert info["notices"] == [defect["notice"]]
 
 
 def test_text_shows_notices_and_keeps_a_feed_from_driving_the_terminal(cli, tmp_path):

@@ -20,7 +20,7 @@ _MOST_AGENCIES = 6
 
 def greet(talk: Conversation) -> None:
     """Say whose feed it is, what it covers, and what was noticed in loading it."""
-    info, calendar = describe_feed(talk.feed), talk.index.calendar
+    info, calendar = describe_feed(talk.feed, measure=False), talk.index.calendar
     names = [agency.name or "unnamed" for agency in info.agencies]
     more = f" and {len(names) - _MOST_AGENCIES} more" if len(names) > _MOST_AGENCIES else ""
     say(", ".join(names[:_MOST_AGENCIES]) + more or "No agency", "bold")

@@ -1,8 +1,7 @@
-"""The defects of a feed's trips, which `defects.sql` finds, as notices."""
+"""The defects of a feed's trips, which `5_defects.sql` finds, as notices."""
 
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
-
-from gtfsbench.record import Record
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -14,7 +13,8 @@ DEFECTS = {
     ),
     "near_repeat": (
         "trips.txt: a run starts and ends with another of its route, at the same stops and times, in {trips}. Their "
-        "calls between differ, so both count, in headways too. One may repeat the other from an older timetable."
+        "calls between differ, so both are kept, but they count once in a route's headways. One may be a duplicate "
+        "from an older timetable."
     ),
     "wrapped": (
         "stop_times.txt: the clock wraps at midnight in {trips}. The views add 24 hours after the jump; "
@@ -56,17 +56,19 @@ DEFECTS = {
 }
 
 
-class Defect(Record):
+@dataclass(frozen=True)
+class Defect:
     """One kind of defect, and the trips that have it."""
 
     kind: str
     trips: int
-    trip_ids: tuple[str, ...]
+    trip_ids: tuple[str, ...] = field(repr=False)
     notice: str
 
 
-def find_defects(connection: "DuckDBPyConnection", source: str = "derived.defects") -> list[Defect]:
-    """Return each kind of defect in `source`, a view of trip_id and defect, in the order of DEFECTS."""
+def find_defects(connection: "DuckDBPyConnection", *, measure: bool) -> list[Defect]:
+    """Return each kind of defect that trips have. Those of distance and speed are found only with `measure`."""
+    source = "derived.defects" if measure else "derived.load_defects"
     found = dict(connection.execute(f"SELECT defect, list_sort(list(trip_id)) FROM {source} GROUP BY ALL").fetchall())
     return [_defect(kind, found[kind]) for kind in DEFECTS if kind in found]
 

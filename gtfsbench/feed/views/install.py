@@ -28,7 +28,7 @@ def install_views(connection: "DuckDBPyConnection") -> list[str]:
     for (table,) in connection.execute("SELECT table_name FROM duckdb_tables() WHERE temporary").fetchall():
         connection.execute(f"DROP TABLE temp.{table}")
     _run(connection, DEFINING)
-    return notices + [defect.notice for defect in find_defects(connection, "derived.load_defects")]
+    return notices + [defect.notice for defect in find_defects(connection, measure=False)]
 
 
 def _run(connection: "DuckDBPyConnection", parts: Iterable[str | Entry]) -> None:
