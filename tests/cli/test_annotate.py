@@ -11,6 +11,7 @@ import pexpect
 import pytest
 from asking import lines, question_file, replies, sql
 from failures import answered, run_of, say
+from in_process import cli  # noqa: F401
 from scripted import ScriptedServer
 
 from gtfsbench.annotation.annotator import Annotator

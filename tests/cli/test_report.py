@@ -2,6 +2,7 @@ import csv
 from xml.etree import ElementTree
 
 import pytest
+from in_process import cli  # noqa: F401
 from reported import results, stored
 
 ODD = r"=1+1 | <b>$x$ & 5%_\input{f}"

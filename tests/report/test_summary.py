@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pytest
+from in_process import cli  # noqa: F401
 from reported import result, results, stored
 
 from gtfsbench.cli.terminal.report import show_summary
