@@ -22,6 +22,7 @@ after Ctrl-C.
 | `GTFSBENCH_MODEL`, `OPENAI_BASE_URL`, `OPENAI_API_KEY` | Defaults for the [model](models.md). A key alone never starts a paid run |
 | `GTFSBENCH_DATA`, `GTFSBENCH_MIRROR` | Where the [official sets](sets.md) lie, and where they are fetched from |
 | `GTFSBENCH_CACHE` | Loaded feeds, replies and converted models. Safe to delete |
+| `GTFSBENCH_ENCODING` | The encoding of text files that are not UTF-8, as `--encoding` gives it |
 | `GTFSBENCH_IMAGE`, `GTFSBENCH_RUNTIME`, `GTFSBENCH_MEMORY`, `GTFSBENCH_UNCONFINED` | See [the sandbox](sandbox.md) |
 | `GTFSBENCH_THREADS`, `GTFSBENCH_CONTEXT` | See [local models](local-models.md) |
 """  # noqa: E501

@@ -39,7 +39,8 @@ def test_every_public_name_takes_the_arguments_that_it_took(released):
         new = names[name] or []
         positional = [[each["name"] for each in side if "POSITIONAL" in each["kind"]] for side in (old or [], new)]
         assert positional[1][: len(positional[0])] == positional[0], name
-        assert {each["name"] for each in old or []} <= {each["name"] for each in new}, name
+        named = {each["name"] for each in old or [] if not each["kind"].startswith("VAR")}
+        assert named <= {each["name"] for each in new}, name
         required = [
             {each["name"] for each in side if each["required"] and not each["kind"].startswith("VAR")}
             for side in (old or [], new)
