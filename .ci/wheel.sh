@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Install gtfsbench in a new venv outside the checkout, and run the main job from there.
+# Install gtfsbench in a new venv outside the checkout, and run the main job, `feed summary` and `mcp` there.
 #
-#   .ci/wheel.sh DIR [SOURCE]    SOURCE is what pip installs; by default, a wheel built from the checkout
+#   .ci/wheel.sh DIR [SOURCE]    SOURCE is a URL, such as a git one; by default, a wheel built from the checkout
 #
 # PYTHON names the interpreter, and BACKENDS the sandboxes to try.
 set -euo pipefail
@@ -12,7 +12,7 @@ cd "$dir"
 pip=(venv/bin/python -m pip --quiet --disable-pip-version-check)
 if [ $# -lt 2 ]; then
     "${pip[@]}" wheel --no-deps --wheel-dir . "$checkout"
-    set -- "$1" ./gtfsbench-*.whl
+    set -- "$1" "file://$(echo "$dir"/gtfsbench-*.whl)"
 fi
 # The base install must need no compiler. json2html, which gtfs-kit needs, is plain Python but has no wheel.
 CC=false CXX=false "${pip[@]}" install --only-binary :all: --no-binary json2html \
@@ -21,6 +21,8 @@ CC=false CXX=false "${pip[@]}" install --only-binary :all: --no-binary json2html
 export GTFSBENCH_CACHE=$dir/cache
 venv/bin/python - ${BACKENDS:-docker local} <<'PYTHON'
 import importlib.metadata, importlib.util, json, subprocess, sys
+
+import openpyxl
 
 
 def gtfsbench(*arguments):
@@ -40,7 +42,26 @@ run = gtfsbench("run", "--mode", "mcq", "--model", "baseline:reference", "--out"
 assert run.get("accuracy") == 1, run
 gtfsbench("report", "mcq", "--html", "report.html")
 assert "<html" in open("report.html", encoding="utf-8").read()
+gtfsbench("feed", "summary", "--out", "summary.xlsx")
+assert openpyxl.load_workbook("summary.xlsx").sheetnames
 missing = gtfsbench("run", "--mode", "mcq", "--model", "local")
 assert "'.[local]'" in missing["error"], missing
+PYTHON
+
+"${pip[@]}" install --constraint "$checkout/constraints.txt" "gtfsbench[mcp] @ $2"
+venv/bin/python - <<'PYTHON'
+import asyncio, os, sys
+
+from mcp import Client, StdioServerParameters
+
+
+async def count_routes():
+    server = StdioServerParameters(command="venv/bin/gtfsbench", args=["mcp"], env=dict(os.environ))
+    async with Client(server) as client:
+        return await client.call_tool("sql", {"query": "SELECT count(*) * 1001 AS n FROM routes"})
+
+
+reply = asyncio.run(count_routes())
+assert "7007" in reply.content[0].text, reply
 print(f"The installed package works on Python {sys.version.split()[0]}.")
 PYTHON
