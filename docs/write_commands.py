@@ -23,6 +23,7 @@ after Ctrl-C.
 | `GTFSBENCH_DATA`, `GTFSBENCH_MIRROR` | Where the [official sets](sets.md) lie, and where they are fetched from |
 | `GTFSBENCH_CACHE` | Loaded feeds, replies and converted models. Safe to delete |
 | `GTFSBENCH_ENCODING` | The encoding of text files that are not UTF-8, as `--encoding` gives it |
+| `GTFSBENCH_AUTHOR` | Your name in [annotations](annotation.md) |
 | `GTFSBENCH_IMAGE`, `GTFSBENCH_RUNTIME`, `GTFSBENCH_MEMORY`, `GTFSBENCH_UNCONFINED` | See [the sandbox](sandbox.md) |
 | `GTFSBENCH_THREADS`, `GTFSBENCH_CONTEXT` | See [local models](local-models.md) |
 """  # noqa: E501

@@ -40,6 +40,9 @@ def commands(command=None, path=""):
 
 
 def parameters(function):
+    # A record's signature is `**data` until its first use.
+    if fields := getattr(function, "model_fields", None):
+        return [{"name": name, "kind": "KEYWORD_ONLY", "required": each.is_required()} for name, each in fields.items()]
     return [
         {"name": each.name, "kind": each.kind.name, "required": each.default is each.empty}
         for each in inspect.signature(function).parameters.values()

@@ -17,6 +17,8 @@ from gtfsbench.sets.question import Question, QuestionSet
 
 @dataclass(frozen=True)
 class TrainingSet:
+    """The examples to train on, and notices from making them."""
+
     examples: list[Example]
     questions: list[str]  # the text of each example's question, without the prompt around it
     notices: tuple[str, ...] = ()
@@ -54,11 +56,10 @@ def set_training(question_set: QuestionSet, model: Model) -> TrainingSet:
         raise InputError(
             f"{question_set.name} has nothing to train on. Give its questions reference programs, or options."
         )
-    left_out = len(question_set.questions) - len(examples)
-    notices = [f"Left out {left_out} questions that have neither a reference program nor a right option."] * bool(
-        left_out
-    )
-    return TrainingSet(examples, questions, (*question_set.notices, *notices))
+    notices = question_set.notices
+    if left_out := len(question_set.questions) - len(examples):
+        notices += (f"Left out {left_out} questions that have neither a reference program nor a right option.",)
+    return TrainingSet(examples, questions, notices)
 
 
 def overlap(training: TrainingSet, test: QuestionSet) -> int:

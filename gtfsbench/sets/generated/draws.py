@@ -26,9 +26,8 @@ def prepare_draws(connection: duckdb.DuckDBPyConnection, seed: int) -> None:
 
 def has_tables(connection: duckdb.DuckDBPyConnection, tables: Collection[str]) -> bool:
     """Whether the feed has rows in each of these tables."""
-    return {name for (name,) in connection.execute("SELECT name FROM meta.files WHERE rows > 0").fetchall()} >= {
-        *tables
-    }
+    filled = {name for (name,) in connection.execute("SELECT name FROM meta.files WHERE rows > 0").fetchall()}
+    return filled.issuperset(tables)
 
 
 def draw_rows(

@@ -104,6 +104,7 @@ class Template(Record):
 
 @cache
 def load_templates(split: Split = "all") -> tuple[Template, ...]:
+    """Read the bundled templates of a split."""
     return tuple(
         Template(name=name, level=level, **fields)
         for folder in (("development", "held-out") if split == "all" else (split,))
