@@ -1,3 +1,4 @@
+# ruff: noqa: F811
 import csv
 from xml.etree import ElementTree
 
