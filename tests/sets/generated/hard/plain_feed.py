@@ -89,7 +89,8 @@ class PlainFeed:
         return [
             other
             for other, other_lat in self.latitudes.items()
-            if self.place(other) == self.place(stop) or (abs(lat - other_lat) < 0.01 and self.metres(stop, other) <= walk)
+            if self.place(other) == self.place(stop)
+            or (abs(lat - other_lat) < 0.01 and self.metres(stop, other) <= walk)
         ]
 
     @cached_property
@@ -120,7 +121,9 @@ class PlainFeed:
             return [run for run in self.runs(day) if run.route in routes]
         text, weekday = f"{day:%Y%m%d}", f"{day:%A}".lower()
         active = {
-            row["service_id"] for row in self.table("calendar") if row[weekday] == "1" and row["start_date"] <= text <= row["end_date"]
+            row["service_id"]
+            for row in self.table("calendar")
+            if row[weekday] == "1" and row["start_date"] <= text <= row["end_date"]
         }
         for row in self.table("calendar_dates"):
             if row["date"] == text:

@@ -49,10 +49,14 @@ def _best_labels(feed, v, first, on_boarding, on_alighting):
                 if i in run.departures and v.since <= call.dep < v.until:
                     labels = [first(call)] if not rides and call.place == v.a else []
                     for stop in feed.near(call.stop, v.walk):
-                        labels += [on_boarding(x, t, call) for t, x in reached.get(stop, ()) if call.dep - t >= 60 * v.change]
+                        labels += [
+                            on_boarding(x, t, call) for t, x in reached.get(stop, ()) if call.dep - t >= 60 * v.change
+                        ]
                     aboard = min([aboard, *labels])
         reached = found
-        results.append(least((feed.place(stop), x) for stop, own in found.items() for _, x in own if feed.place(stop) != v.a))
+        results.append(
+            least((feed.place(stop), x) for stop, own in found.items() for _, x in own if feed.place(stop) != v.a)
+        )
     return results
 
 
@@ -70,7 +74,11 @@ def reach_by_rides(feed, v):
 
 def last_connections(feed, v):
     _, two, _, four = _latest_by_rides(feed, v)
-    return [len(four), sum(two.get(place) != time for place, time in four.items()), sum(v.until - t for t in four.values())]
+    return [
+        len(four),
+        sum(two.get(place) != time for place, time in four.items()),
+        sum(v.until - t for t in four.values()),
+    ]
 
 
 def useful_journeys(feed, v):

@@ -80,7 +80,10 @@ def spot_checks(feed, v):
 
 
 def interlined_groups(feed, v):
-    ties = [[(x.route, y.route) if x.route != y.route and _stays(x, y, v.gap) else None for x, y in pairwise(block)] for block in feed.blocks(v.day)]
+    ties = [
+        [(x.route, y.route) if x.route != y.route and _stays(x, y, v.gap) else None for x, y in pairwise(block)]
+        for block in feed.blocks(v.day)
+    ]
     pairs = [pair for block in ties for pair in block if pair]
     groups = list(nx.connected_components(nx.Graph(pairs)))
     streak = max(longest_spell([(1, pair) for pair in block], bool) for block in ties)
@@ -93,7 +96,10 @@ def knock_on_delay(feed, v):
         due = ended = -NEVER
         for run in block:
             start = max(run.start, ended + min(60 * v.rest, run.start - due))
-            due, ended = run.end, start + run.duration + 60 * v.delay * (run.route == v.route and v.since <= run.start < v.until)
+            due, ended = (
+                run.end,
+                start + run.duration + 60 * v.delay * (run.route == v.route and v.since <= run.start < v.until),
+            )
             at_start.append(start - run.start)
             at_end.append(ended - due)
     return [sum(map(bool, at_start)), sum(at_start), max(at_end)]
@@ -104,11 +110,17 @@ def driver_pieces(feed, v):
         best = [(0, 0)]
         for j, last in enumerate(block):
             firsts = [i for i in range(j + 1) if i == j or last.end - block[i].start <= 4 * 3600]
-            best.append(min((best[i][0] + (i > 0 and block[i].start - block[i - 1].end < rest), best[i][1] + 1) for i in firsts))
+            best.append(
+                min((best[i][0] + (i > 0 and block[i].start - block[i - 1].end < rest), best[i][1] + 1) for i in firsts)
+            )
         return best[-1]
 
     cuts = [cut(block, 60 * v.rest) for block in feed.blocks(v.day)]
-    return [sum(size for _, size in cuts), sum(awkward for awkward, _ in cuts), sum(cut(b, -NEVER)[1] for b in feed.blocks(v.day))]
+    return [
+        sum(size for _, size in cuts),
+        sum(awkward for awkward, _ in cuts),
+        sum(cut(b, -NEVER)[1] for b in feed.blocks(v.day)),
+    ]
 
 
 def battery_size(feed, v):
@@ -137,7 +149,12 @@ def layover_bays(feed, v):
             spans[y.origin] += [(x.end, x.end + 60 * v.change), (y.start - 60 * v.rest, y.start)]
     peaks = {place: max((level for _, level in levels(own)), default=0) for place, own in spans.items()}
     place = top(peaks)
-    return [place, peaks[place], sum(t for t, level in levels(spans[place]) if level == peaks[place]), sum(peaks.values())]
+    return [
+        place,
+        peaks[place],
+        sum(t for t, level in levels(spans[place]) if level == peaks[place]),
+        sum(peaks.values()),
+    ]
 
 
 def staying_aboard(feed, v):

@@ -26,12 +26,19 @@ def rider_each_minute(feed, v):
     minutes = range(v.since, v.until, 60)
     taken = [(t, *ride) for t in minutes if (ride := next(((-dep, arr) for arr, dep in rides if -dep >= t), None))]
     crowd = max(Counter(dep for _, dep, _ in taken).values())
-    return [sum(dep - t for t, dep, _ in taken), sum(arr - dep for _, dep, arr in taken), crowd, len(minutes) - len(taken)]
+    return [
+        sum(dep - t for t, dep, _ in taken),
+        sum(arr - dep for _, dep, arr in taken),
+        crowd,
+        len(minutes) - len(taken),
+    ]
 
 
 def frequent_two_ways(feed, v):
     groups = grouped(((c.place, after), c.dep) for _, c, after in departures(feed.runs(v.day)))
-    spans = grouped((key[0], (a, b)) for key, ts in groups.items() for a, b in pairwise(sorted(ts)) if b - a <= 60 * v.gap)
+    spans = grouped(
+        (key[0], (a, b)) for key, ts in groups.items() for a, b in pairwise(sorted(ts)) if b - a <= 60 * v.gap
+    )
     steps = {place: levels(own) for place, own in spans.items()}
     longest = {place: longest_spell(own, lambda level: level > 1) for place, own in steps.items()}
     place = top(longest)
@@ -79,7 +86,9 @@ def running_time_bands(feed, v):
 
 def bunching(feed, v):
     bunches = []
-    for leaving in grouped(((c.place, after), (c.dep, r.route)) for r, c, after in departures(feed.runs(v.day))).values():
+    for leaving in grouped(
+        ((c.place, after), (c.dep, r.route)) for r, c, after in departures(feed.runs(v.day))
+    ).values():
         routes = grouped(leaving)
         pairs = list(pairwise(sorted(routes)))
         joined = None
@@ -121,7 +130,9 @@ def route_tiers(feed, v):
             left[route] = (sum(t for t, level in steps if level), len(places), max((n for _, n in steps), default=0))
     tiers = {}
     while left:
-        beaten = {r for r, own in left.items() for other in left.values() if other != own and all(map(int.__ge__, other, own))}
+        beaten = {
+            r for r, own in left.items() for other in left.values() if other != own and all(map(int.__ge__, other, own))
+        }
         tiers |= dict.fromkeys(left.keys() - beaten, max(tiers.values(), default=0) + 1)
         left = {route: left[route] for route in beaten}
     return [max(tiers.values()), list(tiers.values()).count(1), tiers[v.route], sum(tiers.values())]
@@ -146,7 +157,9 @@ def pattern_variants(feed, v):
 def paired_timetables(feed, v):
     one, two = feed.runs(v.day), feed.runs(v.day2)
     alike = grouped(((run.route, run.origin, run.terminus), j) for j, run in enumerate(two))
-    options = [[j for j in alike[r.route, r.origin, r.terminus] if abs(two[j].start - r.start) <= 60 * v.delay] for r in one]
+    options = [
+        [j for j in alike[r.route, r.origin, r.terminus] if abs(two[j].start - r.start) <= 60 * v.delay] for r in one
+    ]
     paired = [two[j].route for j in matching(options)]
     unpaired = Counter(run.route for run in one + two) - Counter(paired * 2)
     return [len(paired), top(unpaired), max(unpaired.values())]

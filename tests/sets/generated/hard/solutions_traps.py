@@ -13,7 +13,12 @@ DAY = dt.timedelta(1)
 def lost_links_between_dates(feed, v):
     pairs = {(x.place, y.place) for run in feed.runs(v.day2, v.route) for x, y in run.rides()}
     one, two = (
-        least(((x.place, y.place), -x.dep) for run in feed.runs(day) for x, y in run.rides() if (x.place, y.place) in pairs)
+        least(
+            ((x.place, y.place), -x.dep)
+            for run in feed.runs(day)
+            for x, y in run.rides()
+            if (x.place, y.place) in pairs
+        )
         for day in (v.day, v.day2)
     )
     return [len(pairs), len(pairs) - len(one), sum(abs(one[pair] - two[pair]) for pair in one)]
@@ -52,7 +57,9 @@ def overnight_waits(feed, v):
     since, until = feed.moment(v.day, v.night), feed.moment(v.day + DAY, v.morning)
     leaving = departures(feed.runs_around(v.day), since, until)
     times = grouped((call.place, call.dep) for _, call, _ in leaving)
-    waits = [longest_wait(times[place], since, until) for place in {c.place for r, c, _ in leaving if r.route == v.route}]
+    waits = [
+        longest_wait(times[place], since, until) for place in {c.place for r, c, _ in leaving if r.route == v.route}
+    ]
     return [len(waits), min(waits), sum(waits)]
 
 
@@ -69,8 +76,14 @@ def local_clocks(feed, v):
 def meetings_on_the_line(feed, v):
     runs = feed.runs(v.day, v.route)
     ways = grouped((run.direction, run) for run in runs)
-    shared = [len(range(max(x.start, y.start, v.since), min(x.end, y.end, v.until))) for x, y in product(ways["0"], ways["1"])]
-    return [sum(map(bool, shared)), sum(shared), sum(v.since <= c.arr < v.until for r in runs for c in r.arrivals.values())]
+    shared = [
+        len(range(max(x.start, y.start, v.since), min(x.end, y.end, v.until))) for x, y in product(ways["0"], ways["1"])
+    ]
+    return [
+        sum(map(bool, shared)),
+        sum(shared),
+        sum(v.since <= c.arr < v.until for r in runs for c in r.arrivals.values()),
+    ]
 
 
 def there_and_back(feed, v):

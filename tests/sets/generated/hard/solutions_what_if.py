@@ -27,7 +27,9 @@ def cut_a_route_reach(feed, v):
 
 
 def cut_a_route_waits(feed, v):
-    leaving = grouped((call.stop, (run.route, call.dep)) for run, call, _ in departures(feed.runs(v.day), v.since, v.until))
+    leaving = grouped(
+        (call.stop, (run.route, call.dep)) for run, call, _ in departures(feed.runs(v.day), v.since, v.until)
+    )
     stops = [stop for stop, own in leaving.items() if v.route in dict(own)]
     stranded = growth = 0
     for stop in stops:
@@ -39,17 +41,23 @@ def cut_a_route_waits(feed, v):
 
 
 def shift_a_route(feed, v):
-    was, now, delays = _compare(feed, v, [r.shifted(60 * v.delay) if r.route == v.route else r for r in feed.runs(v.day)])
+    was, now, delays = _compare(
+        feed, v, [r.shifted(60 * v.delay) if r.route == v.route else r for r in feed.runs(v.day)]
+    )
     return [sum(map(bool, delays)), sum(t for t in delays if t > 0), -sum(t for t in delays if t < 0), len(was ^ now)]
 
 
 def best_shift(feed, v):
     def cost(feeder, taker, moved):
         times = [call.dep for _, call, _ in departures(feed.runs(v.day, taker)) if call.place == v.hub]
-        arrivals = [c.arr + moved for run in feed.runs(v.day, feeder) for c in run.arrivals.values() if c.place == v.hub]
+        arrivals = [
+            c.arr + moved for run in feed.runs(v.day, feeder) for c in run.arrivals.values() if c.place == v.hub
+        ]
         return sum(min([60 * v.gap, *(t - arr for t in times if t - arr >= 60 * v.change)]) for arr in arrivals)
 
-    costs = {s: cost(v.route, v.route2, 60 * s) + cost(v.route2, v.route, -60 * s) for s in sorted(range(-20, 21), key=abs)}
+    costs = {
+        s: cost(v.route, v.route2, 60 * s) + cost(v.route2, v.route, -60 * s) for s in sorted(range(-20, 21), key=abs)
+    }
     return [costs[0], min(costs.values()), min(costs, key=costs.get)]
 
 
@@ -99,7 +107,9 @@ def add_departures(feed, v):
 def keep_three_routes(feed, v):
     runs = feed.runs(v.day)
     leaving = grouped((run.route, call.place) for run, call, _ in departures(runs, v.since, v.until))
-    covers = {route: {p for p in leaving[route] if leaving[route].count(p) > 1} for route in {run.route for run in runs}}
+    covers = {
+        route: {p for p in leaving[route] if leaving[route].count(p) > 1} for route in {run.route for run in runs}
+    }
     covered = set()
     for _ in range(3):
         covered |= covers[top({route: len(places - covered) for route, places in covers.items()})]
