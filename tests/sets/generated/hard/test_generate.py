@@ -73,7 +73,7 @@ def test_the_other_references_agree_on_real_feeds(data, tmp_path, path):
 def test_a_released_version_never_changes():
     """If this fails, raise VERSION as well as writing the new digest here."""
     questions = [filled.question for filled in on_the_demo_feed().values()]
-    assert (VERSION, digest([[q.id, q.question, q.answer] for q in questions])[:8]) == ("1", "")
+    assert (VERSION, digest([[q.id, q.question, q.answer] for q in questions])[:8]) == ("1", "785bae59")
 
 
 def test_there_are_sixty_kinds_and_each_trap_misleads():
@@ -91,7 +91,7 @@ def test_a_run_names_the_version_and_the_trap_that_a_reply_fell_into(cli, tmp_pa
     assert (right["correct"], set(right["categories"])) == (12, set(FAMILIES))
     results = [json.loads(line) for line in (tmp_path / "right" / "results.jsonl").read_text().splitlines()]
     assert {result["robust"] for result in results if "robust" in result} == {True}
-    assert re.search(r"version 1,\s+fingerprint\s+FINGERPRINT", cli("report", "right").stdout)
+    assert re.search(r"version 1,\s+fingerprint\s+[0-9a-f]{8}", cli("report", "right").stdout)
 
     declining = cli(*run, "--model", "baseline:constant=Cannot answer: no.", "--out", "declining", "--json").json
     assert declining["correct"] == 1
