@@ -2,6 +2,7 @@ import shutil
 import subprocess
 
 import pytest
+from needs import need
 from reported import result, stored
 
 from gtfsbench.report.render.latex import as_latex
@@ -28,9 +29,9 @@ def test_cutting_a_table_loses_no_row_or_column(latex):
     assert [latex.count(f"\nkind {at} & {100 * (1 - at % 2)}.0\\% & {1 - at % 2}/1") for at in range(45)] == [2] * 45
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdfLaTeX is not installed")
 @pytest.mark.parametrize("main", ["tables.tex", "paper.tex"])
 def test_it_compiles_alone_or_in_a_paper_and_fits_the_page(latex, tmp_path, main):
+    need(shutil.which("pdflatex"), "pdfLaTeX is not installed")
     (tmp_path / "tables.tex").write_text(latex, encoding="utf-8")
     (tmp_path / "paper.tex").write_text(PAPER, encoding="utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "-draftmode", main]
