@@ -3,6 +3,7 @@
 import datetime as dt
 import io
 import re
+import unicodedata
 import warnings
 import zipfile
 import zlib
@@ -146,4 +147,4 @@ def _shown(cell: "Cell | MergedCell") -> str:
             return str(int(value)).zfill(len(cell.number_format))
         case int() | float():
             return format(Decimal(f"{value:.15g}"), "f")
-    return str(value).replace("_x000D_", "").strip()
+    return unicodedata.normalize("NFC", str(value).replace("_x000D_", "").strip())

@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 
 from gtfsbench.errors import InputError
+from gtfsbench.formats.text import read_text
 from gtfsbench.models.exchange import Reply, is_in_process
 from gtfsbench.record import Record
 
@@ -77,11 +78,9 @@ def _read_table(file: Path) -> dict[str, object]:
         return table
 
     try:
-        with file.open("rb") as stream:
-            content = stream.read(_LARGEST_FILE + 1)
-        if len(content) > _LARGEST_FILE:
+        if file.stat().st_size > _LARGEST_FILE:
             raise InputError(f"{file} is over 20 MB. {_FORM}")
-        table = json.loads(content, object_pairs_hook=without_repeats)  # bytes, so that a BOM or UTF-16 is understood
+        table = json.loads(read_text(file), object_pairs_hook=without_repeats)
     except OSError as error:
         raise InputError(f"Cannot read the price file {file}: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:

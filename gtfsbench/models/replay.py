@@ -1,12 +1,14 @@
 """Replies that were made elsewhere, given back by question id."""
 
-import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import JsonValue
+
 from gtfsbench.errors import InputError
+from gtfsbench.formats.json_lines import json_records
 from gtfsbench.formats.text import read_text
 from gtfsbench.models.exchange import Model, Reply, Request
 from gtfsbench.record import digest
@@ -76,25 +78,22 @@ def read_replay(path: Path) -> Replay:
         raise InputError(f"{path} is over 500 MB. Keep only `id` and `reply` in each line.")
     replies: dict[str, list[str]] = {}
     seen: Counter[str] = Counter()
-    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
-    for number, line in enumerate(text.split("\n"), 1):  # `splitlines` would also split at a U+2028 in a reply
-        if line.strip():
-            try:
-                question_id, turns = _read_line(line)
-            except (ValueError, RecursionError) as error:
-                raise InputError(f"{path}, line {number}: {getattr(error, 'msg', error)}. {_FORM}") from None
-            seen[question_id] += 1
-            if (result_id := repeat_id(question_id, seen[question_id])) in replies:
-                raise InputError(f"{path}, line {number} is a second reply for {result_id}. Keep one.")
-            replies[result_id] = turns
+    for number, fields in json_records(path, read_text(path)):
+        try:
+            question_id, turns = _read_line(fields)
+        except ValueError as error:
+            raise InputError(f"{path}, line {number}: {error}. {_FORM}") from None
+        seen[question_id] += 1
+        if (result_id := repeat_id(question_id, seen[question_id])) in replies:
+            raise InputError(f"{path}, line {number} is a second reply for {result_id}. Keep one.")
+        replies[result_id] = turns
     if not replies:
         raise InputError(f"{path} holds no replies. {_FORM}")
     return Replay(f"replay:{path}", replies, title=f"replay:{path.name}")
 
 
-def _read_line(line: str) -> tuple[str, list[str]]:
+def _read_line(fields: JsonValue) -> tuple[str, list[str]]:
     """The id and its replies. A null stands for a request that failed, and gives none."""
-    fields = json.loads(line)
     if not isinstance(fields, dict) or type(fields.get("id")) not in (str, int):
         raise ValueError("it has no `id`")
     if "reply" not in fields:

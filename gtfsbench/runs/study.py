@@ -40,7 +40,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
     if path.stat().st_size > _LARGEST_FILE:
         raise InputError("It is over 1 MB, which is too large for a study file.")
     try:
-        return tomllib.loads(read_text(path).replace("\r\n", "\n").replace("\r", "\n"))
+        return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"It is not TOML: {error}.") from None
 

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from gtfsbench.formats import sheets
-from gtfsbench.grading.values import as_boolean, as_date, as_number, as_seconds
+from gtfsbench.grading.values import as_boolean, as_date, as_number, as_seconds, type_of
 from gtfsbench.sets.question import Question
 
 Fields = dict[str, Any]
@@ -74,6 +74,13 @@ def loose_number(question: Question) -> Decimal | None:
         if number is not None and number.as_tuple().exponent == -1 and number != number.to_integral_value():
             return number
     return None
+
+
+def date_as_text(question: Question) -> str | None:
+    """A date in the answer that is spelt so that only the same spelling would be graded as right."""
+    values = _values(question.answer) if question.type is None else []
+    texts = (value for value in values if isinstance(value, str) and type_of(value) == "text" and not value.isdigit())
+    return next((text for text in texts if as_date(text)), None)
 
 
 def _values(answer: JsonValue) -> list[JsonValue]:

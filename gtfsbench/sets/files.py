@@ -12,8 +12,10 @@ from pydantic import ValidationError
 from gtfsbench.errors import InputError
 from gtfsbench.formats import cells, sheets, spreadsheet
 from gtfsbench.formats.atomic import write_atomically
+from gtfsbench.formats.json_lines import json_records
 from gtfsbench.formats.text import read_text
-from gtfsbench.sets.fields import FIELDS, Fields, known_fields, loose_number, question_from
+from gtfsbench.grading.values import as_text
+from gtfsbench.sets.fields import FIELDS, Fields, date_as_text, known_fields, loose_number, question_from
 from gtfsbench.sets.question import Question
 from gtfsbench.terminal import notice
 
@@ -49,6 +51,12 @@ def read_questions(path: str | Path) -> list[Question]:
             f"{path}, line {lines[first]}: {number} takes anything within 0.05{others}. "
             "For money, give a 'tolerance' of 0.005."
         )
+    if dates := [(question.id, text) for question in questions if (text := date_as_text(question))]:
+        first, text = dates[0]
+        notice(f"{path}, line {lines[first]}: {text} is compared as text. Write every date as YYYY-MM-DD.")
+    categories = {question.category for question in questions}
+    if len(set(map(as_text, categories))) < len(categories):
+        notice(f"{path}: some categories differ only in case, spaces or the form of accents, and are scored apart.")
     return questions
 
 
@@ -106,21 +114,10 @@ def _records(path: Path) -> Iterator[tuple[int, Fields]]:
 
 
 def _json_records(path: Path, text: str) -> Iterator[tuple[int, Fields]]:
-    """Yield JSON objects with their lines. They may be one to a line, spread over lines, or in one array."""
-    start = re.compile(r"[^\s,\[\]\ufeff]")
-    line, counted, end = 1, 0, 0
-    while found := start.search(text, end):
-        line += text.count("\n", counted, found.start())
-        counted = found.start()
-        with _at(path, line):
-            try:
-                fields, end = cells.DECODER.raw_decode(text, counted)
-            except json.JSONDecodeError as error:
-                raise ValueError(
-                    f"this is not valid JSON ({error.msg}: line {error.lineno}, column {error.colno})"
-                ) from None
-            if not isinstance(fields, dict):
-                raise ValueError('a question is an object, such as {"question": "How many routes?", "answer": 4}')
+    for line, fields in json_records(path, text):
+        if not isinstance(fields, dict):
+            example = '{"question": "How many routes?", "answer": 4}'
+            raise InputError(f"{path}, line {line}: a question is an object, such as {example}.")
         yield line, fields
 
 

@@ -65,3 +65,11 @@ def test_a_list_too_long_for_a_formula_lies_on_a_hidden_sheet(tmp_path):
     assert sheet.data_validations.dataValidation[0].formula1 == f"{hidden.title}!$A$1:$A$40"
     assert (hidden.sheet_state, [cell.value for cell in hidden["A"]]) == ("hidden", labels)
     assert read_sheet(tmp_path / "a.xlsx").header == ["id", "label"]
+
+
+def test_a_workbooks_accents_are_composed_as_a_csv_files_are(tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["name"])
+    workbook.active.append(["Cafe\u0301"])
+    workbook.save(tmp_path / "a.xlsx")
+    assert read_sheet(tmp_path / "a.xlsx").rows == [(2, ["Caf\xe9"])]

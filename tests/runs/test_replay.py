@@ -62,6 +62,7 @@ def test_a_run_does_not_resume_with_other_replies(tmp_path):
         ('{"id": "q1", "reply": "a"}\n{"id": "q2"', "line 2"),
         ('{"id": "q1", "text": "a"}', "line 1: it has no `reply`"),
         ('{"id": "q1", "reply": {"content": "a"}}', "not text"),
+        ('{"id": "q1", "reply": NaN}', "line 1: NaN"),
         ('{"id": "x1", "reply": "a"}', "such as x1, and the run such as q1"),
         ('{"id": "q1", "reply": "a"}\n{"id": "q1", "reply": "b"}', "Keep one, or give --repeats"),
     ],
@@ -78,3 +79,9 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
     (tmp_path / "r.jsonl").write_bytes("\r\n\r\n".join(saved).encode(encoding))
     questions = question_file(tmp_path, *CHOICES)
     assert gtfsbench.run("mcq", questions, model=f"replay:{tmp_path}/r.jsonl", out=tmp_path / "r").correct == 3
+
+
+def test_replies_may_be_one_json_array(tmp_path):
+    (tmp_path / "r.json").write_text(json.dumps([{"id": q["id"], "reply": ["b"]} for q in CHOICES], indent=2))
+    questions = question_file(tmp_path, *CHOICES)
+    assert gtfsbench.run("mcq", questions, model=f"replay:{tmp_path}/r.json", out=tmp_path / "r").correct == 3

@@ -331,3 +331,14 @@ def test_a_fare_that_would_take_its_neighbours_is_noticed(tmp_path, capsys, fiel
     path.write_text(f'{{"question": "How many?", "answer": 4}}\n{{"question": "What is the fare?", {fields}}}\n')
     read_questions(path)
     assert ("line 2: 2.5 takes anything within 0.05" in " ".join(capsys.readouterr().err.split())) == noticed
+
+
+def test_a_date_that_is_text_and_categories_that_look_alike_get_a_notice(read, capsys):
+    lines = '{"question": "When?", "answer": "%s", "category": "dates"}\n'
+    lines += '{"question": "Why?", "answer": 1, "category": "%s"}'
+    read(lines % ("2024-01-15", "dates"), "set.jsonl")
+    assert not capsys.readouterr().err
+    read(lines % ("15 Jan 2024", "Dates "), "set.jsonl")
+    told = " ".join(capsys.readouterr().err.split())
+    assert "line 1: 15 Jan 2024 is compared as text" in told
+    assert "scored apart" in told

@@ -1,0 +1,31 @@
+"""Read the values of a user's JSON file, each with its line."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from gtfsbench.errors import InputError
+from gtfsbench.formats.cells import DECODER
+
+_START = re.compile(r"[^\s,\[\]\ufeff]")
+
+
+def json_records(path: Path, text: str) -> Iterator[tuple[int, JsonValue]]:
+    """Yield each value and the line on which it starts. They may be one to a line, over several, or in one array."""
+    line, counted, end = 1, 0, 0
+    while found := _START.search(text, end):
+        line += text.count("\n", counted, found.start())
+        counted = found.start()
+        try:
+            value, end = DECODER.raw_decode(text, counted)
+        except json.JSONDecodeError as error:
+            where = f"line {error.lineno}, column {error.colno}"
+            raise InputError(f"{path}, line {line}: this is not valid JSON ({error.msg}: {where}).") from None
+        except ValueError as error:
+            raise InputError(f"{path}, line {line}: {error}.") from None
+        except RecursionError:
+            raise InputError(f"{path}, line {line}: lists are nested too deeply.") from None
+        yield line, value
