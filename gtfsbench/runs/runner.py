@@ -173,7 +173,13 @@ def _resume(plan: Plan, out: Path) -> _Tally:
     if (out / "run.json").exists():
         run = Run(out)
         if found := differences(run.info, plan.info):
-            raise InputError(f"{out} holds another run: {'; '.join(found)}. Use its settings, or another --out.")
+            way_out = "Use its settings, or another --out."
+            if run.info.version != plan.info.version:
+                way_out = (
+                    f"gtfsbench {run.info.version} made it, and `report` and `rescore` still open it. To finish it, use"
+                    " that version with its settings. To start afresh, give another --out."
+                )
+            raise InputError(f"{out} holds another run: {'; '.join(found)}. {way_out}")
         for result in run.results(attempts=False):
             tally.add(result)
     return tally
