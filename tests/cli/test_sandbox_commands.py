@@ -15,9 +15,12 @@ def engine():
     return connect()
 
 
-def test_check(cli, engine):
-    found = cli("sandbox", "check", "--json").json
-    assert (found["sandbox"], found["ok"], len(found["checks"])) == ("docker", True, 22)
+@pytest.mark.parametrize("backend", ["local", "docker"])
+def test_check(cli, backend):
+    if backend == "docker":
+        need_docker()
+    found = cli("sandbox", "check", "--sandbox", backend, "--json").json
+    assert (found["sandbox"], found["ok"], len(found["checks"])) == (backend, True, 22)
 
 
 def test_requirements_are_the_hosts_versions(cli):

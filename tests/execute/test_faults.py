@@ -122,6 +122,28 @@ def test_a_mount_that_fails_names_the_way_out(monkeypatch, spoil, message):
         sandbox.run(ONE, feed=load_feed())
 
 
+@pytest.mark.parametrize("backend", ["local", "docker"])
+def test_a_mount_that_landlock_refuses_works_in_a_container_and_is_named_outside_one(monkeypatch, backend):
+    if backend == "docker":
+        need_docker()
+    make = FeedMount.__init__
+
+    def as_on_docker_desktop(mount):
+        """The file that a worker tries first can be read, but not under a Landlock rule for its folder."""
+        make(mount)
+        (mount.folder / "probe" / "file").rename(mount.folder / "file")
+        (mount.folder / "probe" / "file").symlink_to("../file")
+
+    monkeypatch.setattr(FeedMount, "__init__", as_on_docker_desktop)
+    stops = Program(language="python", text="len(pd.read_csv('stops.txt'))")
+    with open_sandbox(backend) as sandbox:
+        if backend == "docker":
+            assert sandbox.run(stops, feed=load_feed()).rows == [[27]]
+        else:
+            with pytest.raises(HarnessError, match="move GTFSBENCH_CACHE"):
+                sandbox.run(stops, feed=load_feed())
+
+
 def test_labels_are_turned_off_only_under_selinux(tmp_path, monkeypatch):
     mount = FeedMount()
     for offered, wanted in ((["name=seccomp"], []), (["name=seccomp", "name=selinux"], ["label=disable"])):
