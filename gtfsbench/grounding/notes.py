@@ -43,7 +43,7 @@ def _dates(dates: Dates) -> str:
 
 
 def _times(times: Times) -> str:
-    ends = [clock(each) for each in (times.start, times.end) if each is not None]
+    ends = [clock(each) for each in times.ends]
     if all(end[:5] in times.words for end in ends) and not times.words.lower().endswith("m"):
         return ""
     lead = {"now": "after", "between": "from"}.get(times.kind, "by" if times.arriving else times.kind)

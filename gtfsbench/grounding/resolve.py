@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.query import Query
-from gtfsbench.grounding.question.dates import find_dates
+from gtfsbench.grounding.question.dates import find_dates, find_unread_dates
 from gtfsbench.grounding.question.follow_up import in_full, leans_back
 from gtfsbench.grounding.question.mentions import Mentions
 from gtfsbench.grounding.question.times import find_directions, find_now, find_times
@@ -37,18 +37,19 @@ def _resolve(index: FeedIndex, query: Query) -> Resolved:
     near = query.date or next((day for day in reversed(discussed) if calendar.covers(day)), None)
     mentions = Mentions(index, text)
     dates, bad_dates = find_dates(calendar, mentions.rest, now.date(), near)
-    mentions.take([each.span for each in dates])
+    unread = find_unread_dates(mentions.rest)
+    mentions.take([*unread, *(each.span for each in dates)])
     times, directions = find_times(mentions.rest, text), find_directions(mentions.rest)
     is_today = all(each.first == each.last == now.date() for each in dates) and query.date in (None, now.date())
     if (
         is_today
-        and not bad_dates
+        and not (bad_dates or unread)
         and not (query.earlier and leans_back(text))
         and (present := find_now(mentions.rest, now))
     ):
         dates = dates or [Dates(present.words, present.span, "relative", now.date(), now.date())]
         times = times if any(not each.vague or each.kind != "between" for each in times) else [present]
-    if query.date and not dates and _ABOUT_SERVICE.search(text):
+    if query.date and not (dates or unread) and _ABOUT_SERVICE.search(text):
         dates = [Dates("", (len(text), len(text)), "fixed", query.date, query.date)]
     mentions.take([each.span for each in times] + [each.span for each in directions])
     names = [
@@ -57,7 +58,8 @@ def _resolve(index: FeedIndex, query: Query) -> Resolved:
     ]
     earlier = tuple(replace(turn, earlier=()) for turn in query.earlier)
     found = (tuple(names), tuple(dates), tuple(times), tuple(directions), tuple(bad_dates))
-    return Resolved(query.text, now, *found, earlier=earlier)
+    unread_dates = () if any(each.kind == "date" for each in dates) else tuple(text[slice(*span)] for span in unread)
+    return Resolved(query.text, now, *found, earlier=earlier, unread_dates=unread_dates)
 
 
 def _narrowed(index: FeedIndex, names: Sequence[Name]) -> list[Name]:

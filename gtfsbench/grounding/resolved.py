@@ -1,5 +1,6 @@
 """What a question's words were resolved to. Every span is a pair of offsets into `Resolved.text`."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
@@ -9,6 +10,13 @@ Fit = Literal["exact", "partial", "misspelt", "unknown"]
 Role = Literal["", "at", "from", "to", "via", "towards"]
 DateKind = Literal["date", "relative", "weekday", "typical", "period", "fixed"]
 TimeKind = Literal["at", "after", "before", "between", "now"]
+
+
+def blanked(text: str, spans: Iterable[Span]) -> str:
+    """The text with NUL characters over these spans, so that all offsets still hold."""
+    for start, end in spans:
+        text = text[:start] + "\0" * (end - start) + text[end:]
+    return text
 
 
 @dataclass(frozen=True)
@@ -72,6 +80,11 @@ class Times:
     either_half: bool = False  # "at 7" may be 07:00 or 19:00
     arriving: bool = False  # "by 9"
 
+    @property
+    def ends(self) -> tuple[int, ...]:
+        """Its start and its end, where it has them."""
+        return tuple(each for each in (self.start, self.end) if each is not None)
+
 
 @dataclass(frozen=True)
 class Direction:
@@ -95,6 +108,13 @@ class Resolved:
     bad_dates: tuple[str, ...] = ()  # what is wrong with each date that cannot be read, such as 30 February
     earlier: tuple["Resolved", ...] = ()  # the turns of the conversation before it
     follows_up: bool = False  # whether it cannot be understood without them
+    unread_dates: tuple[str, ...] = ()  # words for a date that are passed on untouched, such as "Thanksgiving"
+
+    @property
+    def rest(self) -> str:
+        """The text, with its names, dates, times and directions blanked out."""
+        found: list[Name | Dates | Times | Direction] = [*self.names, *self.dates, *self.times, *self.directions]
+        return blanked(self.text, [each.span for each in found])
 
     def named(self, kind: str) -> tuple[Name, ...]:
         """The names of one kind, such as `stop` or `route`, in the order of the text."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gtfsbench.execute.program import Execution, Program
-from gtfsbench.grounding.checks import dates, names, service, values
+from gtfsbench.grounding.checks import dates, names, service, times, values
 from gtfsbench.grounding.checks.case import DATED, Case, Pick, kind_of_argument
 from gtfsbench.grounding.checks.errors import explain_failure
 from gtfsbench.grounding.findings import Finding
@@ -59,7 +59,7 @@ def _doubts(case: Case, *, answered: bool) -> Iterator[Finding]:
         if case.reading.parsed:
             yield from names.check_names(case, resolved)
             yield from dates.check_dates(case, resolved)
-            yield from dates.check_times(case, resolved)
+            yield from times.check_times(case, resolved)
             yield from names.check_directions(case, resolved)
         elif resolved.names or resolved.dates or resolved.times:
             yield Finding(kind="not-checked", message="The program could not be read, so it was not checked.")

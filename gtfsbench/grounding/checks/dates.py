@@ -1,20 +1,28 @@
-"""A program against the dates and times of its question, and against the dates that the feed covers."""
+"""A program against the dates of its question, and against the dates that the feed covers."""
 
 import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
 from gtfsbench.grounding.calendar import WEEKDAYS
-from gtfsbench.grounding.checks.case import DATED, Case, kind_of_argument
+from gtfsbench.grounding.checks.case import DATED, Case
 from gtfsbench.grounding.findings import Finding
+from gtfsbench.grounding.program.reading import as_date
 from gtfsbench.grounding.question.dates import kind_of_day
-from gtfsbench.grounding.question.times import DAY, HOUR, clock
-from gtfsbench.grounding.resolved import Dates, Resolved, Times
+from gtfsbench.grounding.question.times import DAY, SMALL_HOURS
+from gtfsbench.grounding.resolved import Dates, Resolved
 
 _WEEKDAY_FUNCTIONS = {"day_of_week", "day_of_week_iso", "dayname", "isodow", "weekday", "day_name", "dayofweek"}
 _TOTALS = {"count", "sum", "avg", "len"}
-_ONE_DAY = timedelta(1)
-_SMALL_HOURS = 5 * HOUR
+_PER_DAY = {"avg", "median", "max", "min", "mode", "count_distinct"}
+_ONE_DAY, _YEAR = timedelta(1), timedelta(365)
+_OPEN_RANGE = re.compile(
+    r"(?i)\b(?:after|before|since|until|till|through|up to|starting|onwards?|as of|next|again|left|remain\w*|later"
+    r"|earlier|ahead)\b|\b(?:from|by) \0+(?:\W*$| on)"
+)
+_NEXT_DAY = re.compile(r"(?i)night\b|\b(?:before|after|previous|following|next|first|last)\b")
+_ALL_DAYS = re.compile(r"(?i)\b(?:all|total|altogether|dates|days|feed|average|each|per)\b")
+_PART_OF_PERIOD = re.compile(r"(?i)day|\b(?:typical|weekends?|first|last|early|late|mid|start|end|after|before)\b")
 
 
 def outside_dates(case: Case, day: object) -> Finding:
@@ -37,44 +45,62 @@ def check_dates(case: Case, resolved: Resolved) -> Iterator[Finding]:
                 f"the date {dates.first}" if dates.first == dates.last else f"the dates {dates.first} to {dates.last}"
             )
             words = f' ("{dates.words}")' if dates.words not in ("", str(dates.first)) else ""
-            yield Finding(kind="unused-date", message=f"The program does not use {what}{words}.", subject=dates.words)
+            verb = "limit itself to" if dates.first in case.days else "use"
+            message = f"The program does not {verb} {what}{words}."
+            yield Finding(kind="unused-date", message=message, subject=dates.words)
     for fault in resolved.bad_dates:
         yield Finding(kind="bad-date", message=fault)
-    given = [dates for turn in (resolved, *resolved.earlier) for dates in turn.dates]
-    for day in case.reading.dates:
-        is_near = any(
-            dates.first - _ONE_DAY <= day <= dates.last + _ONE_DAY or _is_alike(case, dates, day) for dates in given
-        )
-        is_default = not resolved.dates and day in (resolved.now.date(), case.index.calendar.typical("weekday"))
-        if not (is_near or is_default or (given and day in case.bounds) or str(day.year) in _unread(resolved)):
+    for words in resolved.unread_dates:
+        message = f'"{words}" was not read as a date, so the program\'s date was not checked.'
+        yield Finding(kind="not-checked", message=message, subject=words)
+    for day in () if resolved.unread_dates else case.reading.dates:
+        if not _is_asked(case, resolved, day):
             message = f"The program uses the date {day}, which the question does not give."
             yield Finding(kind="unasked-date", message=message, subject=str(day))
-    is_total = case.relations & {"runs", "departures"} and case.reading.functions & _TOTALS
-    if is_total and not case.days and not resolved.dates and "date" not in case.reading.columns:
+    if _is_total(case) and not case.days and not resolved.dates and "date" not in case.reading.columns:
         yield Finding(kind="no-date", message="The program has no date, so it covers every day of the feed.")
 
 
-def _unread(resolved: Resolved) -> str:
-    """Where no date was read, the question may still give one, in a form that the model knows."""
-    return "" if resolved.dates or resolved.bad_dates else resolved.text
+def _is_total(case: Case) -> bool:
+    return bool(case.relations & {"runs", "departures"} and case.reading.functions & _TOTALS)
+
+
+def _is_asked(case: Case, resolved: Resolved, day: date) -> bool:
+    """Whether the question, or an earlier one, accounts for a date of the program."""
+    calendar = case.index.calendar
+    given = [dates for turn in (resolved, *resolved.earlier) for dates in turn.dates]
+    slack = _ONE_DAY if day not in _filtered_days(case) or _crosses_midnight(case, resolved) else timedelta(0)
+    if any(dates.first - slack <= day <= dates.last + slack or _is_alike(case, dates, day) for dates in given):
+        return True
+    if given and day in case.bounds:  # "the week from 3 May" has an end that it does not give
+        return any(dates.kind != "period" for dates in given) or bool(_OPEN_RANGE.search(resolved.rest))
+    if resolved.dates:
+        return False
+    # The question may still give a date, in a form that the model knows.
+    is_unread = not resolved.bad_dates and str(day.year) in resolved.text
+    return is_unread or day in (resolved.now.date(), calendar.typical("weekday"))
+
+
+def _filtered_days(case: Case) -> set[date | None]:
+    """The dates that the program keeps one by one."""
+    return {as_date(each) for one in case.reading.filters_on("date", "day") if one.selects for each in one.values}
+
+
+def _crosses_midnight(case: Case, resolved: Resolved) -> bool:
+    """Whether the day before or the day after may have a part in the answer."""
+    reading = case.reading
+    at_night = any(each.kind == "now" or not SMALL_HOURS <= end < DAY for each in resolved.times for end in each.ends)
+    by_clock = reading.columns & {"wall_clock", "local_clock"} or DAY in reading.numbers
+    return bool(at_night or by_clock or max(reading.times, default=0) >= DAY or _NEXT_DAY.search(resolved.rest))
 
 
 def uses_dates(case: Case, dates: Dates) -> bool:
     """Whether the program limits itself to this date, kind of day or period."""
-    reading, calendar = case.reading, case.index.calendar
+    reading = case.reading
     if dates.kind == "period":
-        is_whole_feed = (
-            calendar.first and calendar.last and dates.first <= calendar.first <= calendar.last <= dates.last
-        )
-        inside = any(dates.first - _ONE_DAY <= day <= dates.last + _ONE_DAY for day in case.days)
-        is_year = (dates.last - dates.first).days > 31
-        number, prefix = (
-            (dates.first.year, f"{dates.first:%Y}") if is_year else (dates.first.month, f"{dates.first:%Y%m}")
-        )
-        spelt = number in reading.numbers or any(text.replace("-", "").rstrip("%") == prefix for text in reading.texts)
-        return inside or spelt or bool(is_whole_feed and not case.days)
+        return _uses_period(case, dates)
     if dates.first in case.days or any(_is_alike(case, dates, day) for day in case.days):
-        return True
+        return not _is_left_open(case, dates.first)
     if dates.kind == "fixed":
         return not case.relations & {*DATED, "trips", "stop_times", "calls"}
     if not dates.weekdays:
@@ -84,7 +110,44 @@ def uses_dates(case: Case, dates: Dates) -> bool:
     by_weekday = (
         names & spelt_names or reading.functions & _WEEKDAY_FUNCTIONS or reading.columns & {"dayofweek", "weekdays"}
     )
-    return bool(by_weekday) and (not case.days or bool(case.bounds))
+    # The runs of every Saturday added up are not those of a Saturday.
+    adds_up = _is_total(case) and not reading.functions & _PER_DAY and not _says(case, _ALL_DAYS)
+    return bool(by_weekday) and (bool(case.bounds) or not (case.days or adds_up))
+
+
+def _says(case: Case, words: re.Pattern[str]) -> bool:
+    return case.resolved is not None and bool(words.search(case.resolved.rest))
+
+
+def _is_left_open(case: Case, day: date) -> bool:
+    """Whether the program has `date >= day`, or the like, where the question is about that day alone."""
+    sides = {each.operator[0] for each in case.reading.filters_on("date")}
+    is_now = case.resolved is not None and any(each.kind == "now" for each in case.resolved.times)
+    return case.bounds == {day} and len(sides) == 1 and not is_now and not _says(case, _OPEN_RANGE)
+
+
+def _uses_period(case: Case, dates: Dates) -> bool:
+    reading, calendar = case.reading, case.index.calendar
+    if calendar.first is None or calendar.last is None:
+        return bool(case.days)
+    if any(dates.first - _ONE_DAY <= day <= dates.last + _ONE_DAY for day in case.days):
+        is_spelt_out = len(case.bounds) > 1 or _filtered_days(case).issuperset(case.days)
+        first, last = max(dates.first, calendar.first), min(dates.last, calendar.last)
+        is_whole = min(case.days) <= first and last <= max(case.days)
+        return is_whole or not is_spelt_out or _says(case, _PART_OF_PERIOD) or _has_other_dates(case)
+    year = dates.first.year
+    if (dates.last - dates.first).days > 31:
+        prefix, is_spelt = f"{year}", year in reading.numbers
+    else:
+        has_one_such_month = calendar.first > dates.last - _YEAR and calendar.last < dates.first + _YEAR
+        prefix = f"{dates.first:%Y%m}"
+        is_spelt = dates.first.month in reading.numbers and (year in reading.numbers or has_one_such_month)
+    is_spelt = is_spelt or any(text.replace("-", "").rstrip("%") == prefix for text in reading.texts)
+    return is_spelt or (dates.first <= calendar.first <= calendar.last <= dates.last and not case.days)
+
+
+def _has_other_dates(case: Case) -> bool:
+    return case.resolved is not None and len(case.resolved.dates) + len(case.resolved.unread_dates) > 1
 
 
 def _is_alike(case: Case, dates: Dates, day: date) -> bool:
@@ -113,54 +176,3 @@ def check_coverage(case: Case) -> Iterator[Finding]:
             message = f"The feed covers only {calendar.span()}, not {asked}, so the result lacks whatever runs then."
             yield Finding(kind="partly-covered", message=message, subject=str(first))
             return
-
-
-def check_times(case: Case, resolved: Resolved) -> Iterator[Finding]:
-    """Times that the program leaves out, and trips of the night before that it misses."""
-    for times in resolved.times:
-        if not _uses_times(case, resolved, times):
-            ends = " to ".join(clock(each) for each in (times.start, times.end) if each is not None)
-            message = f'The program does not use the time {ends} ("{times.words}").'
-            yield Finding(kind="unused-time", message=message, subject=times.words)
-        elif count := _missed_from_last_night(case, times):
-            message = (
-                f"{count:,} departure{'s' * (count > 1)} in these hours belong to the service date before, "
-                "and the program leaves them out. Filter on wall_clock, or use departures_at with a window."
-            )
-            yield Finding(kind="misses-last-night", message=message, subject=times.words)
-
-
-def _uses_times(case: Case, resolved: Resolved, times: Times) -> bool:
-    reading = case.reading
-    by_hour = 3600 in reading.numbers or "hour" in reading.functions | reading.columns or "extract" in reading.functions
-    by_hour = by_hour or bool(reading.functions & {"timedelta", "time", "left", "substring", "split", "to_hours"})
-    given = reading.times | {round(number) for number in reading.numbers if number >= 1800}
-    given |= {round(number * HOUR) for number in reading.numbers if by_hour and number < 48}
-    given |= {round(number * 60) for number in reading.numbers if 60 in reading.numbers and number > 60}
-    given |= {int(text[:2]) * HOUR for text in reading.texts if re.fullmatch(r"\d\d(:%?|%)?", text)}
-    if times.vague or (
-        times.kind == "now" and not any(c.endswith(("_time", "_seconds", "clock")) for c in reading.columns)
-    ):
-        is_extreme = re.search(r"(?i)\b(?:first|last|earliest|latest|late|early|final)\b", resolved.text)
-        return bool(given or is_extreme or (times.kind == "now" and not case.relations & DATED))
-    step = 12 * HOUR if times.either_half else DAY
-    # A minute either way allows for `<= '08:59:59'`, and an hour for `hour = 8`, which has no end of its own.
-    ends = [each for each in (times.start, times.end) if each is not None and each % DAY]
-    ends = ends[:1] if by_hour and len(ends) == 2 and ends[1] - ends[0] == HOUR else ends
-    return all(any(min((each - end) % step, (end - each) % step) <= 60 for each in given) for end in ends)
-
-
-def _missed_from_last_night(case: Case, times: Times) -> int:
-    start = times.start or 0
-    has_window = any(kind_of_argument(each) == "time" for each in case.reading.filters)
-    looks_back = has_window or len(case.days) != 1 or case.reading.columns & {"wall_clock", "local_clock"}
-    if start >= _SMALL_HOURS or times.kind == "before" or looks_back or max(case.reading.times, default=0) >= DAY:
-        return 0
-    if not case.relations & {"departures", "departures_at"}:
-        return 0
-    stops, routes = case.picked("stop"), case.picked("route")
-    query = """SELECT count(*) FROM departures WHERE date = ? AND departure_seconds >= ? AND departure_seconds < ?
-        AND (? OR stop_id IN ?) AND (? OR route_id IN ?)"""
-    window = (DAY + start, DAY + (times.end or _SMALL_HOURS))
-    chosen = (not stops, stops or [""], not routes, routes or [""])
-    return int(case.index.rows(query, case.days[0] - _ONE_DAY, *window, *chosen)[0][0])

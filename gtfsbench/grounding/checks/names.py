@@ -6,8 +6,9 @@ from itertools import chain
 from gtfsbench.grounding.checks.case import Case, Pick, kind_of_argument
 from gtfsbench.grounding.findings import Finding
 from gtfsbench.grounding.index import literal
+from gtfsbench.grounding.question.cues import NEGATION
 from gtfsbench.grounding.question.words import name_keys
-from gtfsbench.grounding.resolved import Entity, Name, Resolved
+from gtfsbench.grounding.resolved import Entity, Name, Resolved, blanked
 
 _HEADSIGNS = ("headsign", "trip_headsign", "stop_headsign")
 _MOST_STRAYS = 3
@@ -99,6 +100,8 @@ def _check_name(case: Case, resolved: Resolved, name: Name, asker: str) -> Itera
         left_out = entity.kind == "stop" and picked & set(entity.ids) and not picked >= set(entity.ids)
         if entity not in used:
             message = f"{asker} names {entity.kind} {entity.name}, and the program does not filter on it."
+        elif _only_excludes(case, entity) and not any(NEGATION.search(t.rest) for t in (resolved, *resolved.earlier)):
+            message = f"{asker} names {entity.kind} {entity.name}, and the program keeps everything else."
         elif left_out and not resolved.directions and not any(each.role == "towards" for each in resolved.names):
             message = f"{entity.name} has {len(entity.ids)} stops, and the program leaves some out."
         else:
@@ -108,6 +111,11 @@ def _check_name(case: Case, resolved: Resolved, name: Name, asker: str) -> Itera
         took = "takes them together" if len(used) == len(name.meanings) else f"takes {as_filter(used[0])}"
         message = f'"{name.words}" fits {len(name.meanings)} {name.kind}s, and the program {took}.'
         yield Finding(kind="ambiguous-name", message=message, subject=name.words)
+
+
+def _only_excludes(case: Case, entity: Entity) -> bool:
+    ids = _ids(case, entity)
+    return {pick.filter.negated for pick in case.picks if pick.kind == entity.kind and pick.ids & ids} == {True}
 
 
 def _uses(case: Case, name: Name, entity: Entity) -> bool:
@@ -164,10 +172,7 @@ def _ids(case: Case, entity: Entity) -> set[str]:
 
 
 def _without_names(resolved: Resolved) -> tuple[str, ...]:
-    text = resolved.text
-    for start, end in (name.span for name in resolved.names if name.meanings):
-        text = text[:start] + " " * (end - start) + text[end:]
-    return name_keys(text)
+    return name_keys(blanked(resolved.text, [name.span for name in resolved.names if name.meanings]))
 
 
 def _holds(words: tuple[str, ...], part: tuple[str, ...]) -> bool:

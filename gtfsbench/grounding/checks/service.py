@@ -19,6 +19,7 @@ _OF_TRIPS = {"trips", "stop_times", "calls"}
 _WITH_REPEATS = {"runs", "departures", *_OF_TRIPS}
 _TOTALS_OF_REPEATS = {"blocks", "peak_vehicles", "route_summary"}
 _COUNTING = {"count", "count_if", "sum", "lag", "lead", "len", "size", "value_counts", "diff"}
+_MOST_ROWS = 1000
 _CLOCKS = {"departure_time", "arrival_time", "wall_clock", "first_time", "last_time"}
 
 
@@ -87,8 +88,9 @@ def check_oddities(case: Case) -> Iterator[Finding]:
     """Repeated runs, other time zones, estimated times and frequencies, where they bear on this result."""
     reading, relations = case.reading, case.relations
     shows_times = bool(reading.columns & {*_CLOCKS, "*"})
-    counts = relations & _WITH_REPEATS and reading.functions & _COUNTING and "is_repeat" not in reading.columns
-    if (counts or relations & _TOTALS_OF_REPEATS) and (repeats := _repeats(case)):
+    takes_repeats = relations & _WITH_REPEATS and "is_repeat" not in reading.columns
+    is_affected = takes_repeats and (reading.functions & _COUNTING or _lists_runs(case))
+    if (is_affected or relations & _TOTALS_OF_REPEATS) and (repeats := _repeats(case)):
         message = (
             f"{repeats:,} of the runs concerned repeat another's route, stops and times, and are counted again."
             " To leave them out, filter on NOT is_repeat."
@@ -109,6 +111,13 @@ def check_oddities(case: Case) -> Iterator[Finding]:
             yield Finding(kind="estimated-times", message=message)
     if "frequencies" in case.index.tables and relations & {*OF_RUNS, *_OF_TRIPS}:
         yield from _frequencies(case)
+
+
+def _lists_runs(case: Case) -> bool:
+    """Whether a repeat would be a row of the result: it names trips, or has a row twice."""
+    if case.execution is None or len(rows := case.execution.rows[:_MOST_ROWS]) < 2:
+        return False
+    return "trip_id" in case.execution.columns or len(set(map(str, rows))) < len(rows)
 
 
 def _repeats(case: Case) -> int:

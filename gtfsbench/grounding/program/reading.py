@@ -57,12 +57,20 @@ class Reading:
             self.texts.add(value)
         if (day := as_date(value)) and day not in self.dates:
             self.dates.append(day)
-        if isinstance(value, str) and (found := _TIME.fullmatch(value)):
-            self.times.add(int(found[1]) * 3600 + int(found[2]) * 60 + int(found[3] or 0))
+        if isinstance(value, str) and (seconds := as_seconds(value)) is not None:
+            self.times.add(seconds)
 
     def filters_on(self, *columns: str) -> list[Filter]:
         """The filters on any of these columns or parameters."""
         return [each for each in self.filters if each.column in columns]
+
+
+def as_seconds(value: Constant) -> int | None:
+    """The time of day that a constant gives, as '07:30', as a timestamp or as seconds."""
+    if isinstance(value, str):
+        found = _TIME.fullmatch(value)
+        return int(found[1]) * 3600 + int(found[2]) * 60 + int(found[3] or 0) if found else None
+    return round(value) if 0 <= value < 1_000_000 else None
 
 
 def as_date(value: object) -> date | None:

@@ -64,11 +64,20 @@ def read_sql(text: str, reading: Reading) -> None:
             reading.columns.add("*")
         elif isinstance(node, exp.Anonymous):
             _read_call(node, reading)
+        elif isinstance(node, exp.Count) and _counts_different_things(node):
+            reading.functions.add("count_distinct")
         elif isinstance(node, exp.Func):
             reading.functions.add(node.sql_name().lower())
         if (value := _constant(node)) is not None and not _is_part_of_a_date(node, value):
             reading.add_constant(value)
         reading.filters += [each for each in _filters(node) if each.column not in computed]
+
+
+def _counts_different_things(count: exp.Count) -> bool:
+    """Whether it counts routes, dates or the like, so that more runs need not give a larger number."""
+    return isinstance(count.this, exp.Distinct) and "trip_id" not in {
+        c.name.lower() for c in count.find_all(exp.Column)
+    }
 
 
 def _read_call(call: exp.Anonymous, reading: Reading) -> None:

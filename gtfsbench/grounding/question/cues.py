@@ -5,13 +5,18 @@ import re
 from gtfsbench.grounding.resolved import Role, Span
 
 VEHICLE = r"(?:bus|train|tram|ferry|subway|metro|coach|streetcar)"
+NEGATION = re.compile(
+    r"(?i)\b(?:no|not|none|never|nothing|without|except\w*|exclud\w+|other|another|else|besides|apart|aside|avoid\w*"
+    r"|skip\w*|miss\w*|lack\w*|only|(?:do|does|are|is) (?:all|every)|but|instead|rest)\b"
+    r"|\b(?:do|does|is|are|ca|wo|has|have)n['’]?t\b"
+)
 _LABEL = r"""(?:the\s+)?(?:(?:stop|station|place)(?:[ _]?(?:id|name|code))?\s+)?(?:(?:named|called)\s+)?["'“‘`]?\Z"""
 _ROLES: dict[Role, re.Pattern[str]] = {
     role: re.compile(rf"(?i)(?:{words}){_LABEL}")
     for role, words in (
         ("towards", r"\b(?:towards?|(?:head(?:ed|ing)|bound|signed) (?:for|to)|direction of|headsign|destination)\s+"),
         ("from", r"\b(?:from|leaves?|leaving|departs?|departing|out of|(?:get on|board|start\w*) at|desde|von)\s+"),
-        ("to", r"\b(?:to|into|reach(?:es|ing)?|(?:get off|arriv\w+) (?:at|in)|hasta|nach)\s+|(?:->|→)\s*"),
+        ("to", r"\b(?:to|into|reach(?:es|ing)?|(?:get off|arriv\w+|to be) (?:at|in)|hasta|nach)\s+|(?:->|→)\s*"),
         ("via", r"\b(?:via|through)\s+"),
         ("at", r"\b(?:at|near|by|outside|around|serves?|serving)\s+|@\s*"),
     )

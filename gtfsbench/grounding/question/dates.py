@@ -8,7 +8,8 @@ from datetime import date, timedelta
 
 from gtfsbench.grounding.calendar import WEEKDAYS, Calendar
 from gtfsbench.grounding.question.languages import foreign_dates
-from gtfsbench.grounding.resolved import DateKind, Dates
+from gtfsbench.grounding.question.words import NUMBERS, read_number
+from gtfsbench.grounding.resolved import DateKind, Dates, Span, blanked
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH = (
@@ -22,6 +23,7 @@ _FROM_TODAY = {
     **dict.fromkeys(("tomorrow", "tomorow", "tommorow", "tommorrow", "tmrw", "tmr", "tmw", "2moro", "tomoz"), 1),
     **dict.fromkeys(("yesterday", "last night"), -1),
     **dict.fromkeys(("the day after tomorrow", "day after tomorrow"), 2),
+    **dict.fromkeys(("the day before yesterday", "day before yesterday"), -2),
 }
 _FEASTS = {"christmas day": (12, 25), "christmas eve": (12, 24), "christmas": (12, 25), "boxing day": (12, 26)}
 _FEASTS |= {"new years day": (1, 1), "new years eve": (12, 31)}
@@ -37,12 +39,16 @@ _DATE = re.compile(
             )(?:,?\s+(?P<year>\d{{4}}))?
           | (?(on)(?:the\s+)?(?P<nth>\d\d?)(?:st|nd|rd|th)(?=\s*(?:[?.,!]|$|(?:at|from|after|before)\b))|(?!)))
       | (?P<relative>{"|".join(words.replace(" ", "[ ]") for words in _FROM_TODAY)})(?:['’]s)?
-      | in\s+(?P<ahead>\d{{1,3}})\s+days
+      | (?:in\s+|(?=\w+\s+\w+\s+from\s+(?:today|now)\b))
+        (?P<ahead>\d{{1,3}}|{"|".join(NUMBERS)}|a(?=\s+week(?:\s+from|['’]s)))
+        \s+(?P<step>day|week)(?:s['’]?|['’]s)?(?:\s+time|\s+from\s+(?:today|now))?
+      | (?P<day_of>{_DAY}|{_SHORT_DAY})\s+(?:of\s+)?(?P<its_week>this|next|last)\s+week
       | (?P<shift>this|next|(?<!the\s)last)\s+(?P<unit>weekend|week|month|year)
       | (?:(?<=in\s)|(?<=during\s)|(?<=for\s)|(?<=over\s)|(?<=of\s)|(?<=year\s)|(?={MONTH}\s+20\d\d))
         (?:(?P<month>{MONTH})(?:,?\s+(?P<of_year>\d{{4}}))?|(?P<whole_year>20\d\d))
       | (?:(?P<which>this(?:\s+coming)?|next|(?<!the\s)last|(?:an?\s+|the\s+)?{_USUAL}|a)\s+)?
         (?P<weekday>{_DAY}|week\s?day|week\s?night|work(?:ing)?\s?day|school\s?day|weekend
+            | {_SHORT_DAY}(?=\s+(?:morning|afternoon|evening|night)\b)
             | (?(on){_SHORT_DAY}|(?(which){_SHORT_DAY}|(?!))) | (?(which)(?<=al\s)day|(?!)))(?P<plural>s)?
         (?!\s+(?:of|in)\s+{MONTH}\b|\s*[=<>]|['"`’]?\s+(?:column|field|flag|is\s+[01]|set\s+to))
     )(?![\w/]|-\w|:\d)""",
@@ -51,6 +57,14 @@ _DATE = re.compile(
 _DAYS_OF_A_WEEK = re.compile(
     rf"(?i)\b(?:{_DAY}|{_SHORT_DAY})s?(?: (?:to|through|thru) | ?[-–] ?)(?:{_DAY}|{_SHORT_DAY})s?\b"
 )
+# Words for a date that a model may know, and that would be misread here or not read at all.
+_UNREAD = re.compile(
+    rf"""(?ix)\b(?:(?:good|easter|black|palm|holy|ash|cyber|whit|bank\s+holiday)\s+{_DAY}|easter|thanksgiving|halloween
+      | (?:labou?r|memorial|independence|veterans?|presidents?|mlk|anzac|australia|canada|may)['’]?s?['’]?\s+day
+      | (?:{_DAY}|week|weekend)\s+after\s+next | \w+\s+weeks?\s+(?:on|from)\s+(?:{_DAY}|tomorrow)
+      | {MONTH}\s+\d\d?\s?[-–]\s?\d\d?(?![:.\d]|\s?[ap]m) | \d\d?\s?[-–]\s?\d\d?\s+{MONTH})\b"""
+)
+_SHIFTS = {"this": 0, "next": 1, "last": -1}
 _ABOUT_THE_CALENDAR = re.compile(r"(?i)\bcalendar\b|\bservice.ids?\b")
 
 
@@ -58,12 +72,17 @@ class _BadDate(Exception):
     pass
 
 
+def find_unread_dates(text: str) -> list[Span]:
+    """Where a text gives a date in words that are left for the model to read."""
+    return [found.span() for found in _UNREAD.finditer(text)]
+
+
 def find_dates(feed: Calendar, text: str, today: date, near: date | None) -> tuple[list[Dates], list[str]]:
     """The dates of a text, and what is wrong with those that cannot be read.
 
     `near` is the date under discussion, from which "Saturday" is counted.
     """
-    text = _DAYS_OF_A_WEEK.sub(lambda found: "\0" * len(found[0]), text)
+    text = blanked(text, [*find_unread_dates(text), *(found.span() for found in _DAYS_OF_A_WEEK.finditer(text))])
     dates: list[Dates] = []
     faults = []
     for found in _DATE.finditer(text):
@@ -105,9 +124,8 @@ class _Reader:
         found = self._found
         if found["weekday"]:
             yield from self._kind_of_day()
-        elif found["relative"] or found["ahead"]:
-            days = int(found["ahead"]) if found["ahead"] else _FROM_TODAY[found["relative"].lower()]
-            yield self._dates("relative", self._today + timedelta(days))
+        elif found["relative"] or found["ahead"] or found["day_of"]:
+            yield self._dates("relative", self._today + timedelta(self._days_ahead()))
         elif found["unit"] or found["month"] or found["whole_year"]:
             yield self._dates("period", *self._period())
         else:
@@ -120,6 +138,15 @@ class _Reader:
         self, kind: DateKind, first: date, last: date | None = None, weekdays: tuple[int, ...] = (), remark: str = ""
     ) -> Dates:
         return Dates(self._found["words"], self._found.span("words"), kind, first, last or first, weekdays, remark)
+
+    def _days_ahead(self) -> int:
+        found = self._found
+        if found["relative"]:
+            return _FROM_TODAY[found["relative"].lower()]
+        if found["ahead"]:
+            return read_number(found["ahead"]) * (7 if found["step"].lower() == "week" else 1)
+        weekday = [name[:3] for name in WEEKDAYS].index(found["day_of"][:3].title())
+        return 7 * _SHIFTS[found["its_week"].lower()] + weekday - self._today.weekday()
 
     def _kind_of_day(self) -> Iterator[Dates]:
         found = self._found
@@ -139,7 +166,7 @@ class _Reader:
 
     def _period(self) -> tuple[date, date]:
         found, today = self._found, self._today
-        unit, shift = (found["unit"] or "").lower(), {"next": 1, "last": -1}.get((found["shift"] or "").lower(), 0)
+        unit, shift = (found["unit"] or "").lower(), _SHIFTS[(found["shift"] or "this").lower()]
         if unit.startswith("week"):
             monday = today + timedelta(7 * shift - today.weekday())
             return monday + timedelta(5 if unit == "weekend" else 0), monday + timedelta(6)

@@ -1,6 +1,6 @@
 """The names of a feed's places, routes and headsigns, indexed by their words."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -46,7 +46,7 @@ class Gazetteer:
                 self._stations.setdefault(stop.place_id, []).append(stop.id)
         platforms = [self._stops[row[0]] for row in rows if not row[-1]]
         routes = index.rows("SELECT route_id, route_short_name, route_long_name FROM derived.routes ORDER BY 1")
-        self._route_names = {key: " ".join(filter(None, names)) or key for key, *names in routes}
+        self._route_names = {key: " ".join(dict.fromkeys(filter(None, names))) or key for key, *names in routes}
         self.entries = [*self._place_entries(platforms), *self._route_entries(routes), *_other_entries(index)]
         self.entries = [entry for entry in self.entries if entry.keys]
         self.named: dict[tuple[str, tuple[str, ...]], Entry] = {}  # by kind and words; a route's short name wins
@@ -56,6 +56,10 @@ class Gazetteer:
         for place, entry in enumerate(self.entries):
             for key in entry.keys:
                 self.having[key].add(place)
+        # Words that tell no place from another, as "Caltrain" does where it ends every name.
+        places = [entry for entry in self.entries if entry.entities[0].kind == "stop"]
+        uses = Counter(key for entry in places for key in set(entry.keys))
+        self.filler = {"station", "stop"} | {key for key, count in uses.items() if count > max(10, len(places) / 2)}
         words = (word for entry in self.entries for word in split_words(entry.text))
         self._keys = {word.folded: word.key for word in words if word.folded.isalpha() and len(word.folded) > 3}
         self._spellings = list(self._keys)

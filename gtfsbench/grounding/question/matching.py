@@ -92,6 +92,9 @@ def _by_kind(
         chosen = sorted((each for each in found if each[0] == best), key=lambda e: (not e[1], len(e[2].keys)))
         if best.whole and kind == "route":
             chosen = chosen[:1]  # one route's short name wins over another's long name
+        elif kind == "stop":  # "San Francisco" is San Francisco Station, and not South San Francisco Station
+            said = gazetteer.filler.union(*spellings)
+            chosen = [each for each in chosen if said.issuperset(each[2].keys)] or chosen
         entities: dict[tuple[str, ...], Entity] = {}
         for entity in (entity for _, _, entry in chosen for entity in entry.entities):
             entities.setdefault(entity.ids, entity)
@@ -183,7 +186,7 @@ def _is_whole_name(fitting: Fitting, *, capital: bool, placed: bool, as_route: b
 
 def _numbered(keys: Sequence[str], placed: bool) -> bool:
     """Whether it is a street such as "42 street" or "main street"."""
-    return keys[-1] in ("street", "avenue", "road", "station", "center") and (placed or keys[0].isdigit())
+    return keys[-1] in ("street", "avenue", "road", "square", "station", "center") and (placed or keys[0].isdigit())
 
 
 def _joins_two_places(fitting: Fitting, text: str) -> bool:

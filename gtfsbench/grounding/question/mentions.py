@@ -11,7 +11,7 @@ from gtfsbench.grounding.question import cues
 from gtfsbench.grounding.question.dates import MONTH
 from gtfsbench.grounding.question.matching import Fitting, best_fitting, find_fittings
 from gtfsbench.grounding.question.words import TRANSIT_WORDS, is_common, name_keys, split_words
-from gtfsbench.grounding.resolved import Entity, Name, Span
+from gtfsbench.grounding.resolved import Entity, Name, Span, blanked
 
 _QUOTED = re.compile(r"""["“]([^"”]{1,200})["”]|(?<!\w)['‘`]([^'’`]{1,200})['’`](?!\w)""")
 # A word for a kind of thing, and perhaps one of its fields, just before an id or a name.
@@ -26,7 +26,9 @@ _LABELLED = re.compile(rf"(?i){_LABEL}(?: #?|#)(?=(?P<token>{_TOKEN}))")
 _MORE = re.compile(rf"(?i)(?:,? (?:and|or|vs\.?|versus|than) |, ?| ?& ?)(?P<token>{_TOKEN})")
 _THE_NUMBER = re.compile(
     rf"(?i)(?:\b(?:the|number|no\.|l[ií]nea|ligne|linie|linha|linje|lijn) (?:(?:next|last|first) )?#?|#)"
-    rf"(?=(?P<token>{_TOKEN}))|\b(?:next|last|first|an?) (?=(?P<ridden>{_TOKEN}) (?:{cues.VEHICLE}|from|at)\b)"
+    rf"(?=(?P<token>{_TOKEN}))"
+    rf"|\b(?:next|last|first|an?|uptown|downtown|\w+bound) (?=(?P<ridden>{_TOKEN}) (?:{cues.VEHICLE}|from|at)\b)"
+    rf"|(?:\A|\bhow many )(?=(?P<subject>\d{{1,3}}[a-z]?) (?:{cues.VEHICLE}(?:e?s)?|timetable|schedule)\b)"
 )
 # After a number, these show that it measures something; or that it counts, as in "the 5 busiest routes".
 _A_UNIT = re.compile(
@@ -66,10 +68,7 @@ class Mentions:
     @property
     def rest(self) -> str:
         """The text, with what has been explained blanked out."""
-        text = self._text
-        for start, end in (*self._taken, *self._held):
-            text = text[:start] + "\0" * (end - start) + text[end:]
-        return text
+        return blanked(self._text, (*self._taken, *self._held))
 
     def take(self, spans: Sequence[Span]) -> None:
         """Leave these words out of all further names."""
@@ -84,6 +83,7 @@ class Mentions:
                 self._add_fitting(fitting, fitting.span)
         self._add_bare_ids()
         self._add_unknown()
+        self._add_unknown_end()
         names = sorted(self._names, key=lambda name: name.span)
         for place, (name, following) in enumerate(pairwise(list(names))):
             between = self._text[name.span[1] : following.span[0]]
@@ -152,7 +152,7 @@ class Mentions:
 
     def _add_token(self, span: Span, kind: str, field: str, *, is_route: bool) -> bool:
         """Add the word after a label, unless it is only the next word of the sentence."""
-        token, after = self._text[span[0] : span[1]], self._text[span[1] :]
+        span, token, after = self._split_at(span)
         has_digit = any(map(str.isdigit, token))
         if not self._is_free(span) or _NO_ID.fullmatch(token) or (token.isdigit() and _A_UNIT.match(after)):
             return False
@@ -174,16 +174,18 @@ class Mentions:
             return False
         return True
 
+    def _split_at(self, span: Span) -> tuple[Span, str, str]:
+        """A word's span and text without the ending of "route 1's trips", and the text that follows it."""
+        token = re.sub("['’]s$", "", self._text[span[0] : span[1]])
+        return (span[0], span[0] + len(token)), token, self._text[span[1] :]
+
     def _starts_a_name(self, span: Span) -> bool:
         return any(each.span[0] == span[0] and each.span[1] > span[1] for each in self._fittings)
 
     def _add_route_numbers(self) -> None:
         """Add "the 22" and "the F train"."""
         for found in _THE_NUMBER.finditer(self._text):
-            span = found.span("token" if found["token"] else "ridden")
-            token, after = self._text[span[0] : span[1]], self._text[span[1] :]
-            token = re.sub("['’]s$", "", token)
-            span = (span[0], span[0] + len(token))
+            span, token, after = self._split_at(found.span(found.lastgroup or 0))
             if (
                 not self._is_free(span)
                 or _NO_ID.fullmatch(token)
@@ -195,11 +197,26 @@ class Mentions:
             has_digit = any(map(str.isdigit, token))
             if (route := self._gazetteer.named.get(("route", name_keys(token)))) and (has_digit or len(token) < 3):
                 self._add(span, route.entities)
-            elif re.fullmatch(r"(?i)[a-z]?\d{1,3}[a-z]?", token) and not self._starts_a_name(span):
+                self._add_more_routes(span[1])
+            elif found["subject"] or self._starts_a_name(span):
+                continue
+            elif re.fullmatch(rf"[A-Z] (?:{cues.VEHICLE}|line)\b.*", token + after, re.DOTALL):
+                self._add(span, (), fit="unknown", kind="route")
+            elif re.fullmatch(r"(?i)[a-z]?\d{1,3}[a-z]?", token):
                 if entities := self._with_value(token, "route", "id"):
                     self._add(span, entities)
                 elif not _A_PLURAL.match(after):
                     self._add(span, (), fit="unknown", kind="route")
+
+    def _add_more_routes(self, end: int) -> None:
+        """Add the rest of a list such as "the 110, 111 and 112"."""
+        while found := _MORE.match(self._text, end):
+            token, end = found["token"], found.end()
+            route = self._gazetteer.named.get(("route", name_keys(token)))
+            is_amount = _A_UNIT.match(self._text, end) or _A_COUNT.match(self._text, end)
+            if not route or not any(map(str.isdigit, token)) or is_amount or not self._is_free(found.span("token")):
+                return
+            self._add(found.span("token"), route.entities)
 
     def _add_bare_ids(self) -> None:
         """A word with both digits and letters can only be an id."""
@@ -224,6 +241,15 @@ class Mentions:
                 kind = "route" if as_route else "stop"
                 certain = len(words) > 1 or not found[0].isupper() or not is_common(words[0].key)
                 self._add(found.span(), self._nearest(found[0], kind), fit="unknown", kind=kind, certain=certain)
+
+    def _add_unknown_end(self) -> None:
+        """In "from Elm Street to hogwarts", the other end of the journey is a place, though it has no capital."""
+        roles = {name.role for name in self._names if name.kind == "stop"}
+        if len(other := {"from", "to"} - roles) != 1:
+            return
+        for found in re.finditer(rf"(?<=\b{other.pop()} )[^\W\d]+", self.rest):
+            if cues.ends_phrase(self._text, found.end()) and not is_common(found[0].lower()):
+                self._add(found.span(), self._nearest(found[0], "stop"), fit="unknown", kind="stop")
 
     def _nearest(self, words: str, kind: str) -> list[Entity]:
         names = self._index.nearest("stop_name" if kind == "stop" else "route_long_name", words)

@@ -13,11 +13,12 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}](?:[^\W_{_UNSPACED}]|['’](?=[^\W\d_])|[\u0300-\u036f])*")
 _SPELLINGS = (
     "street st saint str", "avenue ave av", "road rd", "boulevard blvd", "drive dr", "lane ln", "square sq",
-    "station stn sta", "center centre ctr", "place pl", "highway hwy", "parkway pkwy", "mount mt", "fort ft",
+    "station stn sta", "center centre ctr", "place pl", "highway hwy", "parkway pkwy", "mount mt mountain",
     "heights hts", "junction jct", "university univ uni", "international intl", "hauptbahnhof hbf", "bahnhof bhf",
-    "harbor harbour",
+    "harbor harbour", "fort ft",
 )  # fmt: skip
 _FULL_FORMS = {form: forms.split()[0] for forms in _SPELLINGS for form in forms.split()}
+NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _COMMON = 3000  # uses in the dictionary's 1.6 billion words, which about 15,000 words have
 
 
@@ -73,6 +74,12 @@ def _forms(word: str) -> tuple[str, str]:
     letters = re.sub("[\u0300-\u036f'’]", "", unicodedata.normalize("NFKD", word.casefold()))
     folded = unicodedata.normalize("NFC", letters).replace("ø", "o").replace("æ", "ae")
     return folded, _FULL_FORMS.get(folded) or re.sub(r"(?<=\d)(?:st|nd|rd|th)$|(?<=...str)asse$", "", folded)
+
+
+def read_number(word: str) -> int:
+    """The value of digits, of one of `NUMBERS`, or of "a" as in "a week"."""
+    word = word.lower()
+    return int(word) if word.isdigit() else NUMBERS.index(word) + 1 if word in NUMBERS else 1
 
 
 def is_unspaced(key: str) -> bool:
