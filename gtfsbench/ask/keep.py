@@ -1,5 +1,6 @@
 """An answer as a question of a benchmark, with its program as the reference."""
 
+import re
 from pathlib import Path
 
 from gtfsbench.ask.answer import Answer
@@ -9,7 +10,7 @@ from gtfsbench.grading.compare import grade_rows
 from gtfsbench.grounding.index import literal
 from gtfsbench.grounding.query import Query
 from gtfsbench.grounding.question.follow_up import labelled, with_ending
-from gtfsbench.grounding.resolved import Resolved
+from gtfsbench.grounding.resolved import Dates, Resolved
 from gtfsbench.sets.fields import question_from
 from gtfsbench.sets.files import append_question
 from gtfsbench.sets.question import Question
@@ -19,10 +20,9 @@ _EXACT = 1e-6
 
 def standing_alone(query: Query, resolved: Resolved) -> str:
     """The question with its dates and its choices among namesakes written in, so that it means the same on any day."""
-    swaps = {each.span: str(each.first) for each in resolved.dates if each.kind in ("date", "relative", "weekday")}
-    swaps |= {each.span: f"on {each.first}" for each in resolved.dates if each.kind == "relative"}
+    swaps = {each.span: words for each in resolved.dates if (words := _spelt_out(each, resolved.text))}
     for each in resolved.times:
-        if each.kind == "now":
+        if each.from_now:
             swaps[each.span] = f"{each.words} (it is {resolved.now:%H:%M} on {resolved.now.date()})"
     for name in resolved.names:
         if name.words in query.chosen:
@@ -32,6 +32,20 @@ def standing_alone(query: Query, resolved: Resolved) -> str:
     for (start, end), words in sorted(swaps.items(), reverse=True):
         text = text[:start] + words + text[end:]
     return next((with_ending(text, f"on {each.first}") for each in resolved.dates if each.kind == "fixed"), text)
+
+
+def _spelt_out(dates: Dates, text: str) -> str | None:
+    """Words that give the same dates on any day, or None where the question's own do."""
+    if dates.kind in ("typical", "fixed"):
+        return None
+    has_preposition = re.search(
+        r"(?i)\b(?:on|in|for|of|from|to|until|by|after|before|during) \Z", text[: dates.span[0]]
+    )
+    if dates.kind == "period":
+        return f"{'the days ' * bool(has_preposition)}from {dates.first} to {dates.last}"
+    part = re.search(r"morning|afternoon|evening|night|nite", dates.words.lower())
+    day = f"the {part[0].replace('nite', 'night')} of {dates.first}" if part else str(dates.first)
+    return day if has_preposition or dates.kind == "date" else f"on {day}"
 
 
 def keep_question(conversation: Conversation, answer: Answer, text: str, path: Path) -> Question:

@@ -14,13 +14,7 @@ SELECT coalesce(route_short_name, route_long_name) AS route, headsign, departure
     string_agg(departure_time[-5:-4] || if(is_estimated, '~', ''), ' ' ORDER BY departure_seconds) AS minutes
 FROM departures_at({ids}, '{day}')
 GROUP BY route_id, route, direction_id, headsign, hour ORDER BY route, route_id, direction_id, headsign, hour"""
-_OF_A_ROUTE = """\
-SELECT direction_id, start_time, origin, end_time, destination, trip_id
-FROM runs LEFT JOIN (
-    SELECT trip_id, arg_min(place_name, stop_sequence) AS origin, arg_max(place_name, stop_sequence) AS destination
-    FROM calls WHERE route_id IN {ids} GROUP BY trip_id
-) USING (trip_id)
-WHERE route_id IN {ids} AND date = '{day}' ORDER BY direction_id, start_seconds, trip_id"""
+_OF_A_ROUTE = "FROM timetable({ids}, '{day}')"
 _DATE_MARK = r"""'\$date'|"\$date"|\$date\b"""
 _PYTHON_TEXT = r"""#.*|(?P<quote>"{3}|'{3}|["'])(?s:\\.|[^\\])*?(?P=quote)"""
 _MAPS = {

@@ -79,6 +79,7 @@ class Times:
     vague: bool = False  # "in the morning", "7ish": other bounds would do
     either_half: bool = False  # "at 7" may be 07:00 or 19:00
     arriving: bool = False  # "by 9"
+    from_now: bool = False  # "next", "within the hour"
 
     @property
     def ends(self) -> tuple[int, ...]:

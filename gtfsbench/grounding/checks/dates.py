@@ -14,6 +14,7 @@ from gtfsbench.grounding.resolved import Dates, Resolved
 
 _WEEKDAY_FUNCTIONS = {"day_of_week", "day_of_week_iso", "dayname", "isodow", "weekday", "day_name", "dayofweek"}
 _TOTALS = {"count", "sum", "avg", "len"}
+_OF_SERVICE = {*DATED, "trips", "stop_times", "calls"}
 _PER_DAY = {"avg", "median", "max", "min", "mode", "count_distinct"}
 _ONE_DAY, _YEAR = timedelta(1), timedelta(365)
 _OPEN_RANGE = re.compile(
@@ -48,6 +49,11 @@ def check_dates(case: Case, resolved: Resolved) -> Iterator[Finding]:
             verb = "limit itself to" if dates.first in case.days else "use"
             message = f"The program does not {verb} {what}{words}."
             yield Finding(kind="unused-date", message=message, subject=dates.words)
+    if resolved.follows_up and not (resolved.dates or resolved.unread_dates or case.days):
+        for dates in next((turn.dates for turn in reversed(resolved.earlier) if turn.dates), ())[:1]:
+            if case.relations & _OF_SERVICE and not uses_dates(case, dates):
+                message = f"An earlier question is about {dates.first}, and the program has no date."
+                yield Finding(kind="unused-date", message=message, subject=dates.words)
     for fault in resolved.bad_dates:
         yield Finding(kind="bad-date", message=fault)
     for words in resolved.unread_dates:
@@ -101,8 +107,10 @@ def uses_dates(case: Case, dates: Dates) -> bool:
         return _uses_period(case, dates)
     if dates.first in case.days or any(_is_alike(case, dates, day) for day in case.days):
         return not _is_left_open(case, dates.first)
+    if dates.first + _ONE_DAY in case.days and _is_after_midnight(case):
+        return True
     if dates.kind == "fixed":
-        return not case.relations & {*DATED, "trips", "stop_times", "calls"}
+        return not case.relations & _OF_SERVICE
     if not dates.weekdays:
         return False
     names = {WEEKDAYS[number].lower() for number in dates.weekdays}
@@ -117,6 +125,12 @@ def uses_dates(case: Case, dates: Dates) -> bool:
 
 def _says(case: Case, words: re.Pattern[str]) -> bool:
     return case.resolved is not None and bool(words.search(case.resolved.rest))
+
+
+def _is_after_midnight(case: Case) -> bool:
+    """Whether the question has "1am tonight", and the program has that time on the next day's clock."""
+    is_asked = case.resolved is not None and any(each.ends[0] >= DAY for each in case.resolved.times)
+    return is_asked and max(case.reading.times, default=DAY) < DAY
 
 
 def _is_left_open(case: Case, day: date) -> bool:

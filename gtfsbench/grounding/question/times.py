@@ -102,10 +102,10 @@ def find_now(text: str, now: datetime) -> Times | None:
         count = 0.5 if (found["count"] or "").lower().startswith("half") else read_number(found["count"] or "a")
         end = start + round(count * (60 if found["unit"].lower().startswith("min") else HOUR))
         if found["window"]:
-            return Times(found[0], found.span(), "between", start, end)
-        return Times(found[0], found.span(), "at", end, None)
+            return Times(found[0], found.span(), "between", start, end, from_now=True)
+        return Times(found[0], found.span(), "at", end, None, from_now=True)
     found = _NOW.search(text)
-    return found and Times(found[0], found.span(), "now", start, None)
+    return found and Times(found[0], found.span(), "now", start, None, from_now=True)
 
 
 def find_directions(text: str) -> list[Direction]:
