@@ -28,8 +28,8 @@ class Dictated(Model):
 
 
 class Talk(Conversation):
-    def __init__(self, feed, sandbox):
-        super().__init__(feed, sandbox, model=Dictated())
+    def __init__(self, feed, sandbox, now="2026-12-23T08:10"):
+        super().__init__(feed, sandbox, model=Dictated(), now=now)
 
     def open_model(self):
         return self.model  # without the reply cache, since one request gets different replies here

@@ -1,10 +1,14 @@
 import pytest
+from asking import question_file
+from in_process import cli  # noqa: F401
 from scripted import ScriptedServer, error
 from talking import odd_feed
 
+import gtfsbench
+
 
 @pytest.fixture
-def ask(cli):
+def ask(cli):  # noqa: F811
     def run(reply, *args, status=0):
         with ScriptedServer(lambda body: reply) as server:
             done = cli("ask", *args, "--model", "m", "--base-url", server.url, "--sandbox", "local", status=status)
@@ -14,7 +18,7 @@ def ask(cli):
     return run
 
 
-def test_the_answer_is_the_programs_result_and_the_prompt_is_that_of_a_run(ask, cli, tmp_path):
+def test_the_answer_is_the_programs_result(ask, tmp_path):
     question, reply = "How many trips has route 1?", "99!\n```sql\nSELECT count(*) FROM trips WHERE route_id = '1'\n```"
     done = ask(reply, question, "--json", "--price-in", 1, "--price-out", 2, "--save", "a.csv")
     trips = done.json["answer"]
@@ -23,10 +27,27 @@ def test_the_answer_is_the_programs_result_and_the_prompt_is_that_of_a_run(ask, 
     assert done.json["cost"] == pytest.approx((done.json["prompt_tokens"] + 2 * done.json["completion_tokens"]) / 1e6)
     assert (tmp_path / "a.csv").read_text(encoding="utf-8-sig").split()[1] == str(trips)
 
-    (tmp_path / "q.jsonl").write_text(f'{{"question": "{question}", "answer": {trips}}}', encoding="utf-8")
+
+@pytest.mark.parametrize("recipe", ["assisted", "agent", "paper"])
+def test_ask_the_api_and_run_send_the_same_messages(ask, cli, tmp_path, recipe):  # noqa: F811
+    question, now = "how many buses on the 1 from centrl station tmrw after 7pm", "2026-12-23T08:10"
+    reply = "```sql\nSELECT count(*) FROM trips WHERE route_id = '2'\n```"  # so that a repair is asked for too
+    options = ("--recipe", recipe, "--now", now)
+    asked = ask(reply, question, *options).requests
+    assert len(asked) == (1 if recipe == "paper" else 2)
+
+    file = question_file(tmp_path, {"question": question, "answer": 1})
     with ScriptedServer(lambda body: reply) as server:
-        cli("run", "--mode", "ps", "--set", "q.jsonl", "--model", "m", "--base-url", server.url, "--sandbox", "local")
-    assert server.requests == done.requests
+        model = ("--model", "m", "--base-url", server.url, "--sandbox", "local")
+        cli("run", "--mode", "ps", "--set", file, *model, *options, "--no-cache")
+        with gtfsbench.Feed(model="m", base_url=server.url, sandbox="local", recipe=recipe, now=now) as feed:
+            feed.ask(question)
+    assert server.requests == asked * 2
+
+
+def test_a_model_that_declines(ask):
+    found = ask("Cannot answer: no ridership.", "How many people ride the 1?", "--json", status=1).json
+    assert (found["status"], found["message"], found["answer"]) == ("declined", "no ridership.", None)
 
 
 def test_json_never_has_a_zero_for_a_date_outside_the_feed(ask):
@@ -42,6 +63,6 @@ def test_an_ambiguous_name_lists_its_candidates_and_fails(ask, tmp_path):
     assert done.requests == []
 
 
-def test_faults(ask, cli):
+def test_faults(ask, cli):  # noqa: F811
     assert "Error" in ask(error(401), "How many routes are there?", status=1).stderr
     assert "one question" in cli("ask", "feed.zip", status=2).stderr

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import re
@@ -6,13 +7,20 @@ import sys
 import threading
 
 import pexpect
+import pytest
+from needs import ROOT
 from pexpect.popen_spawn import PopenSpawn
 from sandboxes import need_docker
 from scripted import Response, ScriptedServer
 from talking import odd_feed
 
+from gtfsbench.cli.repl.loop import converse
 from gtfsbench.execute.container import MOUNT_LABEL
 from gtfsbench.execute.engine import connect
+from gtfsbench.grounding.query import Query
+from gtfsbench.modes.ps.catalogue import open_recipe
+from gtfsbench.modes.ps.mode import first_request
+from gtfsbench.modes.ps.recipe import RecipeOptions
 
 ENDLESS = "SELECT sum(hash(range)) FROM range(1000000000000)"
 
@@ -49,6 +57,51 @@ class Terminal:
     def cancel(self):
         self.child.sendintr()
         return self.until_prompt()
+
+
+@pytest.fixture
+def repl(talk, monkeypatch, capsys):
+    def run(*lines):
+        """Pipe lines to the REPL in this process. Give its output, and the questions that reached the model."""
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO("\n".join(lines).encode()))))
+        talk.model.text, talk.model.requests = "Cannot answer: scripted.", []
+        assert converse(talk, None) == 0
+        return capsys.readouterr().out, [each.messages[-1].content.splitlines()[0] for each in talk.model.requests]
+
+    return run
+
+
+def test_english_that_opens_like_sql_is_a_question(repl):
+    questions = [
+        "Select the last train on Sunday",
+        "SELECT THE LAST TRAIN ON SUNDAY",
+        "From Library to Museum",
+        "With one change, can I reach Airport?",
+        "Describe the Night Owl",
+        "select routes",
+    ]
+    output, asked = repl(*questions, "select count(*) + 990 from routes", "SELECT 6 * 7")
+    assert asked == questions
+    assert ("\n997\n" in output, "\n42\n" in output) == (True, True)
+
+
+def test_the_repl_sends_what_a_run_does(repl, talk):
+    question = "how many buses on the 1 tmrw after 7pm"
+    repl(question)
+    recipe = open_recipe(RecipeOptions("assisted", talk.feed))
+    assert talk.model.requests == [first_request(recipe, Query(question, now=talk.now))]
+
+
+def test_a_routes_timetable_has_a_row_for_each_stop(repl):
+    output, _ = repl("/timetable route F 2026-12-23")
+    assert re.search(r"(?m)^Gull Island( +\d\d:\d\d\w?){2}", output)
+
+
+def test_the_planners_questions_of_the_docs(repl, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (script,) = re.findall(r"(?ms)^```text\n(.*?)^```", (ROOT / "docs" / "repl.md").read_text(encoding="utf-8"))
+    repl(*script.splitlines())
+    assert {file.name for file in tmp_path.iterdir()} == {"headways.png", "airport.xlsx", "checks.jsonl", "map.png"}
 
 
 def test_a_pipe(cli, tmp_path):

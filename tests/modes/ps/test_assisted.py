@@ -3,7 +3,6 @@ import asyncio
 import pytest
 
 from gtfsbench.errors import InputError
-from gtfsbench.execute.sandbox import open_sandbox
 from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.grounding.query import Query
 from gtfsbench.models.exchange import Model, Reply
@@ -11,11 +10,11 @@ from gtfsbench.modes.ps.assisted import ATTEMPTS, PARTS, AssistedRecipe, example
 from gtfsbench.modes.ps.examples import NearestExamples
 from gtfsbench.modes.ps.mode import PsMode, first_request, grade_execution
 from gtfsbench.modes.ps.recipe import RecipeOptions
-from gtfsbench.sets.generated.generate import generate_questions
+from gtfsbench.sets.generated.templates import load_templates
 from gtfsbench.sets.question import Question
 
 QUESTION = Question(id="q", question="What is the stop_lat of Cafe Leon?", answer=987654321)
-GOOD = "SELECT 1"
+GOOD = "SELECT stop_lat FROM stops WHERE stop_name = 'Café Léon'"
 
 
 class InTurn(Model):
@@ -32,9 +31,8 @@ class InTurn(Model):
 
 
 @pytest.fixture(scope="module")
-def sandbox():
-    with open_sandbox("local") as sandbox:
-        yield sandbox
+def sandbox(shared_talk):
+    return shared_talk.sandbox
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +59,9 @@ def test_the_prompt_has_the_card_the_names_and_examples_behind_one_prefix(recipe
     assert request.messages[1:-1] != other.messages[1:-1]
     for fact in ("route_type: 0 tram; 3 bus; 4 ferry", "shape_dist_traveled is in metres", "runs(date, trip_id"):
         assert fact in request.messages[0].content
+    for fact in ("-> (vehicles, peak_time", "A departure is a call where riders can board", "wall_clock is that"):
+        assert fact in request.messages[0].content
+    assert request.max_tokens > 512
     assert "stop_name = 'Café Léon'" in request.messages[-1].content
     assert "Likely tables: stops" in request.messages[-1].content
 
@@ -106,12 +107,28 @@ def test_a_repair_gets_a_precise_hint_and_never_the_answer(recipe, sandbox, prog
 
 
 def test_an_empty_result_is_no_failure(recipe, sandbox):
-    assert len(solve(recipe, sandbox, "SELECT 1 FROM stops WHERE stop_name = 'Museum' AND stop_lat > 89")) == 1
+    assert len(solve(recipe, sandbox, f"{GOOD} AND stop_lat > 89")) == 1
 
 
-def test_a_model_may_stand_by_a_value_only_if_the_question_names_it(recipe, sandbox):
-    attempts = solve(recipe, sandbox, "SELECT count(*) FROM stops WHERE stop_name = 'Cafe Leon'")
-    assert [attempt.execution.rows for attempt in attempts] == [[[0]], [[0]]]
+def test_an_id_in_a_comment_is_no_reason_for_a_repair(recipe, sandbox):
+    assert len(solve(recipe, sandbox, f"{GOOD} -- and not stop_id = '999'")) == 1
+
+
+def test_a_near_miss_of_a_name_is_repaired(recipe, sandbox):
+    _, repair = solve(recipe, sandbox, "SELECT stop_lat FROM stops WHERE stop_name = 'Cafe Leon'", GOOD)
+    assert "Use stop_name = 'Café Léon'" in repair.request.messages[-1].content
+    assert repair.execution.rows == [[53.596223]]
+
+
+def test_a_repair_that_makes_things_worse_is_not_chosen(recipe, sandbox):
+    model = InTurn("SELECT min(stop_lat) FROM stops", "SELECT nonesuch")
+    solution = asyncio.run(PsMode(recipe, sandbox, load_feed()).solve(QUESTION, model))
+    assert (len(solution.attempts), solution.chosen) == (ATTEMPTS, 0)
+    assert [each.kind for each in solution.warnings] == ["unused-name"]
+
+
+def test_a_model_may_stand_by_a_program_unless_the_feed_lacks_its_value(recipe, sandbox):
+    assert len(solve(recipe, sandbox, "SELECT min(stop_lat) FROM stops")) == 2
     assert len(solve(recipe, sandbox, "SELECT count(*) FROM trips WHERE route_id = 'Z9'")) == ATTEMPTS
 
 
@@ -137,9 +154,13 @@ def test_the_examples_load_with_no_notice(capsys):
 
 def test_no_example_is_from_a_held_out_template():
     pool = example_pool("sql")
-    held_out = {q.tags["template"] for q in generate_questions(load_feed(), 32, 0, split="held-out").questions}
+    held_out = {template.name for template in load_templates("held-out")}
     assert len(held_out) > 25
     assert held_out.isdisjoint(example.tags.get("template") for example in pool)
+
+
+def test_the_nearest_example_comes_last(recipe):
+    pool = example_pool("sql")
     nearest = NearestExamples(pool)
     for question in pool[:20]:
-        assert nearest.choose(question.question, 4)[-1].tags == question.tags
+        assert nearest.choose(recipe.resolve(Query(question.question)), 4)[-1].tags == question.tags

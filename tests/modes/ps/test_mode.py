@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 from asking import lines, question_file, replies
+from in_process import cli  # noqa: F401
 from sandboxes import need_docker
 from scripted import Response, ScriptedServer
 
@@ -18,7 +19,7 @@ CASES = {
     "[whole]": (Response("```sql\nSELECT count(*) FROM routes\n```\nThis qu", finish="length"), "correct"),
     "[column]": ("```sql\nFROM range(10)\n```", "wrong"),
     "[broken]": ("```python\nresult = feed.routes['nonesuch']\n```", "program-error"),
-    "[blocked]": ("```python\nimport os\nresult = 7\n```", "program-error"),
+    "[blocked]": ("```python\nimport subprocess\nresult = 7\n```", "program-error"),
     "[loop]": ("```python\nwhile True:\n    result = 7\n```", "timeout"),
     "[cut]": (Response("```sql\nSELECT count(*) FROM routes", finish="length"), "truncated"),
     "[prose]": ("There are 7 routes.", "unreadable"),
@@ -28,7 +29,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("backend", ["local", "docker"])
-def test_each_way_to_end_has_its_own_outcome(cli, tmp_path, backend):
+def test_each_way_to_end_has_its_own_outcome(cli, tmp_path, backend):  # noqa: F811
     if backend == "docker":
         need_docker()
     file = question_file(tmp_path, *({"id": word, "question": f"Routes? {word}", "answer": 7} for word in CASES))
@@ -41,7 +42,7 @@ def test_each_way_to_end_has_its_own_outcome(cli, tmp_path, backend):
     assert all(body["temperature"] == 0 for body in server.requests)
 
 
-def test_a_question_without_a_feed_is_a_variable(cli, data, tmp_path):
+def test_a_question_without_a_feed_is_a_variable(cli, data, tmp_path):  # noqa: F811
     with ScriptedServer(lambda body: "```python\nresult = question\n```") as server:
         options = ("--model", "m", "--base-url", server.url, "--sandbox", "local", "--limit", 3, "--out", "run")
         cli("run", "--mode", "ps", "--set", "stbench/DD", *options)
