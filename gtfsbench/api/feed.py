@@ -28,6 +28,7 @@ class Feed:
     """A zip, a folder or a URL; by default the demo feed. `model` is loaded at the first question.
 
     `tables` adds your own data: files, each as a table of its name, or a dict of names to files or DataFrames.
+    `recipe` is how the model is asked, and `now` the moment that "now" and "today" refer to.
     The sandbox ends with `close`, with a `with` block, or with the process.
     """
 

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from needs import ROOT
 from scripted import ScriptedServer, in_turn
+from talking import Dictated
 
 import gtfsbench
 from gtfsbench.api.parameters import with_parameters
@@ -47,6 +48,24 @@ def test_the_public_names_are_there_and_cost_nothing_until_used():
     assert all(getattr(gtfsbench, name).__name__ == name for name in gtfsbench.__all__)
     code = "import sys, gtfsbench; assert not {'pydantic', 'duckdb', 'pandas'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_question_takes_the_feeds_recipe_moment_and_own_tables():
+    model, riders = Dictated(), pd.DataFrame({"stop_id": [101], "tapped_in": [5]})
+    model.text = "```sql\n-- explore\nSELECT 6 * 7 AS probe\n```"
+    options = {"recipe": "agent", "now": "2026-12-25 08:00", "tables": {"riders": riders}}
+    with gtfsbench.Feed(sandbox="local", model=model, **options) as feed:
+        answer = feed.ask("How many trips run tomorrow?")
+    first, second = ("\n".join(message.content for message in request.messages) for request in model.requests[:2])
+    assert answer.grounds.dates[0].date == date(2026, 12, 26)
+    assert "tapped_in" in first
+    assert "42" in second.removeprefix(first)  # only the agent is shown the rows of a probe
+
+
+@pytest.mark.parametrize(("options", "cause"), [({"recipe": "nonesuch"}, "nonesuch"), ({"now": "noonish"}, "noonish")])
+def test_a_bad_recipe_or_moment_is_refused_at_once(options, cause):
+    with pytest.raises(gtfsbench.InputError, match=cause):
+        gtfsbench.Feed(sandbox="local", **options)
 
 
 def test_frames_keep_ids_and_whole_numbers():

@@ -12,7 +12,8 @@ from gtfsbench.feed.planning.tables import Table, Tables, title
 from gtfsbench.terminal import console, printable
 
 _ROUTE_COLUMNS = (
-    "route runs first_departure last_arrival service_hours service_km peak_vehicles am_peak_minutes midday_minutes"
+    "route runs first_departure last_arrival service_hours service_km peak_vehicles am_peak_minutes midday_minutes "
+    "longest_wait_minutes"
 )
 _SERVICE_COLUMNS = "route runs service_hours first_departure last_arrival same_runs"
 _SHOWN_STOPS, _SHOWN_NAMES = 10, 3  # stops of each kind of change, and names in one cell

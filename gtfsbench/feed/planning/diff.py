@@ -145,10 +145,8 @@ def _read(feed: LoadedFeed, day: date | None) -> _Version:
 
 
 def _figures(side: str, runs: list[_Run]) -> dict[str, Any]:
-    starts, ends = (
-        [run.start for run in runs if run.start is not None],
-        [run.end for run in runs if run.end is not None],
-    )
+    starts = [run.start for run in runs if run.start is not None]
+    ends = [run.end for run in runs if run.end is not None]
     seconds = sum(run.end - run.start for run in runs if run.start is not None and run.end is not None)
     values = (
         len(runs),
@@ -168,19 +166,18 @@ def _day_totals(before: _Version, after: _Version, kind: str) -> dict[str, Any]:
 
 
 def _service_changes(before: _Version, after: _Version, pairs: _Pairs, kinds: list[str]) -> Iterator[dict[str, Any]]:
-    """Yield each route and day type whose runs differ. A single weekday is listed where it is unlike the rest."""
+    """Yield each route and day type whose runs differ. A single weekday is listed where it tells something more."""
     on_weekdays = {}
     for kind in kinds:
         for a, b in pairs:
-            old, new = before.runs_of(a, kind), after.runs_of(b, kind)
-            counts = Counter(old), Counter(new)
+            old_runs, new_runs = before.runs_of(a, kind), after.runs_of(b, kind)
+            old, new = Counter(old_runs), Counter(new_runs)
+            change = (old - new, new - old) if a and b else bool(old or new)
             if kind == "weekday":
-                on_weekdays[a, b] = counts
-            if counts[0] != counts[1] and not (kind in _WEEKDAYS and counts == on_weekdays[a, b]) and (route := b or a):
+                on_weekdays[a, b] = change
+            if old != new and not (kind in _WEEKDAYS and change == on_weekdays[a, b]) and (route := b or a):
                 names = {"day_type": kind, "route": route.name, "route_id": route.route_id}
-                yield (
-                    names | _figures("old", old) | _figures("new", new) | {"same_runs": (counts[0] & counts[1]).total()}
-                )
+                yield names | _figures("old", old_runs) | _figures("new", new_runs) | {"same_runs": (old & new).total()}
 
 
 def _route_changes(

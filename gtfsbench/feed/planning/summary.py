@@ -24,7 +24,7 @@ _OVERVIEW = (
     "day_type date routes runs first_departure last_arrival service_hours service_km peak_vehicles frequent_stops"
 )
 _DEFINITIONS = {
-    "typical day": "A date with the commonest pattern of service for its kind of day, so never a holiday.",
+    "typical day": "A date with the commonest pattern of service for its kind of day, so no holiday timetable.",
     "day type": "A pattern of service: all the dates whose runs have the same routes, stops and times.",
     "times": "Times of the service day: 25:10:00 is ten past one in the following night.",
     "runs": "One-way vehicle journeys. Each departure of a frequency is one.",
@@ -37,7 +37,7 @@ _DEFINITIONS = {
     "with_layovers": "Peak vehicles, with those that wait up to an hour between two runs of a block.",
     **{
         f"{period.replace(' ', '_')}_minutes": f"Mean minutes between a route's runs from {start} to {end}, "
-        "in each direction at its busiest stop."
+        "in each direction at its busiest stop. Two close runs give a small figure, so see longest_wait_minutes too."
         for period, (start, end) in _PERIODS.items()
     },
     "longest_wait_minutes": f"The longest time without a departure from {_DAYTIME[0]} to {_DAYTIME[1]}, counting from "
