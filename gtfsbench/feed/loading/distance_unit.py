@@ -23,7 +23,8 @@ _METRES_PER_UNIT = """
     WITH points AS ({points}), steps AS (
         SELECT path, along - lag(along) OVER way AS claimed, 111195 * sqrt(
             (lat - lag(lat) OVER way) ** 2 + ((lon - lag(lon) OVER way) * cos(radians(lat))) ** 2) AS straight
-        FROM points WHERE abs(lat) <= 90 WINDOW way AS (PARTITION BY path ORDER BY position))
+        FROM points WHERE abs(lat) <= 90 AND (lat <> 0 OR lon <> 0)
+        WINDOW way AS (PARTITION BY path ORDER BY position))
     SELECT median(ratio) FROM (
         SELECT sum(straight) / sum(claimed) AS ratio FROM steps WHERE straight IS NOT NULL AND claimed >= 0
         GROUP BY path HAVING sum(claimed) > 0 AND sum(straight) > 0)

@@ -58,11 +58,10 @@ SELECT * EXCLUDE (pattern, hub_id, timezone, stop_timezone) FROM derived.departu
 
 -- The service dates that can have a run in those hours.
 CREATE MACRO derived.dates_around(hours) AS TABLE
-SELECT day + unnest(range(
-    if(coalesce(from_seconds, until_seconds) IS NULL, 0,
-        least(0, ceil((coalesce(from_seconds, 0) - latest_seconds - clock_difference) / 86400)::BIGINT)),
-    coalesce((until_seconds + clock_difference) // 86400, 0) + 1
-))::INTEGER AS date
+SELECT day + unnest(if(coalesce(from_seconds, until_seconds) IS NULL, [0], generate_series(
+    least(0, ceil((coalesce(from_seconds, 0) - latest_seconds - clock_difference) / 86400)::BIGINT),
+    (coalesce(until_seconds, 86400) + clock_difference) // 86400
+)))::INTEGER AS date
 FROM query_table(hours), derived.time_limits;
 
 -- The departures of the day and of those hours on each stop's own clock, without repeats. `instant`, `opens` and
@@ -76,10 +75,10 @@ WITH _dates AS (
     SELECT
         d.date, z.timezone, z.stop_timezone, w.day, coalesce(w.from_seconds, w.until_seconds) IS NULL AS is_whole_day,
         derived.day_start(d.date, z.timezone) AS date_starts, derived.day_start(w.day, z.timezone) AS day_starts,
-        epoch(timezone(z.stop_timezone, w.day + to_seconds(w.from_seconds)))::BIGINT AS opens,
-        epoch(timezone(z.stop_timezone, w.day + to_seconds(w.until_seconds)))::BIGINT AS closes,
-        epoch(timezone(z.stop_timezone, w.day::TIMESTAMP))::BIGINT AS midnight,
-        epoch(timezone(z.stop_timezone, (w.day + 1)::TIMESTAMP))::BIGINT AS next_midnight
+        derived.instant_at(w.day, w.from_seconds, z.stop_timezone) AS opens,
+        derived.instant_at(w.day, w.until_seconds, z.stop_timezone) AS closes,
+        derived.instant_at(w.day, 0, z.stop_timezone) AS midnight,
+        derived.instant_at(w.day, 86400, z.stop_timezone) AS next_midnight
     FROM query_table(hours) w, _dates d, derived.zone_pairs z
 )
 SELECT

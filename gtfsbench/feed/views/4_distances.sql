@@ -116,19 +116,21 @@ WITH _paths AS (
     SELECT
         path, max(straight) AS straight, max(restarts) AS restarts, bool_or(published_step < 0) IS TRUE AS does_restart,
         if(count(units) FILTER (position IN (1, call_count)) = 2, nullif(max(units), 0), NULL) AS units,
-        count(straight) FILTER (position IN (1, call_count)) = 2 AS has_both_ends
+        count(straight) FILTER (position IN (1, call_count)) = 2 AS has_both_ends,
+        max(units) FILTER (straight IS NOT NULL) - min(units) FILTER (straight IS NOT NULL) AS units_between_positions
     FROM _calls GROUP BY path
 ), _units AS MATERIALIZED (
     -- A way can wind, but is never much shorter than the straight lines. The feed's own unit comes first.
     SELECT
         path, metres_per_unit, is_feed_unit, units * metres_per_unit + restarts AS metres,
+        coalesce(units_between_positions, 0) * metres_per_unit + restarts AS compared,
         is_feed_unit AND NOT does_restart AND (metres <= 1.6 * straight OR NOT has_both_ends) AS is_trusted
     FROM _totals, (
         SELECT metres_per_unit, unit IN (SELECT value FROM meta.facts WHERE key = 'distance_unit') AS is_feed_unit
         FROM (VALUES ('m', 1), ('km', 1000), ('ft', 0.3048), ('mi', 1609.344)) _(unit, metres_per_unit)
     )
     WHERE metres >= 0.9 * coalesce(straight, 0) - 50 AND if(
-        is_feed_unit, metres <= 3 * straight + 500 OR straight < 100 OR NOT has_both_ends, metres <= 2 * straight
+        coalesce(straight, 0) < 100, is_feed_unit, compared <= if(is_feed_unit, 3 * straight + 500, 2 * straight)
     )
     QUALIFY row_number() OVER (PARTITION BY path ORDER BY is_feed_unit DESC, metres) = 1
 ), _doubtful AS MATERIALIZED (
@@ -164,7 +166,7 @@ FROM _calls c JOIN _methods m USING (path) LEFT JOIN _shaped s USING (path, posi
 CREATE MACRO derived.measured_trips(trips) AS TABLE
 SELECT
     t.*, p.* EXCLUDE (path), t.end_seconds - t.start_seconds AS duration_seconds,
-    if(duration_seconds > 0, distance_km * 3600 / duration_seconds, NULL) AS speed_kmh
+    if(duration_seconds > 0 AND NOT t.lacks_times, distance_km * 3600 / duration_seconds, NULL) AS speed_kmh
 FROM derived.trips t LEFT JOIN (
     SELECT
         path, max(metres) / 1000 AS distance_km, any_value(measured_by) AS measured_by,

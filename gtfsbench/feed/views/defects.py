@@ -25,7 +25,7 @@ DEFECTS = {
     ),
     "untimed": (
         "stop_times.txt: the first or last time is blank in {trips}. Such calls have no time in the views, "
-        "and are not departures."
+        "and are not departures. The trip's duration leaves them out, and it has no speed."
     ),
     "flexible": "stop_times.txt: there are pickup windows in place of times in {trips}. Such calls are not departures.",
     "backward": (

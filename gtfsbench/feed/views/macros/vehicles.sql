@@ -53,17 +53,28 @@ WITH _hours AS (
     FROM derived.dates_around('_hours')
 ), _services AS (
     FROM derived.services_of('_dates')
-), _runs AS (
-    -- Times are in seconds of `day`. A vehicle waits between the runs of its block if the gap is an hour at most, and
-    -- otherwise is taken to be off the road.
+), _clocks AS MATERIALIZED (
+    -- In seconds of `day`, as are the times below.
     SELECT
-        coalesce(w.from_seconds, 0) AS opens, w.until_seconds AS closes, block_id IS NULL AS has_no_block,
-        r.start_seconds + 86400 * (r.date - w.day) AS starts, r.end_seconds + 86400 * (r.date - w.day) AS ends,
+        d.date, z.timezone, derived.day_start(w.day, z.timezone) AS day_starts,
+        derived.day_start(d.date, z.timezone) - day_starts AS date_starts,
+        if(coalesce(w.from_seconds, w.until_seconds) IS NULL, 0,
+            derived.instant_at(w.day, coalesce(w.from_seconds, 0), z.timezone) - day_starts) AS opens,
+        derived.instant_at(w.day, w.until_seconds, z.timezone) - day_starts AS closes
+    FROM _hours w, _dates d, (SELECT DISTINCT timezone FROM derived.zone_pairs) z
+    WHERE d.date <= w.day OR w.until_seconds IS NOT NULL
+), _runs AS (
+    -- A vehicle waits between the runs of its block if the gap is an hour at most, and otherwise is taken to be off
+    -- the road.
+    SELECT
+        opens, closes, block_id IS NULL AS has_no_block,
+        r.start_seconds + date_starts AS starts, r.end_seconds + date_starts AS ends,
         if(has_no_block, NULL, lead(r.start_seconds) OVER (
             PARTITION BY r.date, block_id ORDER BY r.start_seconds, r.end_seconds
         )) - r.end_seconds AS layover,
         ends + if(layover BETWEEN 0 AND 3600, layover, 0) AS frees
-    FROM derived.runs_of('_services') r, _hours w
+    FROM derived.runs_of('_services') r
+    JOIN (SELECT trip_id, timezone FROM derived.trips) USING (trip_id) JOIN _clocks USING (date, timezone)
     WHERE r.end_seconds >= r.start_seconds AND coalesce(route_id, '') IN (SELECT unnest($route))
 ), _spans AS (
     SELECT
@@ -72,7 +83,7 @@ WITH _hours AS (
     FROM _runs WHERE (starts >= opens OR frees > opens) AND (starts < closes) IS NOT FALSE
 )
 SELECT
-    max(moving) AS vehicles, main.clock_text(arg_max(seconds, (moving, -seconds))) AS peak_time,
+    max(moving) AS vehicles, derived.day_clock(arg_max(seconds, (moving, -seconds))) AS peak_time,
     if((SELECT bool_and(has_no_block) FROM _spans), NULL, max(held)) AS with_layovers,
     (SELECT count(*) FROM _spans WHERE has_no_block) AS runs_without_block
 FROM derived.vehicle_counts('_spans') HAVING count(*) > 0;

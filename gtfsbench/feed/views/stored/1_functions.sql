@@ -45,6 +45,9 @@ CREATE MACRO derived.folded(words) AS
 CREATE MACRO derived.day_start(day, zone) AS
     epoch(timezone(coalesce(zone, 'UTC'), day + INTERVAL 12 HOUR))::BIGINT - 43200;
 
+-- The Unix time at which the clocks of a zone show so many seconds after the day's midnight.
+CREATE MACRO derived.instant_at(day, seconds, zone) AS epoch(timezone(zone, day + to_seconds(seconds)))::BIGINT;
+
 -- What the clock at a stop shows at a time of a service day. `stop_zone` is null where it is the agency's.
 CREATE MACRO derived.clock_at(day, seconds, zone, stop_zone) AS
     timezone(coalesce(stop_zone, zone, 'UTC'), to_timestamp(derived.day_start(day, zone) + seconds));

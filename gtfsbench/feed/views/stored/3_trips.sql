@@ -133,7 +133,8 @@ SELECT
 FROM estimated e JOIN main.stop_times st ON st.rowid = e.line LEFT JOIN derived.places p USING (stop_id);
 
 -- Trips that only stop_times.txt names are here too, with no route or service. A trip that would end before it starts
--- has no end, so that it takes nothing from a sum of durations.
+-- has no end, so that it takes nothing from a sum of durations. One that `lacks_times` at an end runs from the first
+-- time that it has to the last.
 CREATE TABLE derived.trips AS
 WITH timed AS (
     SELECT
@@ -141,7 +142,7 @@ WITH timed AS (
         s.pattern, hash(s.pattern, t.shape_id, s.distances) AS path, s.first_sequence, s.last_sequence, timing, i.delay,
         if(timing IS NULL, s.start_seconds, r.start_seconds + i.delay) AS start_seconds,
         if(timing IS NULL, s.end_seconds, r.end_seconds + i.delay) AS end_seconds,
-        coalesce(r.call_count, s.call_count, 0) AS call_count,
+        coalesce(r.call_count, s.call_count, 0) AS call_count, r.lacks_times IS TRUE AS lacks_times,
         coalesce(o.timezone, (SELECT arg_min(timezone, line) FROM agencies), 'UTC') AS timezone,
         coalesce(t.wheelchair_accessible, 0) AS wheelchair_accessible, coalesce(t.bikes_allowed, 0) AS bikes_allowed,
         coalesce(t.cars_allowed, 0) AS cars_allowed
@@ -153,7 +154,8 @@ WITH timed AS (
     LEFT JOIN (
         SELECT
             timing, arg_min(departure_seconds, position) AS start_seconds,
-            arg_max(arrival_seconds, position) AS end_seconds, count(*)::INTEGER AS call_count
+            arg_max(arrival_seconds, position) AS end_seconds, count(*)::INTEGER AS call_count,
+            count(departure_seconds) < count(*) AS lacks_times
         FROM derived.timings GROUP BY timing
     ) r USING (timing)
     LEFT JOIN derived.routes o ON o.route_id = t.route_id
