@@ -155,6 +155,55 @@ def test_a_querys_own_names_do_not_reach_inside_a_macro(demo):
     assert ask(demo, f"WITH {shadows} {query}") == ask(demo, query)
 
 
+OPTIONAL_ARGUMENTS = {
+    **dict.fromkeys(("from_time", "depart_after", "clock"), "'08:00'"),
+    **dict.fromkeys(("until_time", "arrive_by"), "'09:00'"),
+    **dict.fromkeys(("lat1", "lon1", "direction", "max_transfers"), "1"),
+    **dict.fromkeys(("lat2", "lon2", "count", "seconds"), "2"),
+    **dict.fromkeys(("metres", "max_walk_m"), "300"),
+    "kind": "'saturday'",
+}
+# For each kind of argument, the name of a column that macros read from their own tables.
+OWN_COLUMNS = {
+    "place": ("stop_id", "place_id"),
+    "route": ("route_id",),
+    "day": ("date",),
+    "time": ("departure_time", "start_seconds"),
+    "number": ("stop_lat", "stop_lon", "stop_sequence", "position"),
+    "direction": ("direction_id",),
+    "text": ("stop_name",),
+}
+
+
+@pytest.mark.parametrize("entry", MACROS, ids=lambda entry: entry.name)
+def test_an_argument_is_the_callers_column_even_if_the_macro_reads_one_of_that_name(demo, entry):
+    unused = {kind: list(names) for kind, names in OWN_COLUMNS.items()}
+    values = {each.name: (ARGUMENTS | OPTIONAL_ARGUMENTS)[each.name] for each in entry.arguments}
+    columns = {each.name: unused[each.kind].pop(0) for each in entry.arguments}
+    caller = ", ".join(f"{values[name]} AS {columns[name]}" for name in values)
+
+    def result(arguments):
+        called = f"{entry.name}({', '.join(arguments.values())})"
+        if not entry.columns:
+            return ask(demo, f"SELECT {called} FROM (SELECT {caller})")
+        return sorted(ask(demo, f"SELECT m.* FROM (SELECT {caller}), {called} m"), key=repr)
+
+    expected = result(values)
+    assert expected
+    assert result(columns) == [pytest.approx(row) if entry.name == "route_summary" else row for row in expected]
+
+
+def test_a_macro_is_run_for_each_row_of_its_caller(demo):
+    near = "SELECT count(*) FROM stops s, stops_near(stop_lat, stop_lon, 300)"
+    pairs = """SELECT count(*) FROM stops a, places b
+        WHERE b.location_type = 0 AND metres_between(a.stop_lat, a.stop_lon, b.stop_lat, b.stop_lon) <= 300"""
+    assert ask(demo, near) == ask(demo, pairs)
+    peaks = f"SELECT vehicles FROM (VALUES ({WEDNESDAY}), ({CHRISTMAS})) d(date), peak_vehicles(date) ORDER BY date"
+    each = [ask(demo, f"SELECT vehicles FROM peak_vehicles({day})")[0] for day in (WEDNESDAY, CHRISTMAS)]
+    assert ask(demo, peaks) == each
+    assert each[0] != each[1]
+
+
 WRONG = {
     "place": ("'Atlantis'", "No stop or station has the id or name 'Atlantis'"),
     "origin": ("['CEN', 'Atlantis']", "No stop or station has the id or name 'Atlantis'"),
