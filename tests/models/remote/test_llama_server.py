@@ -62,10 +62,12 @@ def test_chat_and_completion(model):
 
 @pytest.mark.parametrize("style", ["chat", "completion"])
 def test_a_run_in_each_style(cli, url, tmp_path, style):
-    options = {"a": "Paris", "b": "Rome"}
-    file = question_file(tmp_path, {"question": "What is the capital of France?", "options": options, "answer": "a"})
+    france = {"question": "What is the capital of France?", "options": {"a": "Paris", "b": "Bern"}, "answer": "a"}
+    italy = {"question": "What is the capital of Italy?", "options": {"a": "Oslo", "b": "Rome"}, "answer": "b"}
+    file = question_file(tmp_path, france, italy)
     model = ("--model", "smol", "--base-url", url, "--key-variable", "SMOL_KEY", "--param", "top_k=1", "--no-cache")
-    done = cli("run", "--mode", "mcq", "--set", file, *model, "--style", style, "--json", env={"SMOL_KEY": "right-key"})
+    asking = ("--style", style, "--shots", 1, "--limit", 1)  # with no example, this model ends a text at once
+    done = cli("run", "--mode", "mcq", "--set", file, *model, *asking, "--json", env={"SMOL_KEY": "right-key"})
     run = Run(done.json["run"])
     (result,) = run.results()
     assert result.outcome in ("correct", "wrong")
