@@ -3,6 +3,8 @@
 A field that has its default is left out of `results.jsonl`, so no default here, or in a record held here, may change.
 """
 
+from collections.abc import Iterable
+
 from pydantic import JsonValue
 
 from gtfsbench.grading.verdict import Outcome
@@ -39,6 +41,11 @@ class RunInfo(Record):
     libraries: dict[str, str] = {}  # the versions of Python and of the packages that shape a result
     served_models: tuple[str, ...] = ()  # every name that the server gave its model
     reply_dates: tuple[str, ...] = ()  # every day, in UTC, on which the server made one of the replies
+
+
+def joined_names(lists: Iterable[str | None]) -> str:
+    """Merge texts such as `docker, local`, in which a run lists each back end or version that had a share of it."""
+    return ", ".join(dict.fromkeys(name for names in lists if names for name in names.split(", ")))
 
 
 class Result(Record):

@@ -14,7 +14,7 @@ from gtfsbench.modes.mcq.mode import McqMode
 from gtfsbench.modes.ps.mode import PsMode
 from gtfsbench.runs.folder import Run, RunWriter, charging, locked, write_info, writing
 from gtfsbench.runs.plan import Plan, Task
-from gtfsbench.runs.records import Result, RunInfo
+from gtfsbench.runs.records import Result, RunInfo, joined_names
 from gtfsbench.runs.results import graded
 from gtfsbench.runs.resume import differences
 from gtfsbench.sets.references import is_computable
@@ -194,14 +194,12 @@ def _record(plan: Plan, out: Path, *, asking: bool) -> RunInfo:
     update["name"] = plan.info.name or info.name
     if asking:
         earlier = {"gtfsbench": info.version} | info.libraries
-        update["libraries"] = {name: _joined(earlier.get(name), now) for name, now in plan.info.libraries.items()}
+        update["libraries"] = {
+            name: joined_names([earlier.get(name), now]) for name, now in plan.info.libraries.items()
+        }
         if isinstance(mode := plan.mode, PsMode):
-            update["sandbox"] = _joined(info.sandbox, mode.sandbox.backend)
+            update["sandbox"] = joined_names([info.sandbox, mode.sandbox.backend])
             mode.sandbox.warm(mode.recipe.language, mode.feed)
     if (info := info.model_copy(update=update)) != stored:
         write_info(out, info)
     return info
-
-
-def _joined(earlier: str | None, now: str) -> str:
-    return ", ".join(dict.fromkeys([*(earlier.split(", ") if earlier else ()), now]))

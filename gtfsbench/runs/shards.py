@@ -8,7 +8,7 @@ from pathlib import Path
 from gtfsbench.errors import InputError
 from gtfsbench.record import digest
 from gtfsbench.runs.folder import Run
-from gtfsbench.runs.records import Result
+from gtfsbench.runs.records import Result, joined_names
 
 
 class JoinedRun(Run):
@@ -21,11 +21,14 @@ class JoinedRun(Run):
         notices = [notice for info in infos for notice in info.notices]
         if len({info.fingerprints.get("model") for info in infos}) > 1:
             notices.append("The shards asked a model of this name at different endpoints.")
-        backends = dict.fromkeys(name for info in infos for name in (info.sandbox or "").split(", ") if name)
+        libraries = dict.fromkeys(name for info in infos for name in info.libraries)
         changes = {
             "settings": self.info.settings.model_copy(update={"shard": None}),
             "planned": sum(info.planned for info in infos),
-            "sandbox": ", ".join(backends) or None,
+            "sandbox": joined_names(info.sandbox for info in infos) or None,
+            "libraries": {name: joined_names(info.libraries.get(name) for info in infos) for name in libraries},
+            "served_models": tuple(sorted({name for info in infos for name in info.served_models})),
+            "reply_dates": tuple(sorted({day for info in infos for day in info.reply_dates})),
             "notices": tuple(dict.fromkeys(notices)),
         }
         self.info = self.info.model_copy(update=changes)

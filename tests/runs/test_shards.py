@@ -42,6 +42,15 @@ def test_shards_may_use_different_servers_but_not_different_weights_or_settings(
     assert "different endpoints" in runs[0].info.notices[0]
 
 
+def test_joined_shards_name_every_served_model_date_and_version(tmp_path):
+    for n in (1, 2):
+        info = {"served_models": (f"m{n}",), "reply_dates": (f"2026-01-0{n}",), "libraries": {"duckdb": f"2.{n}"}}
+        stored(tmp_path / str(n), results("+", f"s{n}-"), info, shard=(n, 2))
+    (run,) = open_runs([tmp_path])
+    assert (run.info.served_models, run.info.reply_dates) == (("m1", "m2"), ("2026-01-01", "2026-01-02"))
+    assert run.info.libraries == {"duckdb": "2.1, 2.2"}
+
+
 def test_no_shard_counts_twice(tmp_path):
     shard(tmp_path / "a", 1)
     shard(tmp_path / "b", 1, model="m at two")
