@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 
 from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.query import Query
@@ -13,6 +14,7 @@ from gtfsbench.grounding.question.times import find_directions, find_now, find_t
 from gtfsbench.grounding.resolved import Dates, Name, Resolved
 
 LONGEST_QUESTION = 4000  # characters that are examined
+_NIGHT_ENDS = 3  # o'clock
 # A fixed date is added only to these: "How many stops are there on 2026-12-25?" is another question.
 _ABOUT_SERVICE = re.compile(
     r"(?i)\b(?:depart|leav|arriv|trip|run|journey|headway|frequen|often|first|last|peak|vehicle|bus|train|tram|ferr"
@@ -49,6 +51,8 @@ def _resolve(index: FeedIndex, query: Query) -> Resolved:
     ):
         dates = dates or [Dates(present.words, present.span, "relative", now.date(), now.date())]
         times = times if any(not each.vague or each.kind != "between" for each in times) else [present]
+    if now.hour < _NIGHT_ENDS and not any(each.from_now for each in times):
+        dates = [_night_under_way(each) if each.words.lower() in ("tonight", "tonite") else each for each in dates]
     if query.date and not (dates or unread) and _ABOUT_SERVICE.search(text):
         dates = [Dates("", (len(text), len(text)), "fixed", query.date, query.date)]
     mentions.take([each.span for each in times] + [each.span for each in directions])
@@ -60,6 +64,12 @@ def _resolve(index: FeedIndex, query: Query) -> Resolved:
     found = (tuple(names), tuple(dates), tuple(times), tuple(directions), tuple(bad_dates))
     unread_dates = () if any(each.kind == "date" for each in dates) else tuple(text[slice(*span)] for span in unread)
     return Resolved(query.text, now, *found, earlier=earlier, unread_dates=unread_dates)
+
+
+def _night_under_way(tonight: Dates) -> Dates:
+    """Just after midnight, "the last bus tonight" is on yesterday's timetable."""
+    day = tonight.first - timedelta(1)
+    return replace(tonight, first=day, last=day, remark="the night that is under way")
 
 
 def _narrowed(index: FeedIndex, names: Sequence[Name]) -> list[Name]:

@@ -21,6 +21,7 @@ DATED = frozenset(
 ) - {"day_types"}
 # Those of them that give runs, with frequencies expanded.
 OF_RUNS = DATED - {"service_dates"}
+OF_TRIPS = frozenset({"trips", "stop_times", "calls"})
 _ARGUMENT_KINDS = {(macro.name, each.name): each.kind for macro in MACROS for each in macro.arguments or ()}
 _ROUTE_COLUMNS = ("route_id", "route_short_name", "route_long_name")
 _MOST_VALUES = 60

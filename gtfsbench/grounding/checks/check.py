@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gtfsbench.execute.program import Execution, Program
-from gtfsbench.grounding.checks import dates, names, service, times, values
+from gtfsbench.grounding.checks import dates, names, service, times, topic, values
 from gtfsbench.grounding.checks.case import DATED, Case, Pick, kind_of_argument
 from gtfsbench.grounding.checks.errors import explain_failure
 from gtfsbench.grounding.findings import Finding
@@ -12,7 +12,8 @@ from gtfsbench.grounding.program.reading import as_date
 from gtfsbench.grounding.resolved import Name, Resolved
 
 # The advice of these findings needs a view or a macro.
-_NEED_VIEWS = {"station-as-stop", "needs-date", "ambiguous-argument", "misses-last-night", "misses-transfers"}
+_NEED_VIEWS = {"station-as-stop", "needs-date", "ambiguous-argument"}
+_NEED_VIEWS |= {"misses-last-night", "misses-next-day", "misses-transfers"}
 _MOST_UNKNOWN = 3
 
 
@@ -61,6 +62,7 @@ def _doubts(case: Case, *, answered: bool) -> Iterator[Finding]:
             yield from dates.check_dates(case, resolved)
             yield from times.check_times(case, resolved)
             yield from names.check_directions(case, resolved)
+            yield from topic.check_topic(case, resolved)
         elif resolved.names or resolved.dates or resolved.times:
             yield Finding(kind="not-checked", message="The program could not be read, so it was not checked.")
     if answered:

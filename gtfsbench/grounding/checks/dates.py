@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 
 from gtfsbench.grounding.calendar import WEEKDAYS
-from gtfsbench.grounding.checks.case import DATED, Case
+from gtfsbench.grounding.checks.case import DATED, OF_TRIPS, Case
 from gtfsbench.grounding.findings import Finding
 from gtfsbench.grounding.program.reading import as_date
 from gtfsbench.grounding.question.dates import kind_of_day
@@ -14,7 +14,7 @@ from gtfsbench.grounding.resolved import Dates, Resolved
 
 _WEEKDAY_FUNCTIONS = {"day_of_week", "day_of_week_iso", "dayname", "isodow", "weekday", "day_name", "dayofweek"}
 _TOTALS = {"count", "sum", "avg", "len"}
-_OF_SERVICE = {*DATED, "trips", "stop_times", "calls"}
+_OF_SERVICE = DATED | OF_TRIPS
 _PER_DAY = {"avg", "median", "max", "min", "mode", "count_distinct"}
 _ONE_DAY, _YEAR = timedelta(1), timedelta(365)
 _OPEN_RANGE = re.compile(

@@ -87,9 +87,20 @@ def check_directions(case: Case, resolved: Resolved) -> Iterator[Finding]:
             yield Finding(kind="unused-direction", message=message, subject=direction.words)
     turns = (resolved, *resolved.earlier)
     is_asked = any(turn.directions or any(name.role in ("to", "towards") for name in turn.names) for turn in turns)
-    if len(kept) == 1 and not is_asked and "direction" not in resolved.text.lower():
-        message = f"The program keeps only direction {min(kept)}, and the question gives no direction."
-        yield Finding(kind="unasked-direction", message=message, subject=min(kept))
+    if is_asked or "direction" in resolved.text.lower():
+        return
+    said = [name_keys(turn.text) for turn in turns]
+    meant = {key for turn in turns for name in turn.names for each in name.meanings for key in each.ids}
+    headsigns = {str(v) for each in case.reading.filters_on(*_HEADSIGNS) if each.selects for v in each.values} - meant
+    limits = [f"direction {min(kept)}"] if len(kept) == 1 else []
+    limits += [
+        f"headsign {literal(each)}"
+        for each in sorted(headsigns)
+        if name_keys(each) and not any(_holds(words, name_keys(each)) for words in said)
+    ]
+    if limits:
+        message = f"The program keeps only {limits[0]}, and the question gives no direction."
+        yield Finding(kind="unasked-direction", message=message, subject=limits[0])
 
 
 def _check_name(case: Case, resolved: Resolved, name: Name, asker: str) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import duckdb
 
-from gtfsbench.grounding.checks.case import DATED, DERIVED, OF_RUNS, Case
+from gtfsbench.grounding.checks.case import DATED, DERIVED, OF_RUNS, OF_TRIPS, Case
 from gtfsbench.grounding.findings import Finding
 from gtfsbench.grounding.index import literal
 from gtfsbench.grounding.question.times import DAY
@@ -14,9 +14,8 @@ from gtfsbench.grounding.question.times import DAY
 _DIRECT = re.compile(
     r"(?i)\b(?:direct\w*|straight|through|one[- ]seat|(?:no|without)[- ](?:an? |any )?(?:chang|transfer)\w*)"
 )
-_OF_TRIPS = {"trips", "stop_times", "calls"}
 # These have a row for each repeat of a run. The macros for riders leave repeats out.
-_WITH_REPEATS = {"runs", "departures", *_OF_TRIPS}
+_WITH_REPEATS = {"runs", "departures", *OF_TRIPS}
 _TOTALS_OF_REPEATS = {"blocks", "peak_vehicles", "route_summary"}
 _COUNTING = {"count", "count_if", "sum", "lag", "lead", "len", "size", "value_counts", "diff"}
 _MOST_ROWS = 1000
@@ -27,7 +26,7 @@ def explain_emptiness(case: Case) -> Finding | None:
     """Say "no service" only where nothing would serve: no run of the day or the night before, and no transfer."""
     if not case.days or case.bounds or not case.relations & {*DATED, "calendar", "calendar_dates"}:
         return None
-    if any(pick.filter.optional for pick in case.picks) or not case.relations & {*DATED, *_OF_TRIPS}:
+    if any(pick.filter.optional for pick in case.picks) or not case.relations & {*DATED, *OF_TRIPS}:
         return None
     when = " or ".join(map(str, case.days))
     if not _runs(case, []):
@@ -98,9 +97,7 @@ def check_oddities(case: Case) -> Iterator[Finding]:
         yield Finding(kind="repeated-runs", message=message)
     if shows_times and relations & {*OF_RUNS, "calls", "stop_times"}:
         yield from _other_zones(case)
-    is_timed = relations & OF_RUNS - {"runs", *_TOTALS_OF_REPEATS} or (
-        relations & _OF_TRIPS - {"trips"} and shows_times
-    )
+    is_timed = relations & OF_RUNS - {"runs", *_TOTALS_OF_REPEATS} or (relations & OF_TRIPS - {"trips"} and shows_times)
     if is_timed and case.index.rows("SELECT 1 FROM derived.timings WHERE is_estimated LIMIT 1"):
         stops = case.picked("stop")
         here = f"stop_id IN ({', '.join(map(literal, stops))})" if stops else "true"
@@ -109,7 +106,7 @@ def check_oddities(case: Case) -> Iterator[Finding]:
             fate = "so they are estimated" if relations & DERIVED else "and stop_times leaves them blank"
             message = f"The feed gives no time for {estimated:,} of the {calls:,} calls concerned, {fate}."
             yield Finding(kind="estimated-times", message=message)
-    if "frequencies" in case.index.tables and relations & {*OF_RUNS, *_OF_TRIPS}:
+    if "frequencies" in case.index.tables and relations & {*OF_RUNS, *OF_TRIPS}:
         yield from _frequencies(case)
 
 

@@ -31,7 +31,7 @@ class _Bound(NamedTuple):
 
 
 def check_times(case: Case, resolved: Resolved) -> Iterator[Finding]:
-    """Times that the program leaves out, turns round or adds, and trips of the night before that it misses."""
+    """Times that the program leaves out, turns round or adds, and trips across midnight that it misses."""
     bounds = list(_bounds(case))
     for times in resolved.times:
         if not _uses_times(case, resolved, times) or _is_another_time(case, times, bounds):
@@ -48,6 +48,9 @@ def check_times(case: Case, resolved: Resolved) -> Iterator[Finding]:
                 "before. Filter on wall_clock, or use departures_at with a window."
             )
             yield Finding(kind="misses-last-night", message=message, subject=times.words)
+        elif _stops_at_today(case, resolved, times):
+            message = "Nothing more was found today, and the program looks no further. next_departures does."
+            yield Finding(kind="misses-next-day", message=message, subject=times.words)
     yield from _unasked_times(resolved, bounds)
 
 
@@ -127,6 +130,13 @@ def _unasked_times(resolved: Resolved, bounds: list[_Bound]) -> Iterator[Finding
             message = f"The program uses the time {clock(seconds)}, which the question does not give."
             yield Finding(kind="unasked-time", message=message, subject=clock(seconds))
             return
+
+
+def _stops_at_today(case: Case, resolved: Resolved, times: Times) -> bool:
+    """Whether "the next bus" is sought on today's service alone, which has none left."""
+    is_open = times.words.lower() == "next" and all(each.span == times.span for each in resolved.dates)
+    is_one_day = len(case.days) == 1 and not case.bounds and case.relations & {"departures", "departures_at"}
+    return bool(is_open and is_one_day and case.is_empty)
 
 
 def _missed_from_last_night(case: Case, times: Times) -> int:

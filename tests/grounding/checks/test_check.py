@@ -45,6 +45,8 @@ def kinds(index, read):
         ("How many runs are left after 2027-12-01?", RUNS + "date > '2027-12-01'"),
         ("How many runs on a typical Saturday?", RUNS + "date = typical_day('saturday')"),
         ("How many runs has the 2?", RUNS + "date = typical_day('weekday') AND route_short_name = '2'"),
+        ("How many ferries run tomorrow?", RUNS + "date = '2026-12-24' AND route_type = 4"),
+        ("How many buses leave Library tomorrow?", AT_LIBRARY),
         ("How many services have monday = 1?", "SELECT count(*) FROM calendar WHERE monday = 1"),
         ("Trips of the 2 towards Airport", "FROM trips WHERE route_id = '2' AND trip_headsign = 'Airport'"),
     ],
@@ -87,12 +89,23 @@ def test_a_right_program_draws_no_warning(kinds, question, sql):
         ("Trips of the 2 in direction 1", "FROM trips WHERE route_id = '2' AND direction_id = 0", "unused-direction"),
         ("Trips of the 2 northbound", "FROM trips WHERE route_id = '2'", "unused-direction"),
         ("Trips of the 2", "FROM trips WHERE route_id = '2' AND direction_id = 0", "unasked-direction"),
+        ("What leaves Library tomorrow?", AT_LIBRARY + " AND headsign = 'Hillcrest'", "unasked-direction"),
+        ("How many ferries run tomorrow?", RUNS + "date = '2026-12-24'", "unused-mode"),
+        ("How many ferries run tomorrow?", RUNS + "date = '2026-12-24' AND mode = 'bus'", "unused-mode"),
+        ("How many people ride from Library tomorrow?", AT_LIBRARY, "beyond-timetable"),
         ("Trips of the 99", "FROM trips WHERE route_id = '2'", "not-in-feed"),
         (None, RUNS + "date BETWEEN '2027-07-01' AND '2028-06-30'", "partly-covered"),
     ],
 )
 def test_a_program_that_differs_from_its_question(kinds, question, sql, found):
     assert kinds(question, sql) == found
+
+
+def test_the_next_bus_may_be_tomorrows(kinds):
+    sql = "SELECT min(departure_time) FROM departures_at('Library', '2026-12-23', from_time := '08:10')"
+    none = Execution(status="ok", rows=[[None]])
+    assert kinds("When is the next bus from Library?", sql, execution=none) == "misses-next-day"
+    assert kinds("When is the next bus from Library today?", sql, execution=none) == ""
 
 
 def test_pandas_is_checked_as_sql_is(kinds):

@@ -69,6 +69,11 @@ def test_a_kind_of_day_is_a_typical_one_even_when_asked_on_a_holiday(read, index
     assert index.calendar.services(day.first) == {"WEEKDAY"}
 
 
+def test_just_after_midnight_tonight_is_the_night_under_way(read):
+    assert days(read("the last bus tonight", now="2026-12-24T00:20")) == "2026-12-23"
+    assert days(read("the next bus tonight", now="2026-12-24T00:20")) == "2026-12-24"
+
+
 def test_a_weekday_in_an_expired_feed_is_a_typical_one(read, index):
     (day,) = read("on Saturday", now="2030-06-01T08:00").dates
     assert (day.first.weekday(), index.calendar.covers(day.first), "outside" in day.remark) == (5, True, True)
