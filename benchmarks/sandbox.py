@@ -82,7 +82,7 @@ def measure(language, backend, count, rounds=10):
         lasting = worker_processes() - others
         mount = FeedMount()
         stack.callback(mount.remove)
-        script = FRESH[language].format(file=f"/feeds/{mount.add(feed)}", program=programs[0].text)
+        script = FRESH[language].format(file=f"/feeds/{mount.add(feed)}/{feed.database.name}", program=programs[0].text)
         for _ in range(rounds):
             for number in range(count // rounds):
                 started = time.perf_counter()
