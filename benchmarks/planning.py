@@ -2,21 +2,23 @@
 
     python benchmarks/planning.py FEED.zip [--pairs 20] [--repeats 3] [--before CHECKOUT]
 
-The sandbox is the local one, whose peak memory the system reports. `--before` names a checkout of an earlier release,
-to compare first loads with. The exit status is 1 if a target is missed.
+The sandbox is the local one, whose peak memory Linux reports. `--before` names a checkout of an earlier release, to
+compare first loads with. The exit status is 1 if a target is missed.
 """
 
 import argparse
 import operator
 import os
 import random
-import resource
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+
+import psutil
 
 import gtfsbench
 
@@ -50,6 +52,12 @@ def time_journeys(feed, day, pairs):
         sys.exit("Most pairs of stops have no journey, so the times mean nothing.")
     show(f"a journey ({len(transfers)} found, with up to {max(transfers)} transfers)", seconds)
     return seconds
+
+
+def sandbox_gigabytes():
+    """Return the peak memory of each of the sandbox's processes, summed. They must still be running."""
+    reports = (Path(f"/proc/{child.pid}/status").read_text() for child in psutil.Process().children(recursive=True))
+    return sum(int(peak) for text in reports for peak in re.findall(r"VmHWM:\s*(\d+)", text)) * 1024 / 1e9
 
 
 def time_peer(source, day, summary, repeats):
@@ -91,9 +99,7 @@ def main():
         seconds, summaries = zip(*(timed(feed.sql, f"FROM route_summary('{day}')") for _ in repeats), strict=True)
         ours = show(f"route_summary of {len(summaries[0]):,} routes", seconds)
         journeys = time_journeys(feed, day, options.pairs)
-    gigabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (
-        1e9 if sys.platform == "darwin" else 1e9 / 1024
-    )
+        gigabytes = sandbox_gigabytes()
     of_trips, of_routes = time_peer(options.feed, day, summaries[0], repeats)
     targets = [
         ("route_summary, times as fast as gtfs-kit", (of_trips + of_routes) / ours, ">=", 5),
