@@ -74,6 +74,13 @@ def test_lines_are_coloured_by_a_chosen_column(show):
     assert colours(page, "path.leaflet-interactive", "stroke") == [ferry, *[bus] * 6]
 
 
+def test_the_result_lies_in_the_middle_of_the_map(show):
+    page = show("SELECT '301' AS stop_id, 5 AS riders")
+    boxes = (page.locator(selector).bounding_box() for selector in ("#map", "path.leaflet-interactive"))
+    whole, stop = (box["y"] + box["height"] / 2 for box in boxes)
+    assert stop == pytest.approx(whole, abs=2)
+
+
 def test_text_stays_text(show):
     quoted = MARKUP.replace('"', '""')
     page = show(f"""SELECT '{MARKUP}' AS name, name AS "{quoted}", 53.6 AS lat, -5.3 AS lon""", MARKUP, MARKUP)

@@ -1,6 +1,9 @@
 // Draws the result over the feed's network. Leaflet reads a string as HTML, so all text goes in as elements.
 const data = JSON.parse(document.getElementById("data").textContent);
 const many = data.features.length > 2000;
+// The legend leaves the page's flow first, or Leaflet would measure the map too small.
+const legend = document.getElementById("legend");
+legend?.remove();
 const map = L.map("map", { preferCanvas: many, zoomSnap: 0.25, maxZoom: 19 });
 
 function element(tag, text) {
@@ -56,7 +59,6 @@ const streets = L.tileLayer(`${data.tileHost}/{z}/{x}/{y}.png`, {
 L.control.layers({}, { "Whole network": network, "Base map (online)": streets }, { collapsed: false }).addTo(map);
 L.control.scale().addTo(map);
 
-const legend = document.getElementById("legend");
 if (legend) {
   L.DomEvent.disableScrollPropagation(legend);
   Object.assign(L.control({ position: "bottomright" }), { onAdd: () => legend }).addTo(map);
