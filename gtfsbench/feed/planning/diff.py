@@ -27,7 +27,7 @@ _DEFINITIONS = {
     "day_type": "A date with the commonest pattern of service for its kind of day. A single weekday is listed only "
     "where it changed in another way than the typical weekday did.",
     "route": "Routes are matched by their names, or failing that by their stops, so ids may have been renumbered.",
-    "runs": "One-way vehicle journeys. Each departure of a frequency is one.",
+    "runs": "One-way vehicle journeys. Each departure of a frequency is one, and so is a run that a feed repeats.",
     "same_runs": "Runs that keep their times at every stop.",
     "service_hours": "First departure to last arrival, summed over the runs. Layovers and empty running are left out.",
     "moved_m": f"Metres in a straight line. A shift of up to {MOVED_METRES} m is taken for a correction, and left out.",

@@ -21,7 +21,8 @@ _PERIODS = {
     "evening": ("19:00", "24:00"),
 }
 _OVERVIEW = (
-    "day_type date routes runs first_departure last_arrival service_hours service_km peak_vehicles frequent_stops"
+    "day_type date routes runs repeats first_departure last_arrival service_hours service_km peak_vehicles "
+    "frequent_stops"
 )
 _DEFINITIONS = {
     "typical day": "A date with the commonest pattern of service for its kind of day, so no holiday timetable.",
@@ -128,7 +129,7 @@ def _overview(kind: str, day: date, routes: Table, stops: Table, peaks: list[dic
         "routes": len(routes.rows),
         "first_departure": min(known("first_departure"), default=None),
         "last_arrival": max(known("last_arrival"), key=lambda clock: (len(clock), clock), default=None),
-        **{name: total(name) for name in ("runs", "service_hours", "service_km")},
+        **{name: total(name) for name in ("runs", "repeats", "service_hours", "service_km")},
         "peak_vehicles": next((row["vehicles"] for row in peaks if row["day_type"] == kind), None),
         "frequent_stops": sum(stop["longest_wait_minutes"] <= _FREQUENT_MINUTES for stop in stops.records()),
     }

@@ -27,6 +27,7 @@ def test_typical_days_totals_and_periods(tmp_path):
         "day_type": "weekday",
         "routes": 1,
         "runs": 12 + 40 + 1,
+        "repeats": 0,
         "first_departure": "07:00:00",
         "last_arrival": "25:00:00",
         "service_hours": 52 / 2 + 1.5,
