@@ -25,19 +25,20 @@ WITH _lines AS MATERIALIZED (
     SELECT
         shape_id, box, min(least(lat, next_lat)) - 0.003 AS south, max(greatest(lat, next_lat)) + 0.003 AS north,
         0.003 / cos(radians(max(abs(lat)))) AS margin,
-        min(least(lon, next_lon)) - margin AS west, max(greatest(lon, next_lon)) + margin AS east
+        min(least(lon, next_lon)) - margin AS west, max(greatest(lon, next_lon)) + margin AS east,
+        sum(sum(metres)) OVER (PARTITION BY shape_id) AS length
     FROM _lines GROUP BY shape_id, box
 ), _nearby AS MATERIALIZED (
-    SELECT s.*, b.box, cos(radians(stop_lat)) AS narrowing
+    SELECT s.*, b.box, b.length, cos(radians(stop_lat)) AS narrowing
     FROM (SELECT DISTINCT shape_id, stop_id, stop_lat, stop_lon FROM query_table(stops)) s JOIN _boxes b USING (shape_id)
     WHERE stop_lat BETWEEN south AND north AND stop_lon BETWEEN west AND east
 ), _projected AS (
     SELECT
-        shape_id, stop_id, line, metres_before + share * metres AS along,
+        shape_id, stop_id, line, length, metres_before + share * metres AS along,
         111195 * sqrt((x - share * dx) ** 2 + (y - share * dy) ** 2) AS gap
     FROM (
         SELECT
-            shape_id, stop_id, line, metres_before, metres,
+            shape_id, stop_id, line, length, metres_before, metres,
             (stop_lon - lon) * narrowing AS x, stop_lat - lat AS y,
             (next_lon - lon) * narrowing AS dx, next_lat - lat AS dy,
             greatest(0, least(1, (x * dx + y * dy) / (dx * dx + dy * dy))) AS share
@@ -50,7 +51,10 @@ WITH _lines AS MATERIALIZED (
     QUALIFY (lag(line) OVER lines = line - 1 AND lag(gap) OVER lines < gap - 0.01) IS NOT TRUE
         AND (lead(line) OVER lines = line + 1 AND lead(gap) OVER lines < gap - 0.01) IS NOT TRUE
 )
-SELECT shape_id, stop_id, along, min(gap) AS gap FROM _closest GROUP BY shape_id, stop_id, along
+SELECT
+    shape_id, stop_id, along, min(length) - along AS remaining, min(gap) AS gap,
+    min(gap) <= min(min(gap)) OVER (PARTITION BY shape_id, stop_id) + 50 AS is_among_closest
+FROM _closest GROUP BY shape_id, stop_id, along
 QUALIFY row_number() OVER (PARTITION BY shape_id, stop_id ORDER BY min(gap), along) <= 12;
 
 -- What speaks against going `metres` along a shape to the next stop, in the same terms as a stop's gap from the shape.
@@ -60,12 +64,18 @@ CREATE MACRO derived.step_cost(metres) AS if(metres >= 0, metres / 50, 30 - metr
 -- the Viterbi algorithm finds the passes that lie closest to the stops and go forwards. `calls` is as in path_calls.
 CREATE MACRO derived.along_shapes(calls) AS TABLE
 WITH _choices AS (
-    SELECT path, position, any_value(call_count) AS call_count, list({cost: gap, way: [along]}) AS passes
+    -- A shape that starts at the first stop or ends at the last does so for this trip, even if it passes them again.
+    SELECT path, position, any_value(call_count) AS call_count, list({
+        cost: gap - if(
+            is_among_closest AND (position = 1 AND along < 200 OR position = call_count AND remaining < 200), 1000, 0
+        ),
+        way: [along]
+    }) AS passes
     FROM query_table(calls) JOIN derived.shape_passes(calls) USING (shape_id, stop_id) GROUP BY path, position
 ), _ways AS (
     SELECT path, list(position ORDER BY position) AS positions, if(
         -- A trip that calls only at the two ends of a loop goes all the way round.
-        any_value(call_count) = 2 AND count(*) = 2 AND count(DISTINCT list_sort(passes)) = 1,
+        any_value(call_count) = 2 AND count(*) = 2 AND count(DISTINCT list_sort([p.way FOR p IN passes])) = 1,
         [list_min([p.way[1] FOR p IN any_value(passes)]), list_max([p.way[1] FOR p IN any_value(passes)])],
         list_min(list_reduce(list(passes ORDER BY position), lambda so_far, next_passes: [
             list_min([
@@ -76,8 +86,6 @@ WITH _choices AS (
     ) AS way
     FROM _choices GROUP BY path HAVING 2 * count(*) > any_value(call_count)
 ), _steps AS (
-    -- A step to or from a stop off the shape is a straight line. So is a long step backwards, which crosses the point
-    -- where a loop's shape starts.
     SELECT
         c.path, c.position, c.straight_step, w.along - lag(w.along) OVER calls_in_order AS step
     FROM query_table(calls) c
@@ -85,10 +93,12 @@ WITH _choices AS (
     WHERE c.path IN (SELECT path FROM _ways) AND c.stop_lat IS NOT NULL
     WINDOW calls_in_order AS (PARTITION BY c.path ORDER BY c.position)
 )
-SELECT path, position, sum(coalesce(if(step >= -3 * straight_step - 300, abs(step), NULL), straight_step, 0)) OVER (
+-- A step to or from a stop off the shape is a straight line. So is a long step against the way of most others, which
+-- crosses the point where a loop's shape starts.
+SELECT path, position, sum(coalesce(if(onward >= -3 * straight_step - 300, abs(step), NULL), straight_step, 0)) OVER (
     PARTITION BY path ORDER BY position
 ) AS metres
-FROM _steps;
+FROM (SELECT *, if(sum(sign(step)) OVER (PARTITION BY path) < -1, -step, step) AS onward FROM _steps);
 
 -- Each call of the paths of the trips in the relation named `trips`, with its distance from the path's start.
 -- `is_corrected` says that the path's shape_dist_traveled or shape could not be taken as it is.

@@ -15,6 +15,8 @@ TRIPS = {
     "middle": ("2 09:00, 3 09:05", "long"),
     "back": ("1 09:00, 2 09:05, 3 09:10, 2 09:15, 1 09:20", "short"),
     "round": ("1 09:00, 2 09:05, 3 09:10, 2 09:15, 1 09:21", "there and back"),
+    "overshoots": ("1 09:00, 2 09:12", "past and back"),
+    "turns first": ("2 09:00, 1 09:13", "away and past"),
     "astray": ("1 09:00, 3 09:11", "elsewhere"),
     "km": ("1 10:00 0, 2 10:05 1.112, 3 10:10 2.224", ""),
     "offset": ("1 11:00 5, 2 11:05 6.112, 3 11:10 7.224", ""),
@@ -35,6 +37,7 @@ def line(tmp_path_factory):
             stop, time, distance = [*call.split(), "", ""][:3]
             calls.append(f"{trip},{time and f'{time}:00'},{time and f'{time}:00'},{stop},{sequence},{distance}")
     shapes = {"long": range(11), "short": range(3), "there and back": (0, 1, 2, 1, 0), "elsewhere": (50, 60)}
+    shapes |= {"past and back": (0, 3, 1), "away and past": (1, 3, 0)}
     points = [f"{name},{60 + n / 100},10,{at}" for name, way in shapes.items() for at, n in enumerate(way)]
     return small_feed(
         tmp_path_factory.mktemp("line"),
@@ -52,6 +55,8 @@ def test_a_trip_is_measured_from_its_first_stop_to_its_last(line):
         "middle": [1, "shape"],
         "back": [4, "shape"],
         "round": [4, "shape"],
+        "overshoots": [5, "shape"],
+        "turns first": [5, "shape"],
         "astray": [2, "straight lines"],
         "km": [2, "shape_dist_traveled"],
         "offset": [2, "shape_dist_traveled"],
@@ -65,6 +70,24 @@ def test_a_trip_is_measured_from_its_first_stop_to_its_last(line):
     assert column(line, "SELECT round(speed_kmh, 1) FROM trip_lengths WHERE trip_id = 'part'") == [26.7]
 
 
+def test_one_shape_serves_a_loop_either_way_round_and_from_any_stop(tmp_path):
+    corners = [(60, 10), (60.01, 10), (60.02, 10), (60.02, 10.02), (60.01, 10.02), (60, 10.02)]
+    ways = {"along": "0123450", "against": "0543210", "midway": "2345012", "nonstop": "00"}
+    feed = small_feed(
+        tmp_path,
+        stops="|".join(["stop_id,stop_lat,stop_lon", *(f"{at},{lat},{lon}" for at, (lat, lon) in enumerate(corners))]),
+        shapes="shape_id,shape_pt_lat,shape_pt_lon,shape_pt_sequence|"
+        + "|".join(f"o,{lat},{lon},{at}" for at, (lat, lon) in enumerate([*corners, corners[0]])),
+        trips="|".join(["route_id,service_id,trip_id,shape_id", *(f"r,s,{trip},o" for trip in ways)]),
+        stop_times=timetable(
+            **{trip: ", ".join(f"{stop} 1{at}:00" for at, stop in enumerate(way)) for trip, way in ways.items()}
+        ),
+    )
+    assert dict(rows(feed, f"SELECT trip_id, round(distance_km / {STEP}, 1) FROM trip_lengths")) == dict.fromkeys(
+        ways, 6
+    )
+
+
 def test_blank_times_beside_a_stop_at_0_0_are_evenly_spaced(line):
     query = "SELECT arrival_time FROM calls WHERE trip_id = 'from nowhere' AND is_estimated ORDER BY stop_sequence"
     assert column(line, query) == ["09:10:00", "09:20:00"]
@@ -72,7 +95,7 @@ def test_blank_times_beside_a_stop_at_0_0_are_evenly_spaced(line):
 
 def test_a_trip_that_runs_backwards_takes_nothing_from_service_hours(line):
     query = f"SELECT sum(end_seconds - start_seconds) / 60 FROM runs WHERE date = '{MONDAY}'"
-    assert column(line, query) == [5 + 5 + 20 + 21 + 11 + 10 + 10 + 15 + 10 + 10 + 20 + 30]
+    assert column(line, query) == [5 + 5 + 20 + 21 + 12 + 13 + 11 + 10 + 10 + 15 + 10 + 10 + 20 + 30]
 
 
 def test_each_defect_has_a_notice_that_knows_its_trips(line):
