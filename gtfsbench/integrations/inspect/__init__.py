@@ -1,0 +1,1 @@
+"""Our sets as tasks of Inspect, which finds them through the entry point `inspect_ai`."""
