@@ -12,7 +12,7 @@ from needs import ROOT
 from pexpect.popen_spawn import PopenSpawn
 from sandboxes import need_docker
 from scripted import Response, ScriptedServer
-from talking import odd_feed
+from talking import Talk, odd_feed
 
 from gtfsbench.cli.repl.loop import converse
 from gtfsbench.execute.container import MOUNT_LABEL
@@ -22,6 +22,7 @@ from gtfsbench.modes.ps.catalogue import open_recipe
 from gtfsbench.modes.ps.mode import first_request
 from gtfsbench.modes.ps.recipe import RecipeOptions
 
+DOCS = (ROOT / "docs" / "repl.md").read_text(encoding="utf-8")
 ENDLESS = "SELECT sum(hash(range)) FROM range(1000000000000)"
 
 
@@ -59,11 +60,15 @@ class Terminal:
         return self.until_prompt()
 
 
+def pipe(monkeypatch, lines):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO("\n".join(lines).encode()))))
+
+
 @pytest.fixture
 def repl(talk, monkeypatch, capsys):
     def run(*lines):
         """Pipe lines to the REPL in this process. Give its output, and the questions that reached the model."""
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO("\n".join(lines).encode()))))
+        pipe(monkeypatch, lines)
         talk.model.text, talk.model.requests = "Cannot answer: scripted.", []
         assert converse(talk, None) == 0
         return capsys.readouterr().out, [each.messages[-1].content.splitlines()[0] for each in talk.model.requests]
@@ -97,9 +102,25 @@ def test_a_routes_timetable_has_a_row_for_each_stop(repl):
     assert re.search(r"(?m)^Gull Island( +\d\d:\d\d\w?){2}", output)
 
 
+def test_the_transcript_of_the_docs(talk, monkeypatch, capsys):
+    (transcript,) = re.findall(r"(?ms)^```console\n.*?^(gtfs> .*?)^```", DOCS)
+    replies = iter(re.findall(r"(?m)^gtfs> [^/].*\n(?:Asking: .*\n)?(.*)", transcript))
+    own = Talk(talk.feed, talk.sandbox, now="2026-12-21T09:00")
+
+    def understand(*arguments):
+        own.model.text = next(replies)
+        return Talk.understand(own, *arguments)
+
+    own.understand = understand
+    pipe(monkeypatch, re.findall(r"(?m)^gtfs> (.*)", transcript))
+    assert converse(own, None) == 0
+    output = re.sub(r"(?m)^.* tokens, .*\n", "", capsys.readouterr().out)
+    assert output[output.index("gtfs> ") :] == transcript
+
+
 def test_the_planners_questions_of_the_docs(repl, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (script,) = re.findall(r"(?ms)^```text\n(.*?)^```", (ROOT / "docs" / "repl.md").read_text(encoding="utf-8"))
+    (script,) = re.findall(r"(?ms)^```text\n(.*?)^```", DOCS)
     repl(*script.splitlines())
     assert {file.name for file in tmp_path.iterdir()} == {"headways.png", "airport.xlsx", "checks.jsonl", "map.png"}
 

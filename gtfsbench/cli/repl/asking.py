@@ -12,6 +12,7 @@ from gtfsbench.terminal import console
 
 
 def ask(session: Session, question: str) -> None:
+    """Put a question to the model, and show the answer."""
     session.last = None  # or a question that fails would leave an older result for /save
     understood = session.talk.understand(question, session.choose)
     if understood.resolved.text != question:
@@ -24,14 +25,17 @@ def ask(session: Session, question: str) -> None:
 
 
 def sql(session: Session, text: str) -> None:
+    """Run a query, from the line or from the editor."""
     _run(session, "sql", text)
 
 
 def python(session: Session, text: str) -> None:
+    """Run Python, from the line or from the editor."""
     _run(session, "python", text)
 
 
 def edit(session: Session, text: str) -> None:
+    """Change the last program, and run it again."""
     last = session.last
     if last is None or last.program is None:
         raise InputError("There is no program to edit yet.")
@@ -43,6 +47,7 @@ def edit(session: Session, text: str) -> None:
 
 
 def date(session: Session, words: str) -> None:
+    """Show, fix or clear the service date."""
     talk = session.talk
     if words:
         talk.fix_date(None if words.lower() in ("off", "none") else words)
@@ -50,18 +55,21 @@ def date(session: Session, words: str) -> None:
 
 
 def model(session: Session, name: str) -> None:
+    """Show or change the model."""
     if name:
         session.talk.use_model(name, find_prices(name, file=session.price_file))
     say(f"The model is {session.talk.model}. It loads when a question needs it.")
 
 
 def recipe(session: Session, name: str) -> None:
+    """Show or change the recipe."""
     if name:
         session.talk.use_recipe(name)
     say(f"The recipe is {session.talk.recipe}.")
 
 
 def reset(session: Session, _: str) -> None:
+    """Start the conversation afresh."""
     session.talk.reset()
     session.last = None
     say("Earlier questions, Python's names and the fixed date are forgotten.")

@@ -33,6 +33,7 @@ def greet(talk: Conversation) -> None:
 
 
 def tables(session: Session, _: str) -> None:
+    """List the feed's tables, and the views and macros."""
     for name, rows in session.talk.index.rows("SELECT name, rows FROM meta.files ORDER BY name"):
         say(f"{name:<24}{rows:>12,} rows")
     say(f"Views: {', '.join(view.name for view in VIEWS)}")
@@ -41,6 +42,7 @@ def tables(session: Session, _: str) -> None:
 
 
 def schema(session: Session, name: str) -> None:
+    """Describe one table, view or macro, or list the columns of all."""
     index, name = session.talk.index, name.removesuffix(".txt").lower()
     entries = {entry.name: entry for entry in (*VIEWS, *MACROS)}
     files = dict(index.rows("SELECT name, columns FROM meta.files"))
@@ -68,6 +70,7 @@ def schema(session: Session, name: str) -> None:
 
 
 def find(session: Session, words: str) -> None:
+    """List the stops and routes whose names are like these words."""
     if not words:
         raise InputError("Say what to look for: /find central")
     index = session.talk.index
@@ -81,6 +84,7 @@ def find(session: Session, words: str) -> None:
 
 
 def timetable(session: Session, words: str) -> None:
+    """Show the timetable of a stop or a route, on a date that the words may give."""
     talk = session.talk
     session.last = None
     resolved = resolve(talk.index, Query(words, now=talk.now, date=talk.date))

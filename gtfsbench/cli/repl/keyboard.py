@@ -20,6 +20,8 @@ from gtfsbench.locations import cache_dir
 
 
 class Keyboard:
+    """The `Lines` of a terminal."""
+
     interactive = True
 
     def __init__(self, index: FeedIndex, commands: Collection[str]) -> None:

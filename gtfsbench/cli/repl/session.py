@@ -25,14 +25,17 @@ class Session:
     failed: bool = False
 
     def choose(self, candidates: Sequence[Match]) -> Sequence[Match]:
+        """Ask the user which of several namesakes are meant."""
         return ask_back(self.lines, candidates)
 
     def show(self, answer: Answer, *, title: str = "", program: bool = False) -> None:
+        """Print an answer, and make it the last one."""
         self.last, self.title = answer, title or answer.question or ""
         self.failed |= answer.status != "ok" and answer.status not in (*ABSENCES, "declined")
         show_answer(answer, program=program)
 
     def result(self) -> Answer:
+        """The last answer, for a command that needs its rows."""
         if self.last is None or self.last.status != "ok" or not self.last.columns:
             raise InputError("There is no result to work on. Ask a question, or run /sql or /py.")
         return self.last

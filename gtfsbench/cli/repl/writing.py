@@ -20,6 +20,7 @@ _QUESTION_FILES = (".jsonl", ".csv", ".xlsx")
 
 
 def save(session: Session, name: str) -> None:
+    """Write all rows of the last result to a file."""
     result = session.result()
     path = Path(name.strip("'\"")).expanduser() if name else _free("result", ".csv")
     check_format(path)
@@ -30,6 +31,7 @@ def save(session: Session, name: str) -> None:
 
 
 def plot(session: Session, text: str) -> None:
+    """Draw a chart of the last result."""
     from gtfsbench.ask.output.chart import draw_chart
 
     path, columns = file_among(text, _PICTURES)
@@ -40,6 +42,7 @@ def plot(session: Session, text: str) -> None:
 
 
 def map_(session: Session, text: str) -> None:
+    """Draw a map of the last result, or of a named route or stop."""
     from gtfsbench.ask.output.map import draw_map
 
     talk = session.talk
@@ -58,6 +61,7 @@ def map_(session: Session, text: str) -> None:
 
 
 def keep(session: Session, text: str) -> None:
+    """Add the last answer to a question file."""
     result = session.result()
     path, question = file_among(text, _QUESTION_FILES)
     if not question and (result.question is None or result.follows_up):

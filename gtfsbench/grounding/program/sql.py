@@ -16,11 +16,7 @@ from gtfsbench.grounding.program.reading import MIRRORED, Constant, Filter, Oper
 # sqlglot logs a line for each statement that it does not know. The sandbox has the last word on those.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
-_PARAMETERS = {
-    macro.name: [parameter.split()[0] for parameter in macro.parameters.split(", ")]
-    for macro in MACROS
-    if macro.parameters
-}
+_PARAMETERS = {macro.name: [argument.name for argument in macro.arguments or ()] for macro in MACROS}
 _COMPARISONS: dict[type, Operator] = {
     **dict.fromkeys((exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ), "="),
     exp.LT: "<",
