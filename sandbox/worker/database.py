@@ -27,6 +27,8 @@ def connect(file: Path | None, *, threads: int, megabytes: int) -> duckdb.DuckDB
             "python_enable_replacements": False,
         },
     )
+    # DuckDB may evaluate a branch that a query does not take, and would then fail a right query for dividing by zero.
+    connection.execute("SET GLOBAL error_on_division_by_zero = false")
     connection.execute("SET enable_external_access = false; SET lock_configuration = true")
     return connection
 

@@ -60,6 +60,10 @@ def test_python_results(bench, expression, columns, rows):
         ("SELECT 1.50, 0.1::FLOAT, 'nan'::DOUBLE, sum(2::BIGINT), NULL;", [1.5, 0.1, None, 2, None]),
         ("SELECT [1], {'a': 'é'}, 'POINT(1 2)'::GEOMETRY", [[1], {"a": "é"}, "POINT (1 2)"]),
         ("/* é */ -- by mode\nPIVOT (SELECT route_type FROM routes) ON route_type USING count(*);", [1, 5, 1]),
+        (
+            "SELECT sum(coalesce(a, 1 // b) + coalesce(a + 1, 1 // b)), 1 // 0 FROM (VALUES (1, 0), (NULL, 1)) t(a, b)",
+            [5, None],
+        ),
     ],
 )
 def test_sql_results(each_backend, text, row):
