@@ -6,7 +6,6 @@ from gtfsbench.execute.program import Program
 from gtfsbench.execute.sandbox import Sandbox
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.grading.compare import answer_from_rows
-from gtfsbench.sets.generated.ties import tie_breaks
 from gtfsbench.sets.question import Question
 
 _TIMEOUT = 120.0
@@ -19,6 +18,8 @@ def is_computable(question: Question) -> bool:
 
 def recomputed(question: Question, feed: LoadedFeed, sandbox: Sandbox) -> Question | None:
     """The question with the answers that are true of `feed`, or None where it has no clear answer there."""
+    from gtfsbench.sets.generated.ties import tie_breaks  # sqlglot is slow to import, and most runs do without it
+
     if question.reference is None or not is_computable(question):
         return None
     programs = [question.reference, *question.other_references]
