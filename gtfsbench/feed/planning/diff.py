@@ -35,9 +35,14 @@ _DEFINITIONS = {
 
 _STOPS = """
     SELECT stop_id, coalesce(p.stop_name, p.place_name, ''), coalesce(p.folded_stop_name, p.folded_place_name, ''),
-        code, p.stop_lat, p.stop_lon
+        code, p.stop_lat, p.stop_lon, route_names
     FROM derived.places p JOIN (SELECT stop_id, min(stop_code) AS code FROM stops GROUP BY ALL) USING (stop_id)
-    WHERE p.location_type = 0 OR stop_id IN (SELECT stop_id FROM derived.pattern_calls) ORDER BY stop_id"""
+    LEFT JOIN (
+        SELECT stop_id, list(DISTINCT concat_ws(' ', route_short_name, route_long_name)) AS route_names
+        FROM (SELECT DISTINCT route_id, pattern FROM derived.trips) JOIN derived.pattern_calls USING (pattern)
+        LEFT JOIN derived.routes USING (route_id) GROUP BY stop_id
+    ) USING (stop_id)
+    WHERE p.location_type = 0 OR route_names IS NOT NULL ORDER BY stop_id"""
 _ROUTES = """
     WITH served AS (
         SELECT route_id, list(DISTINCT stop_id) FILTER (stop_id IN (SELECT stop_id FROM places)) AS stops
@@ -128,7 +133,10 @@ def _date(feed: LoadedFeed, words: str | None) -> date | None:
 def _read(feed: LoadedFeed, day: date | None) -> _Version:
     with feed.connect() as connection:
         dates = {_ONE_DAY: day} if day else typical_dates(connection, (*_KINDS, *_WEEKDAYS))
-        stops = [Stop(*row) for row in connection.sql(_STOPS).fetchall()]
+        stops = [
+            Stop(key, name, folded, code, lat, lon, frozenset(route_names or ()))
+            for key, name, folded, code, lat, lon, route_names in connection.sql(_STOPS).fetchall()
+        ]
         trips = f"trip_id IN (SELECT trip_id FROM runs WHERE date = '{day}')" if day else "true"
         found = connection.sql(_ROUTES.format(trips=trips, join="JOIN" if day else "LEFT JOIN")).fetchall()
         routes = [

@@ -23,6 +23,7 @@ class Stop:
     code: str | None
     lat: float | None
     lon: float | None
+    routes: frozenset[str] = frozenset()  # their names, which tell apart namesakes at one position
 
     @property
     def point(self) -> Point | None:
@@ -76,7 +77,8 @@ def match_stops(old: Sequence[Stop], new: Sequence[Stop]) -> dict[Stop, Stop]:
             numbered and (named or (metres is not None and not far)),
         )
         if any(reasons):
-            candidates.append(((reasons.index(True), round(metres or 0), not numbered), a, b))
+            ties = (round(metres or 0), len(a.routes ^ b.routes), not numbered)
+            candidates.append(((reasons.index(True), *ties), a, b))
     return _best_pairs(candidates)
 
 

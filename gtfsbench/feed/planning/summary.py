@@ -1,6 +1,6 @@
 """A feed's service on its typical days and over all its dates, with the dates and definitions that it rests on."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -84,9 +84,11 @@ def _about(
     feed: LoadedFeed,
     days: dict[str, date],
     whole: dict[str, Any],
-    routes: Iterable[Table],
+    routes: Collection[Table],
 ) -> Table:
     methods = {way for table in routes for route in table.records() for way in (route["measured_by"] or "").split(", ")}
+    unmeasured = sum(route["unmeasured_runs"] for table in routes for route in table.records())
+    gap = f"{unmeasured:,} runs of these days have no length or no duration, so the km or the hours are too low."
     agencies = query(connection, "SELECT DISTINCT 'Agency', agency_name FROM agency ORDER BY ALL")
     version = query(connection, "SELECT 'Version', feed_version FROM feed_info WHERE feed_version IS NOT NULL LIMIT 1")
     span = f"{whole['first_date']} to {whole['last_date']}: {whole['days']:,} days"
@@ -103,7 +105,7 @@ def _about(
                 for kind, day in days.items()
             ),
             ("Kilometres measured by", ", ".join(sorted(methods - {""})) or "nothing: the feed gives no lengths"),
-            *(("Notice", text) for text in feed.notices),
+            *(("Notice", text) for text in (*feed.notices, *[gap] * bool(unmeasured))),
         ],
     )
 

@@ -99,6 +99,14 @@ def test_the_two_sides_of_a_street_are_not_swapped():
     assert match_stops(old, new) == {old[0]: new[1], old[1]: new[0]}
 
 
+def test_namesakes_at_one_position_are_told_apart_by_their_routes():
+    def bays(*routes):
+        return [Stop(str(key), "Elm", "elm", None, 40, -88, frozenset(names)) for key, names in enumerate(routes)]
+
+    old, new = bays("12", "3", ""), bays("", "124", "3")
+    assert match_stops(old, new) == {old[0]: new[1], old[1]: new[2], old[2]: new[0]}
+
+
 def test_one_day_is_compared_with_the_typical_day_of_its_name(old):
     [day] = compare_feeds(old, old, new_day="2024-03-06")["days"].records()
     assert (f"{day['old_date']:%A}", day["old_runs"], day["new_runs"]) == ("Wednesday", 5, 5)

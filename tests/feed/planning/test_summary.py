@@ -48,6 +48,11 @@ def test_typical_days_totals_and_periods(tmp_path):
     assert about["Kilometres measured by"] == "straight lines"
 
 
+def test_totals_that_leave_runs_out_say_so(tmp_path):
+    tables = summarise_feed(small_feed(tmp_path, trips="route_id,service_id,trip_id|r,s,t|r,s,without_calls"))
+    assert any("3 runs of these days have no length" in text for _, text in tables["about"].rows)
+
+
 def test_a_feed_that_never_runs_is_refused(tmp_path):
     with pytest.raises(InputError, match="no trip runs on any date"):
         summarise_feed(small_feed(tmp_path, calendar=f"{WEEK}|s,0,0,0,0,0,0,0,20240101,20241231"))
