@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from gtfsbench.ask.answer import ABSENCES, Answer
 from gtfsbench.ask.conversation import ALL_ROWS, Conversation
@@ -190,5 +190,5 @@ def _as_answer(frame: "pd.DataFrame") -> Answer:
         frame = frame.reset_index(level=levels)
     cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
     rows = to_jsonable_python(cells, fallback=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
-    status = frame.attrs.get("status", "ok") if frame.empty else "ok"
+    status: Any = frame.attrs.get("status", "ok") if frame.empty else "ok"
     return Answer(status=status, message=frame.attrs.get("message"), columns=list(map(str, frame.columns)), rows=rows)

@@ -47,7 +47,7 @@ def _literal(value: object) -> str:
 
     if isinstance(value, np.datetime64):
         value = pd.Timestamp(value)
-    if pd.isna(value) is True:  # type: ignore[call-overload]
+    if pd.isna(value) is True:
         return "NULL"
     match value:
         case bool() | np.bool_():

@@ -43,8 +43,10 @@ def csv_bytes(rows: Table) -> bytes:
     return text.getvalue().encode("utf-8-sig")  # without the mark, Excel misreads UTF-8
 
 
-def workbook_bytes(tables: Mapping[str, Table], *, choices: Choices | None = None) -> bytes:
-    """Return a workbook with a sheet for each table."""
+def workbook_bytes(
+    tables: Mapping[str, Table], *, choices: Choices | None = None, number_formats: Mapping[str, str] | None = None
+) -> bytes:
+    """Return a workbook with a sheet for each table. `number_formats` says, by column name, how Excel shows floats."""
     import openpyxl
 
     stored = {title: [list(map(_stored, row)) for row in table] for title, table in tables.items()}
@@ -55,7 +57,7 @@ def workbook_bytes(tables: Mapping[str, Table], *, choices: Choices | None = Non
             )
     workbook = openpyxl.Workbook(write_only=True)
     for title, rows in stored.items():
-        _fill(workbook.create_sheet(title), rows, choices or {})
+        _fill(workbook.create_sheet(title), rows, choices or {}, number_formats or {})
     content = io.BytesIO()
     workbook.save(content)
     return content.getvalue()
@@ -77,13 +79,19 @@ def _stored(value: object) -> object:
     return text_cell(str(value))
 
 
-def _fill(sheet: Any, rows: list[list[object]], choices: Choices) -> None:
+def _fill(sheet: Any, rows: list[list[object]], choices: Choices, number_formats: Mapping[str, str]) -> None:
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Font
     from openpyxl.utils import get_column_letter
     from openpyxl.worksheet.datavalidation import DataValidation
 
-    def styled(value: object, *, bold: bool) -> object:
+    formats = {at: number_formats.get(str(name)) for at, name in enumerate(rows[0] if rows else ())}
+
+    def styled(value: object, at: int, *, bold: bool) -> object:
+        if isinstance(value, float) and formats.get(at):
+            cell = WriteOnlyCell(sheet, value)
+            cell.number_format = formats[at]
+            return cell
         if not isinstance(value, str):
             return value
         cell = WriteOnlyCell(sheet, value)
@@ -102,7 +110,7 @@ def _fill(sheet: Any, rows: list[list[object]], choices: Choices) -> None:
             menu.add(f"{letter}2:{letter}{max(len(rows), 2)}")
             sheet.data_validations.append(menu)
     for number, row in enumerate(rows):
-        sheet.append([styled(value, bold=number == 0) for value in row])
+        sheet.append([styled(value, at, bold=number == 0) for at, value in enumerate(row)])
 
 
 def _list_formula(workbook: "Workbook", values: Sequence[str]) -> str:

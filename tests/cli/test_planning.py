@@ -33,7 +33,8 @@ def test_the_guides_commands_print_and_save_what_it_says(cli, tmp_path):
     summary = sheets(tmp_path / "service.xlsx")
     assert ("Typical weekday", "Wednesday 2026-01-07") in summary["About"]
     assert "service_hours" in dict(summary["Definitions"])
-    assert summary["Overview"][1][7] == pytest.approx(63 + 1 / 3)  # in full, where the terminal has 63.33
+    hours = openpyxl.load_workbook(tmp_path / "service.xlsx")["Overview"]["H2"]
+    assert (hours.value, hours.number_format) == (pytest.approx(63 + 1 / 3), "#,##0.0")
     changes = sheets(tmp_path / "christmas.xlsx")
     assert [row[:2] for row in changes["Routes"][1:]] == [
         ("not running", "3 Old Town Loop"),

@@ -19,7 +19,7 @@ _WKT = re.compile(r"(?:MULTI)?(?:POINT|LINESTRING|POLYGON) ?\(")
 
 def find_features(index: FeedIndex, answer: Answer) -> list[Feature]:
     """Return a GeoJSON feature for each row, shape or leg of a journey. One with no position has no geometry."""
-    rows = [dict(zip(distinct_names(answer.columns), row, strict=True)) for row in answer.rows]
+    rows: list[Row] = [dict(zip(distinct_names(answer.columns), row, strict=True)) for row in answer.rows]
     columns = answer.columns
     latitude = next((name for name in columns if re.search(r"(?i)(^|_)lat(itude)?$", name)), None)
     longitude = next((name for name in columns if re.search(r"(?i)(^|_)(lon(gitude)?|lng)$", name)), None)
@@ -50,13 +50,13 @@ def find_features(index: FeedIndex, answer: Answer) -> list[Feature]:
 
 def find_paths(index: FeedIndex, key: str, ids: list[Any]) -> dict[str, list[list[list[float]]]]:
     """Return the lines of each shape, trip or route. A trip without a shape goes straight from stop to stop."""
-    query = f"""
-        WITH _shapes AS (
-            SELECT shape_id, list([shape_pt_lon, shape_pt_lat] ORDER BY shape_pt_sequence) AS line FROM shapes
-            WHERE shape_pt_lat + shape_pt_lon NOTNULL
-                AND (shape_id IN (SELECT shape_id FROM derived.trips WHERE {key} IN $1) OR shape_id IN $1)
-            GROUP BY ALL
-        ), _patterns AS (
+    shapes = f"""
+        SELECT shape_id, list([shape_pt_lon, shape_pt_lat] ORDER BY shape_pt_sequence) AS line FROM shapes
+        WHERE shape_pt_lat + shape_pt_lon NOTNULL
+            AND (shape_id IN (SELECT shape_id FROM derived.trips WHERE {key} IN $1) OR shape_id IN $1)
+        GROUP BY ALL HAVING count(*) > 1"""
+    of_trips = f"""
+        WITH _shapes AS ({shapes}), _patterns AS (
             SELECT pattern, list([stop_lon, stop_lat] ORDER BY stop_sequence) AS line
             FROM derived.pattern_calls JOIN places USING (stop_id) WHERE stop_lat + stop_lon NOTNULL GROUP BY ALL
         )
@@ -64,10 +64,8 @@ def find_paths(index: FeedIndex, key: str, ids: list[Any]) -> dict[str, list[lis
         FROM (SELECT DISTINCT {key}, shape_id AS own, pattern FROM derived.trips WHERE {key} IN $1) t
         LEFT JOIN (SELECT shape_id AS own, line FROM _shapes) s USING (own) LEFT JOIN _patterns p USING (pattern)
         WHERE len(path) > 1 GROUP BY ALL ORDER BY ALL"""
-    if key == "shape_id":
-        query = query[: query.index(", _patterns")] + " FROM _shapes WHERE len(line) > 1"
     paths = defaultdict(list)
-    for owner, line in index.rows(query, sorted({str(each) for each in ids})):
+    for owner, line in index.rows(shapes if key == "shape_id" else of_trips, sorted({str(each) for each in ids})):
         paths[owner].append(line)
     return paths
 

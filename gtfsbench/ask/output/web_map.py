@@ -67,7 +67,7 @@ def write_web_map(index: FeedIndex, answer: Answer, path: Path, title: str, colo
 
 
 def _colour_column(features: list[Feature], chosen: str | None) -> str | None:
-    names = list(dict.fromkeys(name for feature in features for name in feature["properties"]))
+    names: list[str] = list(dict.fromkeys(name for feature in features for name in feature["properties"]))
     if chosen:
         check_columns([chosen], names)
         return chosen

@@ -13,6 +13,8 @@ from gtfsbench.formats.spreadsheet import workbook_bytes
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+_UNITS = ("_hours", "_minutes", "_km", "_kmh")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -55,7 +57,8 @@ def check_workbook_name(path: Path) -> None:
 
 
 def write_workbook(tables: Tables, path: Path) -> None:
-    """Write a sheet for each table."""
+    """Write a sheet for each table. Measures are stored in full, and shown with one decimal."""
     check_workbook_name(path)
     sheets = {title(name): [table.columns, *table.rows] for name, table in tables.items()}
-    write_atomically(path, workbook_bytes(sheets))
+    measures = (name for table in tables.values() for name in table.columns if name.endswith(_UNITS))
+    write_atomically(path, workbook_bytes(sheets, number_formats=dict.fromkeys(measures, "#,##0.0")))
