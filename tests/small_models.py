@@ -24,7 +24,7 @@ def hub_model(name=SMALL):
         return need(False, str(error))
 
 
-def tiny_llama(folder, *, dtype="float32", shard="1GB", **settings):
+def tiny_llama(folder, *, kind="llama", dtype="float32", shard="1GB", **settings):
     """A two-layer model whose tokens are single bytes."""
     need_extra("peft", "torch")
     import tokenizers
@@ -43,7 +43,8 @@ def tiny_llama(folder, *, dtype="float32", shard="1GB", **settings):
     sizes = {"hidden_size": 64, "intermediate_size": 128, "num_attention_heads": 4, "num_key_value_heads": 2}
     others = {"num_hidden_layers": 2, "vocab_size": 288, "bos_token_id": 257, "eos_token_id": 258}
     torch.manual_seed(0)
-    model = transformers.LlamaForCausalLM(transformers.LlamaConfig(**sizes | others | settings, initializer_range=0.15))
+    config = transformers.AutoConfig.for_model(kind, **sizes | others | settings, initializer_range=0.15)
+    model = transformers.AutoModelForCausalLM.from_config(config)
     model.to(getattr(torch, dtype)).save_pretrained(folder, max_shard_size=shard)
     return folder
 

@@ -86,8 +86,9 @@ class Conversation:
 
     @property
     def recipe(self) -> str:
-        """The name of the recipe that the next question takes."""
-        return self._chosen_recipe or "assisted"
+        """The name of the recipe that the next question takes. Small embedded models do best with `guided`."""
+        name = self.model if isinstance(self.model, str) else self.model.name
+        return self._chosen_recipe or ("guided" if name.partition(":")[0] == "local" else "assisted")
 
     @property
     def last_question(self) -> Understood | None:

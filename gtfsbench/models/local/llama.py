@@ -104,14 +104,17 @@ class LlamaModel(Model):
             return too_long(len(prompt), self.context())
         if not prompt:
             return Reply(finish="api-error", error="There is no text to continue.")
+        limit = min(request.max_tokens, self.context() - len(prompt))
+        grammar = Grammar(self._vocabulary, request.grammar) if request.grammar else None
+        if grammar and not (request.logprobs or request.stop) and (only := grammar.only_reply(limit)) is not None:
+            return Reply(text=only, logprobs={only: 0.0})  # with no choice to make, the weights need not be loaded
         engine = self._engine = self._engine or Engine(self.path, self.context(), self.fingerprint())
         started = time.perf_counter()
-        limit = min(request.max_tokens, self.context() - len(prompt))
         shared = self._shared(request, prompt)
         logprobs = self._score(engine, request, shared, check) if request.logprobs else {}
         logits = _read(engine, prompt, shared, check)
         pick = sampler(request, prompt)
-        if grammar := Grammar(self._vocabulary, request.grammar) if request.grammar else None:
+        if grammar:
             tokens = _generate_within(grammar, engine, logits, pick, limit)
         else:
             tokens = _generate(engine, prompt, logits, pick, limit)

@@ -36,6 +36,11 @@ class Grammar:
         self._llama.llama_sampler_accept(self._sampler, allowed[place])
         return allowed[place]
 
+    def only_reply(self, limit: int) -> str | None:
+        """The one reply that the grammar allows, if there is no other and it has at most `limit` tokens."""
+        text, ends = self._forced_text(limit * 16)
+        return text if ends and len(self._vocabulary.encode(text)) < limit else None
+
     def forced(self, limit: int) -> list[int]:
         """Move past the text that must come next, and return its tokens: at most `limit`, with the end if that is due.
 

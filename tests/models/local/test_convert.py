@@ -20,6 +20,12 @@ TEXTS = [
     "SELECT count(*)\n\tFROM trips   WHERE  route_id = 'X4';\r\n\n\n    x = [1.5,  22]  ",
     "Müllerstraße, São Paulo, 室蘭駅前, 🚌 ²³ ٣",
 ]
+GRANITE_SCALES = {
+    "attention_multiplier": 0.1,
+    "embedding_multiplier": 12.0,
+    "residual_multiplier": 0.22,
+    "logits_scaling": 2.0,
+}
 LLAMA3_ROPE = {
     "rope_type": "llama3",
     "rope_theta": 5000.0,
@@ -68,6 +74,8 @@ def test_a_real_model_keeps_its_tokens_and_logits():
         {"dtype": "float16", "shard": "50KB"},
         {"dtype": "bfloat16", "tie_word_embeddings": True, "head_dim": 32},
         {"rope_parameters": LLAMA3_ROPE},
+        {"kind": "smollm3", "num_hidden_layers": 4, "pad_token_id": 0},
+        {"kind": "granite", **GRANITE_SCALES},
     ],
 )
 def test_other_layouts_keep_their_logits(tmp_path, settings):

@@ -6,7 +6,7 @@ from needs import need_extra
 from small_models import SMALL, ask, hub_model, request, tiny_llama
 
 from gtfsbench.errors import InputError
-from gtfsbench.models.local import llama
+from gtfsbench.models.local import llama, machine, prefixes
 from gtfsbench.models.local.llama import LlamaModel
 from gtfsbench.models.local.llama_engine import Engine
 
@@ -67,6 +67,45 @@ def test_the_shared_prefix_is_computed_once_and_order_changes_nothing(model, com
     again = ask(model, "Is there a night bus?", SYSTEM, **settings)
     assert sum(computed) < 20 < 80 < again.prompt_tokens
     assert (again.text, again.logprobs) == (first.text, first.logprobs)
+
+
+def test_another_process_takes_the_prefix_from_disk_unless_it_is_damaged(tiny, computed, tmp_path, monkeypatch):
+    monkeypatch.setattr(prefixes, "cache_dir", lambda *names: tmp_path)
+
+    def afresh():
+        asyncio.run(tiny.close())
+        computed.clear()
+        reply = ask(tiny, "Hm?", SYSTEM, shared=1, logprobs=True, choices=("a", "b"), max_tokens=1)
+        return reply.logprobs, sum(computed)
+
+    (first, whole), (second, rest) = afresh(), afresh()
+    assert second == first
+    assert rest < 40 < 300 < whole
+    (state,) = tmp_path.glob("*.state")
+    state.write_bytes(state.read_bytes()[:-8] + b"damaged!")
+    assert afresh() == (first, whole)
+
+
+def test_a_grammar_leaves_the_model_only_its_choices(model):
+    reply = ask(model, "What is the capital of France?", grammar='root ::= "It is " ("Oslo" | "Paris") "."')
+    assert (reply.text, reply.finish) == ("It is Paris.", "stop")
+    assert -0.5 < reply.logprobs[reply.text] <= 0
+
+
+def test_a_grammar_with_one_reply_needs_no_computing(model, computed):
+    reply = ask(model, "What is the capital of France?", grammar='root ::= "count_trips"')
+    assert (reply.text, reply.finish, computed) == ("count_trips", "stop", [])
+    assert ask(model, "Hm?", grammar='root ::= "count_trips"', max_tokens=1).finish == "length"
+
+
+def test_threads_give_way_to_a_busy_process(monkeypatch):
+    monkeypatch.delenv("GTFSBENCH_THREADS", raising=False)
+    monkeypatch.setattr(machine, "threads", lambda: 4)
+    # In three seconds, the processors that were idle or ours: 2.1, then 0.2, then 8.
+    clocks = iter([(-9.0, 0.0), (-8.0, 2.1), (-7.0, 2.3), (-6.0, 10.3)])
+    monkeypatch.setattr(machine.FreeThreads, "_clocks", staticmethod(lambda: next(clocks)))
+    free = machine.FreeThreads()
+    assert [free.count() for _ in range(3)] == [2, 1, 4]
 
 
 def test_guessing_ahead_saves_calls_and_keeps_the_reply(model, computed, monkeypatch):

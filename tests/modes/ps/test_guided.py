@@ -7,6 +7,7 @@ from in_process import cli  # noqa: F401
 from needs import ROOT
 from scripted import ScriptedServer
 
+from gtfsbench.ask.conversation import Conversation
 from gtfsbench.errors import GtfsbenchError
 from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.grounding.query import Query
@@ -53,6 +54,13 @@ def test_counts_and_times_equal_those_in_the_files(recipe):
         ("How late can I leave Hillcrest on Wednesday?", "last_departure", weekday[-1:]),
         ("next one from Hillcrest?", "next_departure", [next(time for time in weekday if time > "08:05")]),
         ("How many buses leave Hillcrest before 9am tomorrow?", "count_trips", [sum(t < "09" for t in weekday)]),
+        ("How many departures are left at Hillcrest today?", "count_trips", [sum(t >= "08:05" for t in weekday)]),
+        (
+            "buses from Hillcrest in the next hour",
+            "list_departure_times",
+            [t for t in weekday if "08:05" <= t < "09:05"],
+        ),
+        ("I'm moving near Hillcrest. When's the last bus from there on Monday?", "last_departure", weekday[-1:]),
         ("How many trips does the 1 make on Saturday?", "count_trips", [saturday]),
         ("How many trips does route 1 make on weekends?", "count_trips", [saturday + sunday]),
         ("how many more trips on the 1 on Saturday than on Sunday", "difference(count_trips)", [saturday - sunday]),
@@ -93,10 +101,31 @@ def test_a_call_answers_as_the_timetable_does(recipe, question, call, expected):
         "How many trips does route 99 make on Monday?",
         "How many trips run on Monday, except on route 1?",
         "How many trips of route 1 run after 2026-06-01?",
+        "How many trips run on Thanksgiving?",
+        "When did the last bus leave Hillcrest?",
     ],
 )
 def test_no_call_is_offered_that_would_ignore_part_of_the_question(recipe, question):
     assert form(recipe, question).options == ["other", "not_in_timetable"]
+
+
+@pytest.mark.parametrize(
+    ("question", "allowed"),
+    [
+        ("how long am i waiting at Hillcrest", ["minutes_until_next"]),
+        ("I'm comparing flats. How many bus lines use Library?", ["count_routes"]),
+        ("When does route 1 finish its last trip on Friday?", ["last_arrival"]),
+        ("Does route 1 have a first class section?", ["first_departure", "other", "not_in_timetable"]),
+        ("How crowded is the last bus from Hillcrest?", ["not_in_timetable"]),
+    ],
+)
+def test_an_embedded_model_may_turn_calls_down_only_where_there_is_doubt(recipe, question, allowed):
+    assert form(recipe, question).allowed == allowed
+
+
+def test_not_minding_a_change_is_no_wish_for_a_direct_trip(recipe):
+    question = "I leave Hillcrest at 9am tomorrow and don't mind changing. What's the earliest I'd reach the Airport?"
+    assert "FROM journeys(" in form(recipe, question).offers["earliest_arrival"].compiled.sql
 
 
 def test_an_assumption_is_a_warning(recipe):
@@ -116,9 +145,9 @@ def test_options_that_it_cannot_honour_are_refused(options):
 
 @pytest.fixture
 def solve(cli, tmp_path):  # noqa: F811
-    def run(choice, *options):
+    def run(choice, *options, question="How many routes stop at Hillcrest?"):
         """The stored result where the model replies `choice` to the form, and with a query to anything else."""
-        file = question_file(tmp_path, {"question": "How many routes stop at Hillcrest?", "answer": 1})
+        file = question_file(tmp_path, {"question": question, "answer": 1})
 
         def reply(body):
             written = "```sql\nSELECT count(DISTINCT route_id) FROM calls WHERE place_name = 'Hillcrest'\n```"
@@ -139,6 +168,11 @@ def test_the_chosen_call_runs_as_sql(solve):
     assert attempt["program"]["text"].startswith("-- The number of routes.\nSELECT")
 
 
+def test_a_word_that_no_call_accounts_for_is_named_in_a_warning(solve):
+    (warning,) = solve("count_routes", question="How many school routes stop at Hillcrest?")["warnings"]
+    assert 'takes no account of "school"' in warning["message"]
+
+
 @pytest.mark.parametrize("choice", ["other", "fare", "DROP TABLE routes"])
 def test_without_a_call_the_model_writes_the_query_and_the_answer_says_so(solve, choice):
     result = solve(choice)
@@ -149,3 +183,8 @@ def test_without_a_call_the_model_writes_the_query_and_the_answer_says_so(solve,
 @pytest.mark.parametrize("arguments", [("not_in_timetable",), ("other", "--without", "fallback")])
 def test_it_may_decline(solve, arguments):
     assert solve(*arguments)["outcome"] == "refused"
+
+
+@pytest.mark.parametrize(("model", "name"), [("local", "guided"), ("local:a/b", "guided"), ("localai", "assisted")])
+def test_it_is_what_an_embedded_model_is_asked_with(model, name):
+    assert Conversation(load_feed(), None, model=model).recipe == name

@@ -56,7 +56,6 @@ _AMOUNTS: dict[str, tuple[str, str, Callable[[re.Match[str]], str]]] = {
         "every DURATION",
         _minutes,
     ),
-    "ahead": (rf"(?<=next ){_AMOUNT}{_MINUTES}", "DURATION", _minutes),
     # "Buses in an hour" is a rate.
     "minutes": (
         rf"\b(?:within|in under|in less than|in(?! an hour)|up to) {_AMOUNT}{_MINUTES}",
@@ -69,11 +68,15 @@ _AMOUNTS: dict[str, tuple[str, str, Callable[[re.Match[str]], str]]] = {
         "beyond LIMIT",
         _limit,
     ),
-    "radius": (rf"\b{_AMOUNT}[ -]?(?P<unit>m|(?:kilo)?met(?:re|er)s?|km|mi|miles?|feet|ft)\b", "DISTANCE", _metres),
+    "radius": (
+        rf"\b(?!am\b){_AMOUNT}[ -]?(?P<unit>m|(?:kilo)?met(?:re|er)s?|km|mi|miles?|feet|ft)\b",
+        "DISTANCE",
+        _metres,
+    ),
     "count": (
         r"(?:(?<=next )|(?<=first )|(?<=top )|(?<=nearest )|(?<=closest )|(?<=which )|(?<=the )(?=\w+ \w+est\b))"
         rf"(?P<number>\d{{1,2}}|{'|'.join(_SMALL[1:])})\b(?= (?:\w+ )?(?:\w+est|most|\w{{3,}}s)\b)"
-        r"(?! ?(?:min|hour|hr|[ap]m|:|(?:at|from|to|leaves|goes|departs|comes)\b))",
+        r"(?! ?(?:min|hour|hr|[ap]m|:|(?:at|from|to|towards|leaves|goes|departs|comes)\b))",
         "NUMBER",
         lambda found: f"{_number(found):g}",
     ),

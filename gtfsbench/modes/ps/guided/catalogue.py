@@ -58,11 +58,28 @@ def _source(fields: dict[str, Any]) -> Source:
 SOURCES = {name: _source(fields) for name, fields in declared("sources").items()}
 CALLS = {name: Call(name=name, **fields) for name, fields in declared("calls").items()}
 WORDS = declared("words")
+_KNOWN = frozenset(WORDS["known"]["words"].split())
+_ENDINGS = ("", "s", "es", "ed", "ing", "ly", "er", "est")
 
 
 def says(pattern: str, text: str) -> bool:
     """Whether the pattern occurs in the text. `@name` in it stands for a pattern of `words.toml`."""
     return _compiled(pattern).search(text) is not None
+
+
+def found_in(pattern: str, text: str) -> list[str]:
+    """Each match of such a pattern."""
+    return [found[0] for found in _compiled(pattern).finditer(text)]
+
+
+def unknown_words(text: str) -> list[str]:
+    """The words that no call accounts for. Placeholders and the names of columns are not among them."""
+
+    def is_known(word: str) -> bool:
+        stems = {word.removesuffix(ending) for ending in _ENDINGS}
+        return any(stem in _KNOWN or f"{stem}e" in _KNOWN for stem in stems)
+
+    return [word for word in dict.fromkeys(re.findall(r"\b[^\W\dA-Z_]{3,}\b", text)) if not is_known(word)]
 
 
 def kinds_asked_for(text: str) -> list[str]:

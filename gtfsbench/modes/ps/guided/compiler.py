@@ -12,7 +12,7 @@ from gtfsbench.grounding.index import literal
 from gtfsbench.grounding.resolved import Dates, Times
 from gtfsbench.modes.ps.guided.catalogue import SOURCES, WORDS, Call, Source, says
 from gtfsbench.modes.ps.guided.conditions import Condition, is_among, joined
-from gtfsbench.modes.ps.guided.slots import Slots
+from gtfsbench.modes.ps.guided.slots import Slots, seconds_of
 
 _PLACEHOLDER = re.compile(r"\{(\w+)(\?)?(?::((?:[^{}]|\{\w+\})*))?\}")
 _COLUMNS = {name: list(table.fields) for name, table in TABLES.items()} | {
@@ -42,9 +42,8 @@ class Filling:
         self._optional: set[str] = set()
         today = slots.now.date()
         if call.from_now and not slots.time and all(day.first == day.last == today for day in slots.days.values()):
-            seconds = slots.now.hour * 3600 + slots.now.minute * 60 + slots.now.second
             days = {"day": Dates("", (0, 0), "relative", today, today)}
-            slots = replace(slots, time=Times("", (0, 0), "now", seconds, None), days=slots.days or days)
+            slots = replace(slots, time=Times("", (0, 0), "now", seconds_of(slots.now), None), days=slots.days or days)
             self._optional = {"time", "day"}
         elif slots.time and slots.time.kind == "at" and call.around and (moment := slots.time.start) is not None:
             slots = replace(

@@ -46,7 +46,7 @@ def _calls(table: str, column: str, slots: Slots) -> Iterator[Call]:
     kind = TABLES[table].fields[column].type if table in TABLES else "id"
     is_amount = kind in ("integer", "float", "currency amount", "latitude", "longitude", "time", "date")
     values = f"SELECT DISTINCT {column} {{rows:{column} IS NOT NULL}} ORDER BY 1"
-    asks_for_values = "" if is_amount else "^(?!.*@how_many)"
+    asks_for_values = "" if is_amount and kind != "date" else "^(?!.*(@how_many|^count))"
     selects = (
         "" if slots.given or table in ("agency", "feed_info") else r"\b(list|all|which|are|different|distinct|unique)\b"
     )

@@ -3,6 +3,7 @@
 import re
 
 from gtfsbench.grounding.resolved import Span
+from gtfsbench.modes.ps.guided.catalogue import found_in, kinds_asked_for
 
 
 class Marks:
@@ -36,3 +37,11 @@ class Marks:
             parts += [self.original[done:start].lower(), words]
             done = end
         return " ".join("".join([*parts, self.original[done:].lower()]).replace("’", "'").split())
+
+
+def without_small_talk(text: str) -> str:
+    """The sentences that ask. Of the others only the placeholders are left, and any words about changing vehicles."""
+    *earlier, last = sentences = re.split(r"(?<=[.?!:]) ", text)
+    asking = [each for each in earlier if each.endswith("?") or kinds_asked_for(each)]
+    kept = (each if each in (*asking, last) else " ".join(found_in("@detail", each)) + "." for each in sentences)
+    return " ".join(kept).lstrip(". ")

@@ -53,8 +53,15 @@ def likely_calls(offers: dict[str, Offer], text: str) -> list[str]:
     """The calls that the question's words suit."""
     kinds = kinds_asked_for(text)
     suited = [each.call for each in offers.values() if each.is_cued and (not kinds or each.answer in ("", *kinds))]
-    beaten = {other for name in suited if name in CALLS for other in CALLS[name].beats}
-    return [name for name in suited if name not in beaten]
+    return unbeaten(suited)
+
+
+def unbeaten(names: list[str]) -> list[str]:
+    """The calls beside which there is no more particular one. A ranking is more so than a list or a single value."""
+    beaten = {other for name in names if name in CALLS for other in CALLS[name].beats}
+    if any(name.startswith("which_") for name in names):
+        beaten |= {name for name, call in CALLS.items() if not call.from_now}
+    return [name for name in names if name not in beaten]
 
 
 def possible_calls(offers: dict[str, Offer], text: str) -> list[str]:
@@ -88,7 +95,7 @@ def _of_measure(slots: Slots, call: Call, qualifiers: set[str]) -> Iterator[Offe
     """The rankings, tables and differences of one measure that the question's words suggest."""
     for name in WORDS["groups"]:
         chosen = _taken_together(slots, name)
-        if name not in slots.conditions or chosen is not slots:
+        if call.name != f"count_{name}s" and (name not in slots.conditions or chosen is not slots):
             grouped = call.model_copy(update={"any_date": True}) if name == "date" else call
             yield from _rankings(chosen, grouped, name, qualifiers)
             yield from _selections(chosen, grouped, name, qualifiers)

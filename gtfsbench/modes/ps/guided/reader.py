@@ -11,7 +11,7 @@ from gtfsbench.modes.ps.guided.amounts import read_amounts
 from gtfsbench.modes.ps.guided.catalogue import WORDS, says
 from gtfsbench.modes.ps.guided.conditions import Condition
 from gtfsbench.modes.ps.guided.marks import Marks
-from gtfsbench.modes.ps.guided.slots import Slots
+from gtfsbench.modes.ps.guided.slots import Slots, seconds_of
 
 # The words around a name that only say what kind of thing it is.
 _KINDS = {"ROUTE": "route|line", "STOP": "stop|station", "ZONE": "(?:fare )?zone"}
@@ -42,7 +42,7 @@ class SlotReader:
         marks = Marks(resolved.text)
         conditions = dict(_codes(marks))
         amounts = dict(read_amounts(marks, resolved))
-        unread = {"date"} if resolved.bad_dates else set()
+        unread = {"date"} if resolved.bad_dates or resolved.unread_dates else set()
         for key, name in self._names(resolved, marks):
             if key in conditions or not name.meanings:
                 unread.add("name")
@@ -50,9 +50,12 @@ class SlotReader:
                 conditions[key] = _condition(name)
         days = _days(resolved, marks)
         time = _window(resolved, marks, unread)
-        text = marks.text()
+        text = re.sub(WORDS["patterns"]["idle_words"], "", marks.text())
+        today = resolved.now.date()
         if time and time.start is not None:
-            time = _as_meant(time, text, amounts)
+            time = _as_meant(time, text)
+        elif not time and says("@still_to_come", text) and [day.first for day in days.values()] == [today]:
+            time = Times("from now onward", (0, 0), "after", seconds_of(resolved.now), None)
         if len(directions := resolved.directions) == 1:
             if directions[0].direction_id is None:
                 unread.add("direction")
@@ -65,7 +68,7 @@ class SlotReader:
             conditions["destination"] = replace(conditions.pop("stop"), table="calls")
         if says("@unread_value", re.sub(WORDS["patterns"]["idle_value"], "", text)):
             unread.add("value")
-        calendar, today = self._index.calendar, resolved.now.date()
+        calendar = self._index.calendar
         return Slots(
             text=text,
             now=resolved.now,
@@ -113,10 +116,19 @@ class SlotReader:
             yield column, Condition(table, column, (value,))
         named = [modes for words, modes in WORDS["modes"].items() if says(rf"\b({words})\b", text)]
         if len(named) == 1 and not {"route", "trip_id"} & conditions.keys():
-            types = tuple(kind for kind in self._types if mode_name(kind) in named[0])
-            # People say "bus" or "train" of whatever runs, so a mode that the feed lacks filters only routes.
-            if 0 < len(types) < len(self._types) or (not types and says(r"(bus|rail|tram|subway|ferry) @routes", text)):
+            present = self._types_at(conditions["stop"]) if "stop" in conditions else self._types
+            types = tuple(kind for kind in present if mode_name(kind) in named[0])
+            # People say "bus" or "train" of whatever runs, so a mode that is not there filters only routes.
+            if 0 < len(types) < len(present) or (not types and says(r"(bus|rail|tram|subway|ferry) @routes", text)):
                 yield "route_type", Condition("routes", "route_type", types or (-1,))
+
+    def _types_at(self, stop: Condition) -> list[int]:
+        """The route types that call at a stop."""
+        if len(self._types) < 2:
+            return self._types
+        routes = "SELECT route_id FROM calls WHERE list_has_any(?, [stop_id, place_id])"
+        query = f"SELECT DISTINCT route_type FROM routes WHERE route_type NOT NULL AND route_id IN ({routes})"
+        return sorted(kind for (kind,) in self._index.rows(query, list(stop.ids)))
 
     def _linked(self, conditions: dict[str, Condition]) -> bool:
         if not {"stop", "other_stop"} <= conditions.keys():
@@ -169,19 +181,19 @@ def _days(resolved: Resolved, marks: Marks) -> dict[str, Dates]:
         dates.append(each)
     days = dict(zip(("day", "other_day", "third_day"), dates, strict=False))
     # The span of "next" or "now" is a date's too, and the model needs those words.
-    present = [time.span for time in resolved.times if time.kind == "now"]
+    present = [time.span for time in resolved.times if time.from_now]
     for key, day in days.items():
         if day.span not in present:
             placeholder = "DAY" if key == "day" else "DAY2"
-            is_bound = re.search(r"(?i)\b(after|before|since|until) $", marks.original[: day.span[0]])
+            is_bound = re.search(
+                r"(?i)\b(after|before|since|until|(later|earlier) than) $", marks.original[: day.span[0]]
+            )
             marks.put(day.span, placeholder if is_bound else f"on {placeholder}", _BEFORE_DAY)
     return days
 
 
-def _as_meant(time: Times, text: str, amounts: dict[str, str]) -> Times:
-    """A moment as the bound that the rest of the question makes of it. "The next 30 minutes" leaves the amounts."""
-    if time.kind == "now" and "ahead" in amounts:
-        return replace(time, kind="between", end=(time.start or 0) + round(float(amounts.pop("ahead")) * 60))
+def _as_meant(time: Times, text: str) -> Times:
+    """A moment as the bound that the rest of the question makes of it."""
     if time.kind == "at" and says("@deadline", text):
         return replace(time, kind="before", start=None, end=time.start, arriving=True)
     if time.kind == "at" and says("@from_then", text):
@@ -192,7 +204,9 @@ def _as_meant(time: Times, text: str, amounts: dict[str, str]) -> Times:
 def _window(resolved: Resolved, marks: Marks, unread: set[str]) -> Times | None:
     """The question's time, or the window between its two."""
     for time in resolved.times:
-        if time.kind != "now":
+        if time.from_now and time.kind == "between":
+            marks.put(time.span, "in the next DURATION")
+        elif time.kind != "now":
             words = {"between": "between TIME and TIME", "before": "by TIME" if time.arriving else "before TIME"}
             marks.put(time.span, words.get(time.kind, f"{time.kind} TIME"), _BEFORE_TIME)
     # "In the morning" only says which 7 o'clock is meant.

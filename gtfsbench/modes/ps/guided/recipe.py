@@ -4,8 +4,8 @@ import asyncio
 import json
 import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from gtfsbench.errors import InputError, Mismatch
 from gtfsbench.execute.program import Language, Program
@@ -16,8 +16,9 @@ from gtfsbench.grounding.resolved import Resolved
 from gtfsbench.models.exchange import Message, Reply, Request
 from gtfsbench.modes.attempt import Attempt, Solution
 from gtfsbench.modes.ps.assisted import AssistedRecipe
-from gtfsbench.modes.ps.guided.catalogue import WORDS, declared, says
-from gtfsbench.modes.ps.guided.offers import Offer, likely_calls, offers_for, possible_calls
+from gtfsbench.modes.ps.guided.catalogue import WORDS, declared, says, unknown_words
+from gtfsbench.modes.ps.guided.marks import without_small_talk
+from gtfsbench.modes.ps.guided.offers import Offer, likely_calls, offers_for, possible_calls, unbeaten
 from gtfsbench.modes.ps.guided.reader import SlotReader
 from gtfsbench.modes.ps.recipe import RecipeOptions, Tools, program_in, reason_for_declining
 from gtfsbench.record import digest
@@ -34,12 +35,21 @@ class Form:
     text: str
     offers: dict[str, Offer]  # the calls to choose from
     is_loose: bool = False  # whether they only give the right kind of answer
+    unknown: Sequence[str] = ()  # the question's words that no call accounts for
     names_absent: bool = False  # whether the question has a word for something that no timetable holds
 
     @property
     def options(self) -> list[str]:
         """The calls, and the ways to choose none."""
-        return [*self.offers, *([] if self.names_absent else [OTHER]), NOT_IN_TIMETABLE]
+        return [*self.offers, OTHER, NOT_IN_TIMETABLE]
+
+    @property
+    def allowed(self) -> list[str]:
+        """The options that the grammar leaves to an embedded model, which often turns down a right call if it may."""
+        if self.names_absent:
+            return [NOT_IN_TIMETABLE]
+        in_doubt = not self.offers or self.is_loose or len(self.unknown) > 1
+        return self.options if in_doubt else list(self.offers)
 
 
 class GuidedRecipe:
@@ -71,7 +81,7 @@ class GuidedRecipe:
         attempt = Attempt(request=request, reply=reply)
         if reply.finish in ("api-error", "too-long", "refused"):
             return Solution(attempts=(attempt,))
-        choice = _choice(reply.text, [*form.offers, OTHER, NOT_IN_TIMETABLE])
+        choice = _choice(reply.text, form.options)
         reason = self._prompts["declined"] if choice == NOT_IN_TIMETABLE else reason_for_declining(reply)
         if reason is not None:
             return Solution(attempts=(attempt.model_copy(update={"declined": reason}),))
@@ -94,11 +104,18 @@ class GuidedRecipe:
     def form(self, resolved: Resolved) -> Form:
         """The question with placeholders for its names, and the calls to choose from."""
         slots = self._reader.read(resolved)
-        offers = {} if resolved.follows_up else offers_for(slots, self.index)
-        names_absent = says(WORDS["absent"]["pattern"], slots.text)
-        likely = likely_calls(offers, slots.text)
-        calls = likely or ([] if names_absent else possible_calls(offers, slots.text))
-        return Form(slots.text, {call: offers[call] for call in calls}, not likely, names_absent)
+        asked = replace(slots, text=without_small_talk(slots.text))
+        names_absent = says(WORDS["absent"]["pattern"], asked.text)
+        if resolved.follows_up or names_absent:
+            return Form(slots.text, {}, names_absent=names_absent)
+        offers = offers_for(slots, self.index)
+        asked_offers = offers if asked.text == slots.text else offers_for(asked, self.index)
+        # Small talk may hide the right call ("I'm comparing flats"), or be all that points to it ("I want the last").
+        whole, narrow = likely_calls(offers, slots.text), likely_calls(asked_offers, asked.text)
+        calls = [call for call in whole if call in narrow] or unbeaten([*narrow, *whole])
+        calls = calls or possible_calls(asked_offers, asked.text)
+        chosen = {call: offers.get(call) or asked_offers[call] for call in calls}
+        return Form(slots.text, chosen, not whole, unknown_words(asked.text))
 
     async def _written(self, resolved: Resolved, query: Query, tools: Tools, first: Attempt) -> Solution:
         """The solution by `assisted`, with a warning that says so."""
@@ -115,12 +132,15 @@ class GuidedRecipe:
     def _doubts(self, form: Form, offer: Offer, reply: Reply) -> Iterator[Finding]:
         yield from offer.compiled.assumptions
         is_unsure = math.exp(reply.logprobs.get(reply.text, 0.0)) < _SURE
-        if is_unsure or form.is_loose or form.names_absent:
+        if form.unknown:
+            words = ", ".join(f'"{word}"' for word in form.unknown)
+            yield Finding(kind="unused-word", message=self._prompts["unused"].format(words=words, means=offer.means))
+        elif is_unsure or form.is_loose:
             yield Finding(kind="unsure-call", message=self._prompts["unsure"].format(means=offer.means))
 
     def _request(self, form: Form, tools: Tools) -> Request:
         messages = (*self._shared, self._asked(form.text, ", ".join(form.options)))
-        grammar = "root ::= " + " | ".join(map(json.dumps, form.options))
+        grammar = "root ::= " + " | ".join(map(json.dumps, form.allowed))
         return tools.request(messages, shared=len(self._shared)).model_copy(update={"grammar": grammar})
 
     def _asked(self, question: str, options: str) -> Message:

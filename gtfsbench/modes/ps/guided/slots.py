@@ -35,3 +35,8 @@ class Slots:
         }
         days = {name if key == kept else key: v for key, v in self.days.items() if key == kept or key not in pair}
         return replace(self, conditions=conditions, days=days)
+
+
+def seconds_of(moment: datetime) -> int:
+    """The seconds since midnight."""
+    return moment.hour * 3600 + moment.minute * 60 + moment.second
