@@ -11,16 +11,14 @@ NEGATION = re.compile(
     r"|\b(?:do|does|is|are|ca|wo|has|have)n['’]?t\b"
 )
 _LABEL = r"""(?:the\s+)?(?:(?:stop|station|place)(?:[ _]?(?:id|name|code))?\s+)?(?:(?:named|called)\s+)?["'“‘`]?\Z"""
-_ROLES: dict[Role, re.Pattern[str]] = {
-    role: re.compile(rf"(?i)(?:{words}){_LABEL}")
-    for role, words in (
-        ("towards", r"\b(?:towards?|(?:head(?:ed|ing)|bound|signed) (?:for|to)|direction of|headsign|destination)\s+"),
-        ("from", r"\b(?:from|leaves?|leaving|departs?|departing|out of|(?:get on|board|start\w*) at|desde|von)\s+"),
-        ("to", r"\b(?:to|into|reach(?:es|ing)?|(?:get off|arriv\w+|to be) (?:at|in)|hasta|nach)\s+|(?:->|→)\s*"),
-        ("via", r"\b(?:via|through)\s+"),
-        ("at", r"\b(?:at|near|by|outside|around|serves?|serving)\s+|@\s*"),
-    )
+_LEADS: dict[Role, str] = {
+    "towards": r"\b(?:towards?|(?:head(?:ed|ing)|bound|signed) (?:for|to)|direction of|headsign|destination)\s+",
+    "from": r"\b(?:from|leaves?|leaving|departs?|departing|out of|(?:get on|board|start\w*) at|desde|von)\s+",
+    "to": r"\b(?:to|into|reach(?:es|ing)?|(?:get off|arriv\w+|to be) (?:at|in)|hasta|nach)\s+|(?:->|→)\s*",
+    "via": r"\b(?:via|through)\s+",
+    "at": r"\b(?:at|near|by|outside|around|serves?|serving)\s+|@\s*",
 }
+_ROLES = {role: re.compile(rf"(?i)(?:{words}){_LABEL}") for role, words in _LEADS.items()}
 _TOWARDS_AFTER = re.compile(r"""(?i)["'”’)]*(?:[- ]bound\b| on the (?:front|sign)\b| direction\b)""")
 _ROUTE_BEFORE = re.compile(r"""(?i)\b(?:route|line)\s+(?:(?:named|called)\s+)?["'“‘]?\Z""")
 _ROUTE_AFTER = re.compile(rf"""(?i)["'”’)]*\s+(?:line|route|service|{VEHICLE})\b""")

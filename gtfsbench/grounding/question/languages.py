@@ -12,26 +12,7 @@ from gtfsbench.grounding.calendar import WEEKDAYS
 from gtfsbench.grounding.question.words import split_words
 from gtfsbench.grounding.resolved import Span
 
-_LANGUAGES = (
-    "es",
-    "fr",
-    "de",
-    "pt",
-    "it",
-    "nl",
-    "sv",
-    "nb",
-    "da",
-    "fi",
-    "pl",
-    "cs",
-    "tr",
-    "ru",
-    "uk",
-    "ja",
-    "zh",
-    "ko",
-)
+_LANGUAGES = "es fr de pt it nl sv nb da fi pl cs tr ru uk ja zh ko".split()  # noqa: SIM905
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _RELATIVE = {"0 day ago": "today", "in 1 day": "tomorrow", "in 2 day": "the day after tomorrow"}
 _ENGLISH = {"the", "how", "what", "whats", "when", "which", "does", "from", "many", "there", "are", "to", "of", "at"}
@@ -59,7 +40,8 @@ def foreign_dates(text: str) -> Iterator[tuple[Span, str]]:
 @cache
 def _vocabulary() -> tuple[dict[str, str], dict[str, str]]:
     """The names of months, and the words for days, each with its English. The longest come first."""
-    months, days = {}, {}
+    months: dict[str, str] = {}
+    days: dict[str, str] = {}
     for language in _LANGUAGES:
         info = importlib.import_module(f"dateparser.data.date_translation_data.{language}").info
         months |= {word.lower(): month for month in _MONTHS for word in info[month] if word.isalpha()}
