@@ -203,8 +203,8 @@ def test_a_terminal(tmp_path):
                 terminal.child.expect_exact(completed)
             assert "currency_type" in terminal.type("")
 
-            assert terminal.type("/sql FROM stop_times").startswith("892 rows")
-            assert len((tmp_path / "paged.txt").read_bytes().splitlines()) == 893
+            assert terminal.type("/sql SELECT trip_id FROM stop_times").startswith("892 rows")
+            assert len((tmp_path / "paged.txt").read_bytes().splitlines()) == 892 + 3  # a header, a rule and a count
             terminal.type("/map T")
             assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
             terminal.type("/save questions.csv")
