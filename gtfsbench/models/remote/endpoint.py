@@ -201,7 +201,7 @@ class EndpointModel(Model):
             for stop in filter(None, request.stop):
                 answer, found, _ = answer.partition(stop)
                 finish = "stop" if found and finish == "length" else finish
-        fields = {"text": response.thinking + answer, "reasoning": reasoning, "finish": finish}
+        fields: dict[str, Any] = {"text": response.thinking + answer, "reasoning": reasoning, "finish": finish}
         fields |= {"served_model": response.model, "date": time.strftime("%Y-%m-%d", time.gmtime())}
         if not request.logprobs or finish == "refused":
             return fields
