@@ -168,9 +168,14 @@ def _padded(text: str, column: _Column) -> str:
 
 
 def _records(names: list[str], columns: list[_Column], width: int) -> str:
+    """Show each row as a list of its fields, and the lists side by side if they fit."""
+    rows = list(zip(*(column.cells for column in columns), strict=True))
+    turned = [_Column(first, others, right=at > 0) for at, (first, *others) in enumerate((names, *rows))]
+    if len(rows) > 1 and "legs" not in names and _span(turned) <= width:
+        return _block(turned)
     margin = max(map(_width, names)) + 2
     records = []
-    for row in zip(*(column.cells for column in columns), strict=True):
+    for row in rows:
         fields = (
             name + " " * (margin - cell_len(name)) + ("\n" + " " * margin).join(_lines(cell, max(width - margin, 20)))
             for name, cell in zip(names, row, strict=True)

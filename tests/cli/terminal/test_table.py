@@ -38,3 +38,9 @@ def test_long_text_is_wrapped_and_none_is_lost():
     text = result_text(["id", "note"], [[str(row), "駅 word " * 12] for row in range(4)])
     assert (text.count("word"), text.count("駅")) == (48, 48)
     assert max(len(line) + line.count("駅") for line in text.splitlines()) <= 40
+
+
+def test_a_few_wide_rows_stand_side_by_side():
+    names = ["day", *(f"a_long_name_{letter}" for letter in "abcdefgh")]
+    lines = result_text(names, [["weekday", *range(8)], ["sunday", *range(10, 18)]]).splitlines()
+    assert [lines[0].split(), lines[-2].split()] == [["day", "weekday", "sunday"], ["a_long_name_h", "7", "17"]]
