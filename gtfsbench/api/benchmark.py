@@ -72,11 +72,10 @@ def run(mode: ModeName, questions: str | Path | QuestionSet | None = None, **opt
 
 
 # `help` and editors list the options.
-run.__signature__ = inspect.signature(
-    run
-).replace(  # type: ignore[attr-defined]
+_signature = inspect.signature(run)
+run.__signature__ = _signature.replace(  # type: ignore[attr-defined]
     parameters=[
-        *list(inspect.signature(run).parameters.values())[:-1],
+        *list(_signature.parameters.values())[:-1],
         *(
             inspect.Parameter(
                 name, inspect.Parameter.KEYWORD_ONLY, default=None if field.is_required() else field.default
