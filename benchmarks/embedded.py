@@ -30,7 +30,6 @@ CHOICES = (
     "On Monday nothing leaves Library before what time?",
     "How many are there from Hillcrest on Saturday?",
 )
-NOW = "2026-03-10 08:00"
 
 
 class Process(NamedTuple):
@@ -71,7 +70,7 @@ def warm(folder: Path, model: str, recipe: str) -> tuple[Process, float]:
     """A run of `CHOICES`, and the median seconds of the model's first reply to each after the first."""
     questions = folder / "choices.jsonl"
     questions.write_text("\n".join(json.dumps({"question": text, "answer": 0}) for text in CHOICES), "utf-8")
-    process, results = run(folder, model, recipe, "--set", questions, "--now", NOW, "--no-cache")
+    process, results = run(folder, model, recipe, "--set", questions, "--no-cache")
     times = [result["attempts"][0]["reply"].get("seconds", 0) for result in results[1:]]
     if not all(times):
         sys.exit("The model had no choice to make for one of CHOICES. Replace that question.")
@@ -90,7 +89,7 @@ def two_asks(folder: Path, model: str) -> tuple[list[Process], bool]:
         path.unlink()
     processes, saved = [], []
     for question in CHOICES[:2]:
-        options = ("--model", f"local:{model}", "--sandbox", "local", "--now", NOW)
+        options = ("--model", f"local:{model}", "--sandbox", "local")
         processes.append(measure(folder, "-m", "gtfsbench", "ask", question, *options))
         saved.append(saved_prefixes(folder))
     print(f"ask: {processes[0].seconds:.1f} s for the first command, {processes[1].seconds:.1f} s for the second")

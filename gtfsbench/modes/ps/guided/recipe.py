@@ -15,8 +15,8 @@ from gtfsbench.grounding.query import Query
 from gtfsbench.grounding.resolved import Resolved
 from gtfsbench.models.exchange import Message, Reply, Request
 from gtfsbench.modes.attempt import Attempt, Solution
-from gtfsbench.modes.ps.assisted import AssistedRecipe
 from gtfsbench.modes.ps.guided.catalogue import WORDS, declared, says, unknown_words
+from gtfsbench.modes.ps.guided.fallback import fallback_recipe
 from gtfsbench.modes.ps.guided.marks import without_small_talk
 from gtfsbench.modes.ps.guided.offers import Offer, likely_calls, offers_for, possible_calls, unbeaten
 from gtfsbench.modes.ps.guided.reader import SlotReader
@@ -64,7 +64,7 @@ class GuidedRecipe:
         if options.language == "python":
             raise InputError("The recipe `guided` writes SQL. Drop --language, or use --recipe assisted.")
         self._falls_back = "fallback" not in options.without
-        self._assisted = AssistedRecipe(RecipeOptions("guided", options.required_feed(), shots=options.shots))
+        self._assisted = fallback_recipe(options.required_feed(), options.shots)
         self.shots, self.index = self._assisted.shots, self._assisted.index
         self._reader = SlotReader(self.index)
         self._prompts = declared("prompt")
