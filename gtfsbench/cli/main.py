@@ -108,7 +108,8 @@ def main() -> None:
     except OSError as error:
         _fail(describe_os_error(error), 1)
     except Exception as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):  # how DuckDB passes on Ctrl-C
+        # DuckDB passes on Ctrl-C in one of these two ways.
+        if isinstance(error.__cause__, KeyboardInterrupt) or str(error) == "Query interrupted":
             sys.exit(130)
         if message := describe_database_error(error):
             _fail(message, 1)

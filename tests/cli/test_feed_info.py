@@ -1,5 +1,9 @@
 import shutil
+import signal
+import subprocess
+import sys
 
+from in_process import cli as cli
 from small_feeds import small_feed, timetable
 
 from gtfsbench.locations import bundled
@@ -45,3 +49,30 @@ def test_text_shows_notices_and_keeps_a_feed_from_driving_the_terminal(cli, tmp_
 
 def test_a_missing_feed_is_one_message(cli):
     assert "There is no feed at 'absent.zip'" in cli("feed", "info", "absent.zip", status=2).stderr
+
+
+ENDLESS_QUERY = """
+import threading
+from gtfsbench.cli.main import main
+from gtfsbench.feed import info
+
+def describe_feed(feed):
+    connection = feed.connect()
+    [(limit,)] = connection.sql("SELECT current_setting('memory_limit')").fetchall()
+    threading.Timer(0.2, print, [limit], {"flush": True}).start()
+    connection.execute("SELECT count(*) FROM range(1_000_000_000_000) t(n) WHERE n % 7 = 3").fetchall()
+
+info.describe_feed = describe_feed
+main()
+"""
+
+
+def test_our_own_queries_have_a_memory_limit_and_stop_at_ctrl_c():
+    command = [sys.executable, "-c", ENDLESS_QUERY, "feed", "info"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline() == "2.3 GiB\n"
+            process.send_signal(signal.SIGINT)
+            assert (process.wait(60), process.stderr.read().strip()) == (130, "")
+        finally:
+            process.kill()
