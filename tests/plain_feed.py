@@ -147,15 +147,15 @@ class PlainFeed:
         straight = _running_total(calls, metres)
         published = None
         if calls[0].units is not None:
-            known = [call for call in calls if call.position]
             unit = 1 if max(call.units for call in calls) > 100 else 1000
-            steps = [unit * (b.units - a.units) for a, b in pairwise(calls)]
-            published = [0]
-            for at, step in enumerate(steps, 1):
-                earlier = [call for call in known if call.stop_sequence < calls[at].stop_sequence]
-                restart = metres(earlier[-1].position, calls[at].position) if earlier and calls[at].position else 0
-                published.append(published[-1] + (step if step >= 0 else restart))
-            if unit == 1000 and min(steps) >= 0:
+            restarts = [(a, b) for a, b in pairwise(calls) if b.units < a.units]
+            if all(a.position and b.position for a, b in restarts):
+                steps = (
+                    metres(a.position, b.position) if b.units < a.units else unit * (b.units - a.units)
+                    for a, b in pairwise(calls)
+                )
+                published = list(accumulate(steps, initial=0))
+            if unit == 1000 and not restarts:
                 return "shape_dist_traveled", published
         has_ends = calls[0].position and calls[-1].position
         if has_ends and trip.shape_id:

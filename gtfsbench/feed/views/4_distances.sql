@@ -111,11 +111,12 @@ WITH _paths AS (
         path, shape_id, call_count, c.stop_id, c.place_id, p.stop_lat, p.stop_lon,
         row_number() OVER along AS position, c.shape_dist_traveled AS published,
         published - lag(published IGNORE NULLS) OVER along AS published_step,
+        published_step < 0 AND p.stop_lat + lag(p.stop_lat) OVER along IS NULL AS is_lost_step,
         lag(p.stop_lat IGNORE NULLS) OVER along AS lat_before, lag(p.stop_lon IGNORE NULLS) OVER along AS lon_before
     FROM derived.timed_calls c JOIN _paths USING (trip_id) LEFT JOIN derived.places p USING (stop_id)
     WINDOW along AS (PARTITION BY path ORDER BY c.stop_sequence, c.departure_seconds, c.stop_id)
 ), _calls AS MATERIALIZED (
-    -- Where shape_dist_traveled starts again, that one step is a straight line.
+    -- Where shape_dist_traveled starts again, that one step is a straight line, or lost if a position is missing.
     SELECT
         *, if(stop_lat IS NULL, NULL, sum(coalesce(straight_step, 0)) OVER so_far) AS straight,
         if(published IS NULL, NULL, sum(greatest(published_step, 0)) OVER so_far) AS units,
@@ -125,7 +126,10 @@ WITH _paths AS (
 ), _totals AS (
     SELECT
         path, max(straight) AS straight, max(restarts) AS restarts, bool_or(published_step < 0) IS TRUE AS does_restart,
-        if(count(units) FILTER (position IN (1, call_count)) = 2, nullif(max(units), 0), NULL) AS units,
+        if(
+            count(units) FILTER (position IN (1, call_count)) = 2 AND count_if(is_lost_step IS TRUE) = 0,
+            nullif(max(units), 0), NULL
+        ) AS units,
         count(straight) FILTER (position IN (1, call_count)) = 2 AS has_both_ends,
         max(units) FILTER (straight IS NOT NULL) - min(units) FILTER (straight IS NOT NULL) AS units_between_positions
     FROM _calls GROUP BY path
@@ -139,7 +143,7 @@ WITH _paths AS (
         SELECT metres_per_unit, unit IN (SELECT value FROM meta.facts WHERE key = 'distance_unit') AS is_feed_unit
         FROM (VALUES ('m', 1), ('km', 1000), ('ft', 0.3048), ('mi', 1609.344)) _(unit, metres_per_unit)
     )
-    WHERE metres >= 0.9 * coalesce(straight, 0) - 50 AND if(
+    WHERE metres IS NOT NULL AND compared >= 0.9 * coalesce(straight, 0) - 50 AND if(
         coalesce(straight, 0) < 100, is_feed_unit, compared <= if(is_feed_unit, 3 * straight + 500, 2 * straight)
     )
     QUALIFY row_number() OVER (PARTITION BY path ORDER BY is_feed_unit DESC, metres) = 1

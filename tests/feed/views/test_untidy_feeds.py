@@ -23,6 +23,8 @@ TRIPS = {
     "restarts": ("1 12:00 0, 2 12:05 1.112, 3 12:10 0, 4 12:15 1.112", ""),
     "metres": ("3 13:00 0, 2 13:05 1112, 1 13:10 2224", ""),
     "metres from nowhere": ("0 13:00 0, 2 13:05 1112, 3 13:10 2224", ""),
+    "metres to nowhere": ("1 13:00 0, 2 13:05 1112, 0 13:25 4448", ""),
+    "restarts nowhere": ("1 15:00 0, 2 15:05 1.112, 0 15:10 0, 4 15:16 1.112", ""),
     "via nowhere": ("1 14:10, 0 14:20, 3 14:30", ""),
     "from nowhere": ("0 09:00, 2, 3, 4 09:30", ""),
     "backward": ("1 16:10, 4 16:00", ""),
@@ -63,6 +65,8 @@ def test_a_trip_is_measured_from_its_first_stop_to_its_last(line):
         "restarts": [3, "shape_dist_traveled"],
         "metres": [2, "shape_dist_traveled"],
         "metres from nowhere": [2, "shape_dist_traveled"],
+        "metres to nowhere": [4, "shape_dist_traveled"],
+        "restarts nowhere": [3, "straight lines"],
         "via nowhere": [2, "straight lines"],
         "from nowhere": [None, None],
         "backward": [3, "straight lines"],
@@ -95,7 +99,7 @@ def test_blank_times_beside_a_stop_at_0_0_are_evenly_spaced(line):
 
 def test_a_trip_that_runs_backwards_takes_nothing_from_service_hours(line):
     query = f"SELECT sum(end_seconds - start_seconds) / 60 FROM runs WHERE date = '{MONDAY}'"
-    assert column(line, query) == [5 + 5 + 20 + 21 + 12 + 13 + 11 + 10 + 10 + 15 + 10 + 10 + 20 + 30]
+    assert column(line, query) == [5 + 5 + 20 + 21 + 12 + 13 + 11 + 10 + 10 + 15 + 10 + 10 + 25 + 16 + 20 + 30]
 
 
 def test_each_defect_has_a_notice_that_knows_its_trips(line):
@@ -103,9 +107,9 @@ def test_each_defect_has_a_notice_that_knows_its_trips(line):
     assert {defect.kind: set(defect.trip_ids) for defect in info.defects} == {
         "estimated": {"from nowhere"},
         "backward": {"backward"},
-        "no_position": {"metres from nowhere", "via nowhere", "from nowhere"},
+        "no_position": {trip for trip in TRIPS if "nowhere" in trip},
         "no_distance": {"from nowhere"},
-        "corrected_distance": {"astray", "restarts", "metres", "metres from nowhere"},
+        "corrected_distance": {trip for trip in TRIPS if trip.startswith(("astray", "restarts", "metres"))},
     }
     assert {defect.notice for defect in info.defects} <= set(info.notices)
 
