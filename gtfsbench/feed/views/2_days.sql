@@ -29,29 +29,12 @@ CASE
 END;
 
 /*
-macro = "derived.services_on"
-meaning = "The rows of service_dates for one date, which may lie outside the feed."
-arguments = [{ name = "day", kind = "date" }]
-columns = "service_id, date"
-*/
-WITH _day AS (SELECT $day AS date) FROM derived.services_of('_day');
-
-/*
 macro = "derived.runs_on"
 meaning = "The rows of runs for one date."
 arguments = [{ name = "day", kind = "date" }]
 columns = "date, ..."
 */
 WITH _day AS (SELECT $day AS date), _services AS (FROM derived.services_of('_day')) FROM derived.runs_of('_services');
-
-/*
-macro = "derived.departures_on"
-meaning = "The rows of departures for one date."
-arguments = [{ name = "day", kind = "date" }]
-columns = "date, ..."
-*/
-WITH _day AS (SELECT $day AS date), _services AS (FROM derived.services_of('_day'))
-SELECT * EXCLUDE (pattern, hub_id, timezone, stop_timezone) FROM derived.departures_of('_services');
 
 -- `hours` names a relation of one row: day, from_seconds and until_seconds. With neither time it means that day's
 -- service. With either it means those hours on the clock, whichever service date a run belongs to.
