@@ -2,7 +2,8 @@
 
     python benchmarks/feeds.py FEED.zip [--stop-times N] [--repeats N] [--scale 10]
 
-The big feed is FEED with its trips repeated. Every figure is that of a whole process, and the median of the repeats.
+The big feed is FEED with its trips repeated. FEED itself is also described and queried with a calendar of one year,
+and with one to the year 9999. Every figure is that of a whole process, and the median of the repeats.
 The exit status is 1 if a target is missed.
 """
 
@@ -23,12 +24,13 @@ from typing import NamedTuple
 
 OURS = [sys.executable, "-m", "gtfsbench"]
 PEER = [sys.executable, "-c", "import sys, gtfs_kit; print(len(gtfs_kit.read_feed(sys.argv[1], 'km').stop_times))"]
-LOAD = [sys.executable, "-c", "import sys; from gtfsbench.feed.load import load_feed; load_feed(sys.argv[1])"]
+LOAD = [sys.executable, "-c", "import sys; from gtfsbench.feed.loading.load import load_feed; load_feed(sys.argv[1])"]
 BUSIEST = """
     SELECT (SELECT stop_id FROM stop_times GROUP BY ALL ORDER BY count(*) DESC, stop_id LIMIT 1),
            (SELECT date FROM service_dates JOIN trips USING (service_id)
             GROUP BY ALL ORDER BY count(*) DESC, date LIMIT 1)
 """
+Target = tuple[str, float, str, float]  # Its name, the figure, ">=" or "<=", and the bound.
 
 
 class Cost(NamedTuple):
@@ -56,6 +58,18 @@ def enlarge(source: Path, target: Path, stop_times: int) -> None:
                     file.write(block.getvalue().replace("\a", f"-{copy}").encode())
 
 
+def end_calendar(source: Path, target: Path, last_date: str) -> None:
+    """Copy a zip, with every service of calendar.txt running from 2024 to that date."""
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        for name in {*old.namelist()} - {"calendar.txt"}:
+            new.writestr(name, old.read(name))
+        reader, text = csv.DictReader(io.StringIO(old.read("calendar.txt").decode("utf-8-sig"))), io.StringIO()
+        writer = csv.DictWriter(text, reader.fieldnames or ())
+        writer.writeheader()
+        writer.writerows(row | {"start_date": "20240101", "end_date": last_date} for row in reader)
+        new.writestr("calendar.txt", text.getvalue())
+
+
 def measure(command: list[str]) -> Cost:
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
@@ -71,9 +85,25 @@ def measure(command: list[str]) -> Cost:
         return Cost(seconds, usage.ru_utime + usage.ru_stime, megabytes, output.read().decode())
 
 
-def first_load(feed: Path, cache: Path) -> Cost:
+def first_load(feed: Path, cache: Path, command: list[str] = LOAD) -> Cost:
     shutil.rmtree(cache / "feeds", ignore_errors=True)
-    return measure([*LOAD, str(feed)])
+    return measure([*command, str(feed)])
+
+
+def calendar_targets(source: Path, scratch: Path, repeats: range) -> list[Target]:
+    """Compare a calendar to 9999 with one of a year: a first `feed info`, and then `feed summary`."""
+    costs = []
+    for last_date in ("20241231", "99991231"):
+        end_calendar(source, feed := scratch / f"{last_date}.zip", last_date)
+        info = [first_load(feed, scratch / "cache", [*OURS, "feed", "info"]) for _ in repeats]
+        summary = [measure([*OURS, "feed", "summary", str(feed)]) for _ in repeats]
+        year = last_date[:4]
+        costs.append((middle(f"first feed info, to {year}", info), middle(f"feed summary, to {year}", summary)))
+    return [
+        (f"{name} to 9999, times {what}", endless[at] / year[at], "<=", 2)
+        for name, year, endless in zip(("info", "summary"), *costs, strict=True)
+        for what, at in (("as long", 0), ("the memory", 2))
+    ]
 
 
 def middle(name: str, costs: list[Cost]) -> Cost:
@@ -84,7 +114,7 @@ def middle(name: str, costs: list[Cost]) -> Cost:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("feed", type=Path, help="a GTFS zip with its files at the top level")
+    parser.add_argument("feed", type=Path, help="a GTFS zip with calendar.txt, and its files at the top level")
     parser.add_argument("--stop-times", type=int, default=6_000_000)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--scale", type=int, help="also load, once, a feed this many times as big")
@@ -121,11 +151,12 @@ def main() -> None:
         trimming = middle("feed trim", [measure([*trim, f"{scratch}/trimmed-{turn}.zip"]) for turn in repeats])
 
         targets = [
-            ("first load, times as fast as gtfs-kit", peer.seconds / first.seconds, ">=", 1.3),
+            ("first load, times as fast as gtfs-kit", peer.seconds / first.seconds, ">=", 1.5),
             ("first load, share of gtfs-kit's memory", first.megabytes / peer.megabytes, "<=", 0.5),
             ("second exec, times as fast as gtfs-kit", peer.seconds / second.seconds, ">=", 6),
             ("departures, seconds with start-up", departures.seconds, "<=", 1),
             ("trimming, seconds", trimming.seconds, "<=", 10),
+            *calendar_targets(options.feed, Path(scratch), repeats),
         ]
         if options.scale:
             enlarge(options.feed, feed, options.stop_times * options.scale)
