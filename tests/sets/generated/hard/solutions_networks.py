@@ -4,7 +4,9 @@ from collections import Counter
 from itertools import pairwise, product
 
 import networkx as nx
+import numpy as np
 from plain_feed import NEVER, clock, departures, grouped, hop_medians, least, top
+from scipy.optimize import linear_sum_assignment
 
 
 def _triples(feed, v):
@@ -165,3 +167,14 @@ def ideal_times(feed, v):
     times = nx.single_source_dijkstra_path_length(nx.DiGraph((*pair, {"weight": t}) for pair, t in links.items()), v.a)
     quickest = nx.DiGraph((x, y) for (x, y), t in links.items() if x in times and times[x] + t == times[y])
     return [len(times) - 1, sum(times.values()), times[v.far], nx.shortest_path_length(quickest, v.a, v.far)]
+
+
+def survey_the_links(feed, v):
+    hops = (pair for run in feed.runs(v.day, v.route, v.route2) for pair in pairwise(run.calls))
+    links = least(((x.place, y.place), y.arr - x.dep) for x, y in hops if x.place != y.place)
+    graph = nx.DiGraph((*pair, {"weight": time}) for pair, time in links.items())
+    leaving, entering = Counter(x for x, _ in links), Counter(y for _, y in links)
+    ends, starts = list((entering - leaving).elements()), list((leaving - entering).elements())
+    times = [nx.single_source_dijkstra_path_length(graph, place) for place in ends]
+    costs = np.array([[min(own.get(place, NEVER), 60 * v.empty) for place in starts] for own in times])
+    return [len(links), sum(links.values()), sum(links.values()) + costs[linear_sum_assignment(costs)].sum()]

@@ -1,5 +1,6 @@
 """Second solutions to the kinds about vehicles."""
 
+import math
 from collections import Counter
 from itertools import pairwise
 
@@ -167,3 +168,15 @@ def staying_aboard(feed, v):
             through += [(call.place, call.arr - boardings[-1]) for call in run.arrivals.values() if call.place != v.a]
     times = least(direct + through)
     return [len(times), len(times) - len(dict(direct)), sum(times.values())]
+
+
+def least_empty_running(feed, v):
+    runs, graph = feed.runs(v.day, v.route, v.route2), nx.DiGraph()
+    for x in runs:
+        graph.add_edges_from([("source", ("end", x)), (("start", x), "sink")], capacity=1)
+        for y in runs:
+            metres = feed.metres(x.calls[-1].stop, y.calls[0].stop)
+            if metres <= 6000 and y.start - x.end - 60 * v.rest >= metres / 5:
+                graph.add_edge(("end", x), ("start", y), weight=math.ceil(metres / 5))
+    flow = nx.max_flow_min_cost(graph, "source", "sink")
+    return [len(runs), len(runs) - sum(flow["source"].values()), nx.cost_of_flow(graph, flow)]

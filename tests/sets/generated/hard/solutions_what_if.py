@@ -4,8 +4,9 @@ import heapq
 from dataclasses import replace
 from itertools import combinations, pairwise
 
+import networkx as nx
 from plain_feed import clock, departures, grouped, longest_wait, top
-from solutions_operations import fleet
+from solutions_operations import can_follow, fleet
 
 
 def _compare(feed, v, changed):
@@ -146,3 +147,15 @@ def hold_at_a_place(feed, v):
 
     _, now, delays = _compare(feed, v, list(map(held, feed.runs(v.day))))
     return [sum(t > 0 for t in delays), sum(delays), len(now)]
+
+
+def few_vehicles_left(feed, v):
+    runs, graph, totals = feed.runs(v.day, v.route, v.route2), nx.DiGraph([("depot", "home")]), []
+    for x in runs:
+        graph.add_edge(("start", x), ("end", x), capacity=1, weight=-x.duration)
+        graph.add_edges_from([("depot", ("start", x)), (("end", x), "home")])
+        graph.add_edges_from((("end", x), ("start", y)) for y in runs if can_follow(x, y, v.rest, v.empty))
+    for vehicles in (2, 3, 4):
+        nx.set_node_attributes(graph, {"depot": -vehicles, "home": vehicles}, "demand")
+        totals.append(-nx.min_cost_flow_cost(graph))
+    return totals
