@@ -5,7 +5,7 @@ from itertools import pairwise, product
 
 import networkx as nx
 import numpy as np
-from plain_feed import NEVER, clock, departures, grouped, hop_medians, least, top
+from plain_runs import NEVER, clock, departures, grouped, hop_medians, least, top
 from scipy.optimize import linear_sum_assignment
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import pairwise
 
 import networkx as nx
-from plain_feed import NEVER, clock, grouped, least, levels, longest_spell, top
+from plain_runs import NEVER, clock, grouped, least, levels, longest_spell, top
 from solutions_steps import matching
 
 

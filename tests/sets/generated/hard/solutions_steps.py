@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import combinations, pairwise
 from statistics import median_low
 
-from plain_feed import clock, departures, grouped, hop_medians, levels, longest_spell, longest_wait, top
+from plain_runs import clock, departures, grouped, hop_medians, levels, longest_spell, longest_wait, top
 
 
 def wait_change_by_route(feed, v):

@@ -5,7 +5,7 @@ from itertools import combinations, groupby, pairwise, product
 from statistics import median_low
 from zoneinfo import ZoneInfo
 
-from plain_feed import departures, grouped, least, levels, longest_spell, longest_wait, top
+from plain_runs import departures, grouped, least, levels, longest_spell, longest_wait, top
 
 DAY = dt.timedelta(1)
 

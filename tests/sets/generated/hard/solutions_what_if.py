@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import combinations, pairwise
 
 import networkx as nx
-from plain_feed import clock, departures, grouped, longest_wait, top
+from plain_runs import clock, departures, grouped, longest_wait, top
 from solutions_operations import can_follow, fleet
 
 
