@@ -30,7 +30,7 @@ from gtfsbench.models.local.llama_grammar import Grammar
 from gtfsbench.models.local.machine import setting
 from gtfsbench.models.local.weights import download, files_digest, hub_files, model_folder, read_json
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = "ibm-granite/granite-3.3-2b-instruct"
 _QUANTISATION = "Q4_0"
 _CONTEXT = 32_768  # the cache for a model's full context may not fit in memory
 _TEMPLATE_DATE = date(2026, 1, 1)  # with the real date, a prompt and its reply would change from day to day
