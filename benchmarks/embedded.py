@@ -1,7 +1,8 @@
 """Time the default embedded model with `guided`, beside the first release's model with `assisted`, in the same run.
 
-    python benchmarks/embedded.py [--model SOURCE] [--baseline SOURCE] [--questions N]
+    python benchmarks/embedded.py [--before CHECKOUT] [--model SOURCE] [--baseline SOURCE] [--questions N]
 
+`--before` runs the baseline on the code in that folder, such as the first release, whose prompt was shorter.
 It starts from an empty cache, so each model is converted and reads its prompt's shared part. Downloads are not timed.
 It takes about ten minutes on two cores. The exit status is 1 if a target is missed.
 """
@@ -20,6 +21,7 @@ from typing import NamedTuple
 from gtfsbench.models.local.llama import DEFAULT_MODEL
 from gtfsbench.models.local.weights import model_folder
 
+ROOT = Path(__file__).resolve().parent.parent
 BASELINE = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 WARM_RATIO, DEMO_RATIO, MOST_MEGABYTES = 4, 2, 4000
 CONVERT = "import sys; from gtfsbench.models.local.llama import LlamaModel; LlamaModel(sys.argv[1]).fingerprint()"
@@ -32,17 +34,23 @@ CHOICES = (
 )
 
 
+class System(NamedTuple):
+    model: str
+    recipe: str
+    code: Path
+
+
 class Process(NamedTuple):
     seconds: float
     megabytes: float
 
 
-def measure(folder: Path, *arguments: object) -> Process:
-    """Run Python with the cache in `folder`."""
+def measure(folder: Path, *arguments: object, code: Path = ROOT) -> Process:
+    """Run Python on the package in `code`, with the cache in `folder`."""
     with (folder / "log").open("w+", encoding="utf-8") as log:
         started = time.perf_counter()
         env = os.environ | {"GTFSBENCH_CACHE": str(folder / "cache")}
-        process = subprocess.Popen([sys.executable, *map(str, arguments)], env=env, stdout=log, stderr=log)
+        process = subprocess.Popen([sys.executable, *map(str, arguments)], cwd=code, env=env, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             log.seek(0)
@@ -50,31 +58,31 @@ def measure(folder: Path, *arguments: object) -> Process:
     return Process(time.perf_counter() - started, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
 
 
-def run(folder: Path, model: str, recipe: str, *options: object) -> tuple[Process, list[dict]]:
+def run(folder: Path, system: System, *options: object) -> tuple[Process, list[dict]]:
     """A run on the demo feed, and its results."""
     out = tempfile.mkdtemp(dir=folder)
-    options += ("--model", f"local:{model}", "--recipe", recipe, "--sandbox", "local", "--out", out)
-    process = measure(folder, "-m", "gtfsbench", "run", "--mode", "ps", *options)
+    options += ("--model", f"local:{system.model}", "--recipe", system.recipe, "--sandbox", "local", "--out", out)
+    process = measure(folder, "-m", "gtfsbench", "run", "--mode", "ps", *options, code=system.code)
     return process, [json.loads(line) for line in Path(out, "results.jsonl").read_text("utf-8").splitlines()]
 
 
-def demo(folder: Path, model: str, recipe: str, questions: int) -> Process:
+def demo(folder: Path, system: System, questions: int) -> Process:
     """The run of `make demo`."""
-    process, results = run(folder, model, recipe, "--limit", questions)
+    process, results = run(folder, system, "--limit", questions)
     right = sum(result["outcome"] == "correct" for result in results)
-    print(f"{model}, {recipe}: the demo takes {process.seconds:.1f} s, with {right} of {questions} right")
+    print(f"{system.model}, {system.recipe}: the demo takes {process.seconds:.1f} s, with {right} of {questions} right")
     return process
 
 
-def warm(folder: Path, model: str, recipe: str) -> tuple[Process, float]:
+def warm(folder: Path, system: System) -> tuple[Process, float]:
     """A run of `CHOICES`, and the median seconds of the model's first reply to each after the first."""
     questions = folder / "choices.jsonl"
     questions.write_text("\n".join(json.dumps({"question": text, "answer": 0}) for text in CHOICES), "utf-8")
-    process, results = run(folder, model, recipe, "--set", questions, "--no-cache")
+    process, results = run(folder, system, "--set", questions, "--no-cache")
     times = [result["attempts"][0]["reply"].get("seconds", 0) for result in results[1:]]
     if not all(times):
         sys.exit("The model had no choice to make for one of CHOICES. Replace that question.")
-    print(f"{model}, {recipe}: a warm question takes {statistics.median(times):.2f} s")
+    print(f"{system.model}, {system.recipe}: a warm question takes {statistics.median(times):.2f} s")
     return process, statistics.median(times)
 
 
@@ -98,6 +106,7 @@ def two_asks(folder: Path, model: str) -> tuple[list[Process], bool]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--before", type=Path, default=ROOT)
     parser.add_argument("--model", default=DEFAULT_MODEL, help="a hub repository or a folder, in safetensors")
     parser.add_argument("--baseline", default=BASELINE, help="likewise")
     parser.add_argument("--questions", type=int, default=10)
@@ -108,9 +117,9 @@ def main() -> int:
             conversions.append(measure(folder, "-c", CONVERT, model_folder(model, "local")))
             print(f"{model}: converted in {conversions[-1].seconds:.1f} s and {conversions[-1].megabytes:.0f} MB")
         measure(folder, "-m", "gtfsbench", "feed", "info")  # so that neither run loads the demo feed
-        systems = ((options.model, "guided"), (options.baseline, "assisted"))
-        ours, before = (demo(folder, *system, options.questions) for system in systems)
-        (choosing, seconds), (_, seconds_before) = (warm(folder, *system) for system in systems)
+        systems = (System(options.model, "guided", ROOT), System(options.baseline, "assisted", options.before))
+        ours, before = (demo(folder, system, options.questions) for system in systems)
+        (choosing, seconds), (_, seconds_before) = (warm(folder, system) for system in systems)
         asks, reused = two_asks(folder, options.model)
     peak = max(process.megabytes for process in (conversions[0], ours, choosing, *asks))
     targets = {

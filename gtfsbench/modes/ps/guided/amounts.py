@@ -85,7 +85,7 @@ _AMOUNTS: dict[str, tuple[str, str, Callable[[re.Match[str]], str]]] = {
 
 def read_amounts(marks: Marks, resolved: Resolved) -> Iterator[tuple[str, str]]:
     """Each amount's slot and SQL. Its words get a placeholder."""
-    taken = [each.span for each in (*resolved.dates, *resolved.times)]
+    taken = [day.span for day in resolved.dates] + [time.span for time in resolved.times]
     taken += [name.span for name in resolved.names if name.certain and name.fit == "exact" and not name.words.isdigit()]
     for key, (pattern, placeholder, sql) in _AMOUNTS.items():
         found = re.search(pattern, marks.original, re.IGNORECASE)

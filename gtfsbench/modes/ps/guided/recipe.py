@@ -4,8 +4,7 @@ import asyncio
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 
 from gtfsbench.errors import InputError, Mismatch
 from gtfsbench.execute.program import Language, Program
@@ -15,41 +14,16 @@ from gtfsbench.grounding.query import Query
 from gtfsbench.grounding.resolved import Resolved
 from gtfsbench.models.exchange import Message, Reply, Request
 from gtfsbench.modes.attempt import Attempt, Solution
-from gtfsbench.modes.ps.guided.catalogue import WORDS, declared, says, unknown_words
+from gtfsbench.modes.ps.guided.catalogue import declared
 from gtfsbench.modes.ps.guided.fallback import fallback_recipe
-from gtfsbench.modes.ps.guided.marks import without_small_talk
-from gtfsbench.modes.ps.guided.offers import Offer, likely_calls, offers_for, possible_calls, unbeaten
+from gtfsbench.modes.ps.guided.form import NOT_IN_TIMETABLE, OTHER, Form, form_for
+from gtfsbench.modes.ps.guided.offers import Offer
 from gtfsbench.modes.ps.guided.reader import SlotReader
 from gtfsbench.modes.ps.recipe import RecipeOptions, Tools, program_in, reason_for_declining
 from gtfsbench.record import digest
 
-OTHER, NOT_IN_TIMETABLE = "other", "not_in_timetable"
 PARTS = ("fallback",)
 _SURE = 0.6  # the probability below which a choice gets a warning
-
-
-@dataclass(frozen=True)
-class Form:
-    """What the model is asked about one question."""
-
-    text: str
-    offers: dict[str, Offer]  # the calls to choose from
-    is_loose: bool = False  # whether they only give the right kind of answer
-    unknown: Sequence[str] = ()  # the question's words that no call accounts for
-    names_absent: bool = False  # whether the question has a word for something that no timetable holds
-
-    @property
-    def options(self) -> list[str]:
-        """The calls, and the ways to choose none."""
-        return [*self.offers, OTHER, NOT_IN_TIMETABLE]
-
-    @property
-    def allowed(self) -> list[str]:
-        """The options that the grammar leaves to an embedded model, which often turns down a right call if it may."""
-        if self.names_absent:
-            return [NOT_IN_TIMETABLE]
-        in_doubt = not self.offers or self.is_loose or len(self.unknown) > 1
-        return self.options if in_doubt else list(self.offers)
 
 
 class GuidedRecipe:
@@ -103,19 +77,7 @@ class GuidedRecipe:
 
     def form(self, resolved: Resolved) -> Form:
         """The question with placeholders for its names, and the calls to choose from."""
-        slots = self._reader.read(resolved)
-        asked = replace(slots, text=without_small_talk(slots.text))
-        names_absent = says(WORDS["absent"]["pattern"], asked.text)
-        if resolved.follows_up or names_absent:
-            return Form(slots.text, {}, names_absent=names_absent)
-        offers = offers_for(slots, self.index)
-        asked_offers = offers if asked.text == slots.text else offers_for(asked, self.index)
-        # Small talk may hide the right call ("I'm comparing flats"), or be all that points to it ("I want the last").
-        whole, narrow = likely_calls(offers, slots.text), likely_calls(asked_offers, asked.text)
-        calls = [call for call in whole if call in narrow] or unbeaten([*narrow, *whole])
-        calls = calls or possible_calls(asked_offers, asked.text)
-        chosen = {call: offers.get(call) or asked_offers[call] for call in calls}
-        return Form(slots.text, chosen, not whole, unknown_words(asked.text))
+        return form_for(self._reader.read(resolved), self.index, follows_up=resolved.follows_up)
 
     async def _written(self, resolved: Resolved, query: Query, tools: Tools, first: Attempt) -> Solution:
         """The solution by `assisted`, with a warning that says so."""
