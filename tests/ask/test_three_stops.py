@@ -93,3 +93,10 @@ def test_no_service_is_said_only_where_no_transfer_would_do(line, question, ends
 def test_repeated_runs_are_warned_of_where_they_change_the_answer(line, selected, rest, is_warned):
     answer = line.sql(f"SELECT {selected} FROM runs WHERE date = '2025-01-08' {rest}")
     assert kinds(answer) == ["repeated-runs"] * is_warned
+
+
+def test_repeats_without_a_date_and_near_repeats_are_warned_of(talk, tmp_path):
+    calls = timetable(t="A 08:00, B 08:05, C 08:20", twin="A 08:00, B 08:05, C 08:20", alike="A 08:00, C 08:20")
+    feed = small_feed(tmp_path, trips="route_id,service_id,trip_id|r,s,t|r,s,twin|r,s,alike", stop_times=calls)
+    repeats, near = Talk(feed, talk.sandbox).sql("SELECT count(*) FROM trips WHERE route_id = 'r'").grounds.warnings
+    assert ("repeat another's" in repeats, "may be duplicates" in near) == (True, True)

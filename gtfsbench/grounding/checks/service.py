@@ -87,14 +87,7 @@ def check_oddities(case: Case) -> Iterator[Finding]:
     """Repeated runs, other time zones, estimated times and frequencies, where they bear on this result."""
     reading, relations = case.reading, case.relations
     shows_times = bool(reading.columns & {*_CLOCKS, "*"})
-    takes_repeats = relations & _WITH_REPEATS and "is_repeat" not in reading.columns
-    is_affected = takes_repeats and (reading.functions & _COUNTING or _lists_runs(case))
-    if (is_affected or relations & _TOTALS_OF_REPEATS) and (repeats := _repeats(case)):
-        message = (
-            f"{repeats:,} of the runs concerned repeat another's route, stops and times, and are counted again."
-            " To leave them out, filter on NOT is_repeat."
-        )
-        yield Finding(kind="repeated-runs", message=message)
+    yield from _repeated_runs(case)
     if shows_times and relations & {*OF_RUNS, "calls", "stop_times"}:
         yield from _other_zones(case)
     is_timed = relations & OF_RUNS - {"runs", *_TOTALS_OF_REPEATS} or (relations & OF_TRIPS - {"trips"} and shows_times)
@@ -110,6 +103,33 @@ def check_oddities(case: Case) -> Iterator[Finding]:
         yield from _frequencies(case)
 
 
+def _repeated_runs(case: Case) -> Iterator[Finding]:
+    is_affected = case.relations & _WITH_REPEATS and (case.reading.functions & _COUNTING or _lists_runs(case))
+    is_total = case.relations & _TOTALS_OF_REPEATS
+    if (is_total or (is_affected and "is_repeat" not in case.reading.columns)) and (repeats := _repeats(case)):
+        message = (
+            f"{repeats:,} of the runs concerned repeat another's route, stops and times, and are counted again."
+            " To leave them out, filter on NOT is_repeat."
+        )
+        yield Finding(kind="repeated-runs", message=message)
+    if (is_total or is_affected) and (alike := _trips_with(case, "near_repeat")):
+        message = (
+            f"{alike:,} of the trips concerned start and end with another of their route, and differ only between."
+            " They may be duplicates, and both are counted."
+        )
+        yield Finding(kind="repeated-runs", message=message)
+
+
+def _has_defect(case: Case, defect: str) -> bool:
+    return bool(case.index.rows("SELECT 1 FROM derived.load_defects WHERE defect = ? LIMIT 1", defect))
+
+
+def _trips_with(case: Case, defect: str) -> int:
+    """How many of the trips concerned have this defect."""
+    source = f"(FROM derived.load_defects JOIN derived.trips USING (trip_id) WHERE defect = {literal(defect)})"
+    return case.count(source)[0] if _has_defect(case, defect) else 0
+
+
 def _lists_runs(case: Case) -> bool:
     """Whether a repeat would be a row of the result: it names trips, or has a row twice."""
     if case.execution is None or len(rows := case.execution.rows[:_MOST_ROWS]) < 2:
@@ -118,12 +138,10 @@ def _lists_runs(case: Case) -> bool:
 
 
 def _repeats(case: Case) -> int:
-    if not case.index.rows("SELECT 1 FROM derived.defects WHERE defect = 'repeat' LIMIT 1"):
-        return 0
-    if case.days and not case.bounds:
+    if case.days and not case.bounds and _has_defect(case, "repeat"):
         days = ", ".join(f"'{day}'" for day in case.days)
         return case.count(f"(FROM runs WHERE date IN ({days}) AND is_repeat)")[0]
-    return case.count("(FROM derived.defects WHERE defect = 'repeat')")[0]
+    return _trips_with(case, "repeat")
 
 
 def _other_zones(case: Case) -> Iterator[Finding]:
