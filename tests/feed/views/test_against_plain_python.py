@@ -104,6 +104,8 @@ def test_days_and_what_is_counted_on_typical_ones(case):
         for days in types
     ]
     check(case, "day_types", expected)
+    for day, repeats in case.connection.sql("SELECT date, repeats FROM day_types").fetchall():
+        assert repeats == sum(run.is_repeat for run in plain.runs_on(case.feed, day))
     typical = {}
     for kind, weekdays in (("weekday", range(5)), ("saturday", [5]), ("sunday", [6])):
         [(typical[kind],)] = case.connection.sql(f"SELECT typical_day('{kind}')").fetchall()

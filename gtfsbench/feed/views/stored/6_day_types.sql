@@ -1,5 +1,19 @@
 -- Dates are of one type if their runs have the same routes, stops and times, whatever the ids of trips and services.
 
+-- The repeats of each group. Journeys of one service that repeat the same services are counted before dates multiply them.
+CREATE TEMP TABLE group_repeats AS
+WITH batches AS (
+    SELECT service_id, originals, count(*) AS runs, row_number() OVER () AS batch FROM (
+        SELECT service_id, list_sort(list(original_service_id)) AS originals
+        FROM derived.repeats GROUP BY trip_id, run_seconds, service_id
+    ) GROUP BY service_id, originals
+)
+SELECT date, sum(runs)::BIGINT AS runs FROM (
+    SELECT DISTINCT o.date, b.batch, b.runs, b.service_id
+    FROM (SELECT *, unnest(originals) AS original FROM batches) b JOIN group_services o ON o.service_id = b.original
+) SEMI JOIN group_services USING (date, service_id)
+GROUP BY date;
+
 CREATE TEMP TABLE typed_groups AS
 SELECT
     g.*, hash(s.signature) AS day_type, coalesce(s.runs, 0) AS runs, coalesce(x.runs, 0) AS repeats,
@@ -15,10 +29,7 @@ LEFT JOIN (
     ) USING (service_id)
     GROUP BY date
 ) s USING (date)
-LEFT JOIN (
-    SELECT date, count(*) AS runs
-    FROM derived.repeats_of('group_services') SEMI JOIN group_services USING (date, service_id) GROUP BY date
-) x USING (date);
+LEFT JOIN group_repeats x USING (date);
 
 -- A few dates of each group. The lower a date's `oddness`, the better it stands for its type.
 CREATE TEMP TABLE example_dates AS
