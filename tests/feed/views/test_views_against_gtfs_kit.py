@@ -84,5 +84,5 @@ def test_durations_and_distances(data):
     assert len(ours) == len(theirs) > 0
     for trip, duration, distance in ours:
         assert duration == pytest.approx(theirs.duration[trip] * 3600)
-        # gtfs-kit measures in UTM and we on a sphere.
-        assert distance == pytest.approx(theirs.distance[trip], rel=0.01)
+        # One shape starts at its trips' second stop, and gtfs-kit leaves out the 470 m before it.
+        assert distance == pytest.approx(theirs.distance[trip], rel=0.02)
