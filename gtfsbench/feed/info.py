@@ -79,13 +79,13 @@ _EXCEPTIONS = """
 
 
 def describe_feed(feed: LoadedFeed, *, measure: bool = True) -> FeedInfo:
-    """Describe a feed. Without `measure`, which takes seconds on a big one, distances and speeds are not checked."""
+    """Describe a feed. Without `measure`, which takes seconds on a big one, it has only the notices of the load."""
     with feed.connect() as connection:
         types = connection.execute("SELECT route_type, count(DISTINCT route_id) FROM routes GROUP BY ALL").fetchall()
         modes: Counter[str] = Counter()
         for route_type, routes in types:
             modes[mode_name(route_type)] += routes
-        defects = find_defects(connection, measure=measure)
+        defects = find_defects(connection) if measure else []
         return FeedInfo(
             source=feed.source,
             fingerprint=feed.fingerprint,

@@ -66,14 +66,24 @@ class Defect:
     notice: str
 
 
-def find_defects(connection: "DuckDBPyConnection", *, measure: bool) -> list[Defect]:
-    """Return each kind of defect that trips have. Those of distance and speed are found only with `measure`."""
-    source = "derived.defects" if measure else "derived.load_defects"
-    found = dict(connection.execute(f"SELECT defect, list_sort(list(trip_id)) FROM {source} GROUP BY ALL").fetchall())
-    return [_defect(kind, found[kind]) for kind in DEFECTS if kind in found]
+def find_defects(connection: "DuckDBPyConnection") -> list[Defect]:
+    """Return each kind of defect that trips have. This measures every trip."""
+    query = "SELECT defect, list_sort(list(trip_id)) FROM derived.defects GROUP BY ALL"
+    found = dict(connection.execute(query).fetchall())
+    return [
+        Defect(kind=kind, trips=len(ids), trip_ids=tuple(ids), notice=_notice(kind, len(ids), ids[0]))
+        for kind in DEFECTS
+        if (ids := found.get(kind))
+    ]
 
 
-def _defect(kind: str, trip_ids: list[str]) -> Defect:
-    example = trip_ids[0][:60]
-    trips = f"{len(trip_ids):,} trips, such as {example}" if len(trip_ids) > 1 else f"trip {example}"
-    return Defect(kind=kind, trips=len(trip_ids), trip_ids=tuple(trip_ids), notice=DEFECTS[kind].format(trips=trips))
+def load_notices(connection: "DuckDBPyConnection") -> list[str]:
+    """Return the notices of the defects that are found without measuring trips."""
+    query = "SELECT defect, count(*), min(trip_id) FROM derived.load_defects GROUP BY ALL"
+    found = {kind: (count, example) for kind, count, example in connection.execute(query).fetchall()}
+    return [_notice(kind, *found[kind]) for kind in DEFECTS if kind in found]
+
+
+def _notice(kind: str, count: int, example: str) -> str:
+    trips = f"{count:,} trips, such as {example[:60]}" if count > 1 else f"trip {example[:60]}"
+    return DEFECTS[kind].format(trips=trips)

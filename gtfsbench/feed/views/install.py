@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from gtfsbench.feed.spec import mode_name
 from gtfsbench.feed.views.binding import definition
 from gtfsbench.feed.views.catalogue import DEFINING, STORING, Entry
-from gtfsbench.feed.views.defects import find_defects
+from gtfsbench.feed.views.defects import load_notices
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -28,7 +28,7 @@ def install_views(connection: "DuckDBPyConnection") -> list[str]:
     for (table,) in connection.execute("SELECT table_name FROM duckdb_tables() WHERE temporary").fetchall():
         connection.execute(f"DROP TABLE temp.{table}")
     _run(connection, DEFINING)
-    return notices + [defect.notice for defect in find_defects(connection, measure=False)]
+    return notices + load_notices(connection)
 
 
 def _run(connection: "DuckDBPyConnection", parts: Iterable[str | Entry]) -> None:

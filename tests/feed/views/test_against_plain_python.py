@@ -54,7 +54,7 @@ def arguments(window):
 
 
 def test_the_feeds_have_the_defects(case):
-    kinds = {defect.kind for defect in find_defects(case.connection, measure=True)}
+    kinds = {defect.kind for defect in find_defects(case.connection)}
     assert kinds >= {"repeat", "wrapped", "estimated", "untimed", "backward", "no_position", "corrected_distance"}
     assert {trip.measured_by for trip in case.feed.trips} >= {"shape_dist_traveled", "shape", "straight lines"}
 
