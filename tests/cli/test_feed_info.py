@@ -51,7 +51,7 @@ def test_a_missing_feed_is_one_message(cli):
     assert "There is no feed at 'absent.zip'" in cli("feed", "info", "absent.zip", status=2).stderr
 
 
-ENDLESS_QUERY = """
+ENDLESS_QUERIES = """
 import threading
 from gtfsbench.cli.main import main
 from gtfsbench.feed import info
@@ -60,7 +60,8 @@ def describe_feed(feed):
     connection = feed.connect()
     [(limit,)] = connection.sql("SELECT current_setting('memory_limit')").fetchall()
     threading.Timer(0.2, print, [limit], {"flush": True}).start()
-    connection.execute("SELECT count(*) FROM range(1_000_000_000_000) t(n) WHERE n % 7 = 3").fetchall()
+    while True:  # DuckDB may finish a task before it looks for a signal, so none is long.
+        connection.execute("SELECT count(*) FROM range(30_000_000) t(n) WHERE n % 7 = 3").fetchall()
 
 info.describe_feed = describe_feed
 main()
@@ -68,7 +69,7 @@ main()
 
 
 def test_our_own_queries_have_a_memory_limit_and_stop_at_ctrl_c():
-    command = [sys.executable, "-c", ENDLESS_QUERY, "feed", "info"]
+    command = [sys.executable, "-c", ENDLESS_QUERIES, "feed", "info"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout.readline() == "2.3 GiB\n"
