@@ -14,7 +14,7 @@ from inspect_ai.model import (
 
 from gtfsbench.models.exchange import Model, Reply, Request
 
-_FINISHES: dict[str, Literal["length", "too-long", "refused"]] = {
+_FINISHES: dict[str, Literal["stop", "length", "too-long", "refused"]] = {
     "max_tokens": "length",
     "model_length": "too-long",
     "content_filter": "refused",
