@@ -110,7 +110,7 @@ def _from_reference(reading: Reading, reference: Reading) -> Iterator[Suggestion
 
 def _codes(reading: Reading) -> dict[str, set[str]]:
     """The values that each enumeration is required to have."""
-    codes = defaultdict(set)
+    codes: defaultdict[str, set[str]] = defaultdict(set)
     for each in reading.filters:
         if each.column in _ENUMS and each.selects:
             codes[each.column].update(map(str, each.values))

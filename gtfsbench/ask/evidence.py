@@ -44,7 +44,7 @@ def checked_answer(
     answer = Answer(
         status=status,
         message=message,
-        question=resolved and resolved.text,
+        question=resolved.text if resolved else None,
         follows_up=resolved is not None and _leans_on_earlier(case, resolved),
         program=program,
         columns=execution.columns,

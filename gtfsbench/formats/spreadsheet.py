@@ -88,9 +88,9 @@ def _fill(sheet: Any, rows: list[list[object]], choices: Choices, number_formats
     formats = {at: number_formats.get(str(name)) for at, name in enumerate(rows[0] if rows else ())}
 
     def styled(value: object, at: int, *, bold: bool) -> object:
-        if isinstance(value, float) and formats.get(at):
+        if isinstance(value, float) and (number_format := formats.get(at)):
             cell = WriteOnlyCell(sheet, value)
-            cell.number_format = formats[at]
+            cell.number_format = number_format
             return cell
         if not isinstance(value, str):
             return value

@@ -63,7 +63,8 @@ def build_matrix(entries: Sequence[Entry]) -> Matrix | None:
         at = places.index(_place(entry.run.info))
         cells = next((cells for name, cells in rows if name == label and _may_join(entry, cells[at])), None)
         if cells is None:
-            rows.append((label, cells := [[] for _ in places]))
+            cells = [[] for _ in places]
+            rows.append((label, cells))
         cells[at].append(entry)
     if len(places) < 2 and len(rows) == len(entries):
         return None
