@@ -27,8 +27,10 @@ _MORE = re.compile(rf"(?i)(?:,? (?:and|or|vs\.?|versus|than) |, ?| ?& ?)(?P<toke
 _THE_NUMBER = re.compile(
     rf"(?i)(?:\b(?:the|number|no\.|l[ií]nea|ligne|linie|linha|linje|lijn) (?:(?:next|last|first) )?#?|#)"
     rf"(?=(?P<token>{_TOKEN}))"
-    rf"|\b(?:next|last|first|an?|uptown|downtown|\w+bound) (?=(?P<ridden>{_TOKEN}) (?:{cues.VEHICLE}|from|at)\b)"
-    rf"|(?:\A|\bhow many )(?=(?P<subject>\d{{1,3}}[a-z]?) (?:{cues.VEHICLE}(?:e?s)?|timetable|schedule)\b)"
+    rf"|\b(?:next|last|first|an?|uptown|downtown|\w+bound) "
+    rf"(?=(?P<ridden>{_TOKEN}) (?:{cues.VEHICLE}|from|at|towards?|out of)\b)"
+    rf"|(?:\A|\b(?:how many|any)(?: more| other)? |\b(?:two|three|four|five|few) )"
+    rf"(?=(?P<subject>\d{{1,3}}[a-z]?) (?:{cues.VEHICLE}(?:e?s)?|departures|trips|timetable|schedule)\b)"
 )
 # After a number, these show that it measures something; or that it counts, as in "the 5 busiest routes".
 _A_UNIT = re.compile(
@@ -40,7 +42,7 @@ _A_COUNT = re.compile(
     rf"(?i) (?:most|least|(?:\w{{3,}}est|next|first|last|main) (?:\w+ )?{_THINGS}"
     rf"|{_THINGS} (?:with|that|whose|which|\w+est))\b"
 )
-_A_PLURAL = re.compile(r"(?i) (?!does|goes|is|has|was|comes|leaves)\w+[^su\W]s\b")
+_A_PLURAL = re.compile(r"(?i) (?!does|goes|is|has|was|comes|leaves|towards)\w+[^su\W]s\b")
 _NO_ID = re.compile(
     r"(?i)\d{4}-\d\d-\d\d|\d+(?:st|nd|rd|th|ish|[ap]m|km|m|min|h\d*)|.*\d[:/]\d.*|.*\d[ap]m-.*|\w+\.txt"
 )

@@ -77,7 +77,8 @@ def unknown_words(text: str) -> list[str]:
 
     def is_known(word: str) -> bool:
         stems = {word.removesuffix(ending) for ending in _ENDINGS}
-        return any(stem in _KNOWN or f"{stem}e" in _KNOWN for stem in stems)
+        # The ending may have dropped an e ("leaving") or doubled a letter ("transferring").
+        return any({stem, f"{stem}e", re.sub(r"(\w)\1$", r"\1", stem)} & _KNOWN for stem in stems)
 
     return [word for word in dict.fromkeys(re.findall(r"\b[^\W\dA-Z_]{3,}\b", text)) if not is_known(word)]
 

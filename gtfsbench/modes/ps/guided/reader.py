@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from gtfsbench.feed.spec import TABLES, mode_name
 from gtfsbench.grounding.index import NAMED, FeedIndex
+from gtfsbench.grounding.question import cues
 from gtfsbench.grounding.resolved import Dates, Name, Resolved, Times
 from gtfsbench.modes.ps.guided.amounts import read_amounts
 from gtfsbench.modes.ps.guided.catalogue import WORDS, says
@@ -44,7 +45,9 @@ class SlotReader:
         amounts = dict(read_amounts(marks, resolved))
         unread = {"date"} if resolved.bad_dates or resolved.unread_dates else set()
         for key, name in self._names(resolved, marks):
-            if key in conditions or not name.meanings:
+            # "A class at DVC" names a place, though only a route's long name may have those letters.
+            is_misread = name.kind == "route" and name.fit != "exact" and cues.role(resolved.text, name.span)
+            if key in conditions or not name.meanings or is_misread:
                 unread.add("name")
             else:
                 conditions[key] = _condition(name)

@@ -4,7 +4,7 @@ import asyncio
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gtfsbench.errors import InputError, Mismatch
 from gtfsbench.execute.program import Language, Program
@@ -12,7 +12,7 @@ from gtfsbench.grading.reply import without_reasoning
 from gtfsbench.grounding.findings import Finding, warnings_among
 from gtfsbench.grounding.query import Query
 from gtfsbench.grounding.resolved import Resolved
-from gtfsbench.models.exchange import Message, Reply, Request
+from gtfsbench.models.exchange import Message, Request
 from gtfsbench.modes.attempt import Attempt, Solution
 from gtfsbench.modes.ps.guided.catalogue import declared
 from gtfsbench.modes.ps.guided.fallback import fallback_recipe
@@ -65,7 +65,7 @@ class GuidedRecipe:
             execution = await tools.run(program)
             attempt = attempt.model_copy(update={"program": program, "execution": execution})
             findings = await asyncio.to_thread(self._assisted.findings, attempt, resolved)
-            findings = (*self._doubts(form, offer, reply), *findings) if offer else findings
+            findings = (*self._doubts(form, offer, attempt, findings), *findings) if offer else findings
             # A macro that refuses says why the feed has no answer, and another program would not change that.
             if execution.status == "ok" or any(each.level == "absence" for each in findings) or not self._falls_back:
                 return Solution(attempts=(attempt,), warnings=warnings_among(findings))
@@ -91,13 +91,14 @@ class GuidedRecipe:
         warning = Finding(kind="no-call", message=self._prompts["written"])
         return solution.model_copy(update={"warnings": (*solution.warnings, warning)})
 
-    def _doubts(self, form: Form, offer: Offer, reply: Reply) -> Iterator[Finding]:
+    def _doubts(self, form: Form, offer: Offer, attempt: Attempt, findings: Sequence[Finding]) -> Iterator[Finding]:
         yield from offer.compiled.assumptions
-        is_unsure = math.exp(reply.logprobs.get(reply.text, 0.0)) < _SURE
+        is_unsure = math.exp(attempt.reply.logprobs.get(attempt.reply.text, 0.0)) < _SURE
+        is_null = attempt.execution and [list(row) for row in attempt.execution.rows] == [[None]] and not findings
         if form.unknown:
             words = ", ".join(f'"{word}"' for word in form.unknown)
             yield Finding(kind="unused-word", message=self._prompts["unused"].format(words=words, means=offer.means))
-        elif is_unsure or form.is_loose:
+        elif is_unsure or is_null or form.is_loose:
             yield Finding(kind="unsure-call", message=self._prompts["unsure"].format(means=offer.means))
 
     def _request(self, form: Form, tools: Tools) -> Request:
