@@ -26,4 +26,4 @@ def raw_feed(feed: LoadedFeed) -> LoadedFeed:
 def _drop_ours(connection: "DuckDBPyConnection") -> None:
     for kind, name in connection.execute(_OURS).fetchall():
         connection.execute(f"DROP {kind} IF EXISTS main.{quoted(name)} CASCADE")
-    connection.execute("DROP SCHEMA IF EXISTS derived CASCADE")
+    connection.execute("DROP SCHEMA IF EXISTS derived CASCADE; DROP SCHEMA IF EXISTS standard CASCADE")

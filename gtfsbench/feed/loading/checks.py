@@ -98,8 +98,8 @@ def _repeats(connection: duckdb.DuckDBPyConnection, table: Table, columns: list[
             CREATE OR REPLACE TEMP TABLE examples AS
                 SELECT numbers, any_value({owner}) AS {owner} FROM numbered GROUP BY numbers;
             CREATE OR REPLACE TEMP TABLE suspects AS SELECT {owner} FROM numbered WHERE numbers IN (
-                SELECT numbers FROM {table.name} JOIN examples USING ({owner})
-                GROUP BY numbers, {sequence} HAVING count(*) > 1);
+                SELECT e.numbers FROM {table.name} JOIN examples e USING ({owner})
+                GROUP BY e.numbers, {sequence} HAVING count(*) > 1);
             DROP TABLE numbered;
             DROP TABLE examples;
         """)

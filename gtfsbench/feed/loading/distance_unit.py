@@ -6,16 +6,16 @@ METRES = {"m": 1.0, "km": 1000.0, "ft": 0.3048, "mi": 1609.344}
 
 _POINTS = {
     "stop_times": """
-        SELECT trip_id AS path, stop_sequence AS position, stop_lat AS lat, stop_lon AS lon,
-            shape_dist_traveled AS along
-        FROM stop_times JOIN stops USING (stop_id)
-        WHERE along IS NOT NULL AND trip_id IN (
+        SELECT t.trip_id AS path, t.stop_sequence AS position, s.stop_lat AS lat, s.stop_lon AS lon,
+            t.shape_dist_traveled AS along
+        FROM stop_times t JOIN stops s USING (stop_id)
+        WHERE t.shape_dist_traveled IS NOT NULL AND t.trip_id IN (
             SELECT trip_id FROM stop_times WHERE shape_dist_traveled > 0 AND rowid % {stride} = 0)""",
     "shapes": """
         SELECT shape_id AS path, shape_pt_sequence AS position, shape_pt_lat AS lat, shape_pt_lon AS lon,
             shape_dist_traveled AS along
         FROM shapes
-        WHERE along IS NOT NULL AND shape_id IN (
+        WHERE shape_dist_traveled IS NOT NULL AND shape_id IN (
             SELECT shape_id FROM shapes WHERE shape_dist_traveled > 0 AND rowid % {stride} = 0)""",
 }
 # Each path's straight steps over the distance that it claims, and the middle one of those ratios.

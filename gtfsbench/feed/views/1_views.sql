@@ -31,7 +31,7 @@ SELECT
     st.stop_sequence > t.first_sequence AND st.drop_off_type IS DISTINCT FROM 1 AS can_alight,
     p.stop_name, p.place_id, p.place_name, p.hub_id, p.timezone AS stop_timezone,
     st.pickup_type, st.drop_off_type, st.timepoint
-FROM main.stop_times st JOIN derived.places p USING (stop_id) JOIN derived.trips t USING (trip_id)
+FROM standard.stop_times st JOIN derived.places p USING (stop_id) JOIN derived.trips t USING (trip_id)
 WHERE t.timing IS NULL
 UNION ALL
 SELECT * EXCLUDE (position, is_unwrapped, is_flexible) FROM derived.repaired_calls;

@@ -14,7 +14,7 @@ WITH _lines AS MATERIALIZED (
             SELECT
                 shape_id, shape_pt_lat AS lat, shape_pt_lon AS lon, row_number() OVER points AS point,
                 lead(lat) OVER points AS next_lat, lead(lon) OVER points AS next_lon
-            FROM main.shapes
+            FROM standard.shapes
             WHERE shape_id IN (SELECT shape_id FROM query_table(stops)) AND derived.is_position(lat, lon)
             WINDOW points AS (PARTITION BY shape_id ORDER BY shape_pt_sequence, rowid)
         )
@@ -172,7 +172,7 @@ SELECT
         WHEN 'shape_dist_traveled' THEN NOT m.is_feed_unit
         WHEN 'shape' THEN m.units IS NOT NULL
             AND (m.is_feed_unit AND abs(m.published_metres / m.metres - 1) < 0.05) IS NOT TRUE
-        ELSE m.units IS NOT NULL OR c.shape_id IN (SELECT shape_id FROM main.shapes)
+        ELSE m.units IS NOT NULL OR c.shape_id IN (SELECT shape_id FROM standard.shapes)
     END IS TRUE AS is_corrected
 FROM _calls c JOIN _methods m USING (path) LEFT JOIN _shaped s USING (path, position);
 
@@ -199,4 +199,4 @@ measured_by, speed_kmh"""
 SELECT
     t.trip_id, t.route_id, r.route_short_name, t.direction_id, t.call_count::BIGINT AS call_count, t.is_loop,
     t.duration_seconds, t.distance_km, t.measured_by, t.speed_kmh
-FROM derived.measured_trips('main.trips') t LEFT JOIN derived.routes r USING (route_id);
+FROM derived.measured_trips('standard.trips') t LEFT JOIN derived.routes r USING (route_id);

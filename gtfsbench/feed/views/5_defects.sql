@@ -38,7 +38,7 @@ END;
 -- Those that need every trip to be measured. Each branch names its defect as a constant, so a filter can skip it.
 CREATE VIEW derived.defects WITH (DEFER_BINDING) AS
 WITH _measured AS (
-    FROM derived.measured_trips('main.trips') LEFT JOIN (SELECT route_id, mode FROM derived.routes) USING (route_id)
+    FROM derived.measured_trips('standard.trips') LEFT JOIN (SELECT route_id, mode FROM derived.routes) USING (route_id)
 )
 SELECT trip_id, route_id, service_id, defect FROM derived.load_defects LEFT JOIN derived.trips USING (trip_id)
 UNION ALL

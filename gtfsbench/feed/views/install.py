@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import TYPE_CHECKING
 
-from gtfsbench.feed.spec import mode_name
+from gtfsbench.feed.spec import TABLES, mode_name
 from gtfsbench.feed.views.binding import definition
 from gtfsbench.feed.views.catalogue import DEFINING, STORING, Entry
 from gtfsbench.feed.views.defects import load_notices
@@ -12,12 +12,17 @@ from gtfsbench.feed.views.defects import load_notices
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+_READ_BY_VIEWS = (
+    *("agency", "stops", "routes", "trips", "stop_times", "calendar", "calendar_dates", "shapes", "frequencies"),
+    *("transfers", "fare_attributes", "fare_rules", "fare_leg_rules", "fare_products", "stop_areas", "route_networks"),
+)
 _FIRST_STORED_DAY, _LAST_STORED_DAY = date(2000, 1, 1), date(2059, 12, 31)
 
 
 def install_views(connection: "DuckDBPyConnection") -> list[str]:
     """Add the views and macros to a database that has every standard table, and `meta`. Return the notices."""
     connection.execute("CREATE SCHEMA derived")
+    _define_standard_tables(connection)
     types = connection.execute("SELECT DISTINCT route_type FROM routes WHERE route_type IS NOT NULL").fetchall()
     modes = "".join(f", ({route_type}, '{mode_name(route_type)}')" for (route_type,) in types)
     connection.execute(f"CREATE TEMP TABLE modes AS FROM (VALUES (NULL::INTEGER, ''){modes}) AS _(route_type, mode)")
@@ -32,8 +37,21 @@ def install_views(connection: "DuckDBPyConnection") -> list[str]:
 
 
 def _run(connection: "DuckDBPyConnection", parts: Iterable[str | Entry]) -> None:
-    script = "\n".join(part if isinstance(part, str) else definition(part) for part in parts)
+    script = "\n;".join(part if isinstance(part, str) else definition(part) for part in parts)
     connection.execute(f"BEGIN; {script}; COMMIT")
+
+
+def _define_standard_tables(connection: "DuckDBPyConnection") -> None:
+    """Create `standard.TABLE`, with the reference's columns only, for the views to read.
+
+    A publisher's own column, such as `mode`, could otherwise clash with a name in our SQL, or stand in for it.
+    """
+    views = ["CREATE SCHEMA standard"]
+    for name in _READ_BY_VIEWS:
+        fields = TABLES[name].fields
+        columns = ", ".join((*fields, *(field.twin for field in fields.values() if field.twin)))
+        views.append(f"CREATE VIEW standard.{name} AS SELECT {columns}, rowid AS rowid FROM main.{name}")
+    _run(connection, views)
 
 
 def _define_days(connection: "DuckDBPyConnection") -> None:

@@ -9,6 +9,7 @@ from needs import ROOT
 from small_feeds import MONDAY, WEEK, column, rows, small_feed, timetable
 
 from gtfsbench.feed.loading.load import load_feed
+from gtfsbench.feed.spec import TABLES
 from gtfsbench.feed.views.catalogue import MACROS, VIEWS
 from gtfsbench.locations import bundled
 
@@ -191,6 +192,23 @@ def test_an_argument_is_the_callers_column_even_if_the_macro_reads_one_of_that_n
     expected = result(values)
     assert expected
     assert result(columns) == [pytest.approx(row) if entry.name == "route_summary" else row for row in expected]
+
+
+def test_a_publishers_own_columns_change_no_view_or_macro(demo, tmp_path):
+    ours = " ".join(path.read_text(encoding="utf-8") for path in (ROOT / "gtfsbench/feed/views").rglob("*.sql"))
+    names = set(re.findall(r"\bAS ([a-z_]\w*)", ours)) - {"rowid", "arrival_seconds", "departure_seconds"}
+    for file in shutil.copytree(bundled("feeds", "demo"), tmp_path / "feed").glob("*.txt"):
+        header, *lines = file.read_text(encoding="utf-8").splitlines()
+        fields = TABLES[file.stem].fields
+        added = sorted(names - {*fields, *(field.twin for field in fields.values())})
+        text = "\n".join([",".join([header, *added]), *(line + ",9" * len(added) for line in lines)])
+        file.write_text(text, encoding="utf-8")
+    with load_feed(tmp_path / "feed").connect() as crowded:
+        for relation in (*(entry.name for entry in VIEWS), *(call(entry) for entry in MACROS if entry.columns)):
+            day = f"WHERE date = {WEDNESDAY}" if relation in ("runs", "departures") else ""
+            # Eight characters of each value, as sums of floats differ in their last digits from run to run.
+            hashed = f"SELECT count(*), sum(hash(left(COLUMNS(*)::VARCHAR, 8))) FROM {relation} {day}"
+            assert ask(crowded, hashed) == ask(demo, hashed), relation
 
 
 def test_a_macro_is_run_for_each_row_of_its_caller(demo):

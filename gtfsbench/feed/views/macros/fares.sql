@@ -24,13 +24,13 @@ WHERE NOT EXISTS (FROM _direct) AND a.location_type = 0 AND b.location_type = 0
 CREATE MACRO derived.fares_v1(legs) AS TABLE
 SELECT
     l.route_id, f.fare_id, f.price, f.currency_type AS currency,
-    count(x.fare_id) = 0 AND EXISTS (FROM main.fare_rules) AS has_no_rule
+    count(x.fare_id) = 0 AND EXISTS (FROM standard.fare_rules) AS has_no_rule
 FROM query_table(legs) l
 JOIN derived.places a ON a.stop_id = l.from_stop_id
 JOIN derived.places b ON b.stop_id = l.to_stop_id
 LEFT JOIN derived.routes r ON r.route_id = l.route_id
-JOIN main.fare_attributes f ON (f.agency_id = r.agency_id) IS NOT FALSE
-LEFT JOIN main.fare_rules x ON x.fare_id = f.fare_id
+JOIN standard.fare_attributes f ON (f.agency_id = r.agency_id) IS NOT FALSE
+LEFT JOIN standard.fare_rules x ON x.fare_id = f.fare_id
 WHERE (x.route_id IS NULL OR x.route_id = l.route_id)
     AND (x.origin_id IS NULL OR x.origin_id = a.zone_id)
     AND (x.destination_id IS NULL OR x.destination_id = b.zone_id)
@@ -41,8 +41,8 @@ HAVING count(x.contains_id) = 0 OR list_sort(list(DISTINCT x.contains_id) FILTER
 CREATE VIEW derived.stop_areas AS
 SELECT p.stop_id, coalesce(own.areas, station.areas, []) AS areas
 FROM derived.places p
-LEFT JOIN (SELECT stop_id, list(area_id) AS areas FROM main.stop_areas GROUP BY stop_id) own USING (stop_id)
-LEFT JOIN (SELECT stop_id, list(area_id) AS areas FROM main.stop_areas GROUP BY stop_id) station
+LEFT JOIN (SELECT stop_id, list(area_id) AS areas FROM standard.stop_areas GROUP BY stop_id) own USING (stop_id)
+LEFT JOIN (SELECT stop_id, list(area_id) AS areas FROM standard.stop_areas GROUP BY stop_id) station
     ON station.stop_id = p.place_id;
 
 -- Where rules have priorities, a blank matches anything. Otherwise it matches whatever no rule names.
@@ -55,16 +55,16 @@ WITH _named AS (
         list(DISTINCT network_id) AS networks, list(DISTINCT from_area_id) AS origins,
         list(DISTINCT to_area_id) AS destinations,
         EXISTS (FROM meta.files WHERE name = 'fare_leg_rules' AND 'rule_priority' IN columns) AS has_priority
-    FROM main.fare_leg_rules
+    FROM standard.fare_leg_rules
 ), _matched AS (
     SELECT l.route_id, x.fare_product_id, x.from_timeframe_group_id, x.to_timeframe_group_id
     FROM query_table(legs) l
     JOIN derived.stop_areas a ON a.stop_id = l.from_stop_id
     JOIN derived.stop_areas b ON b.stop_id = l.to_stop_id
     LEFT JOIN derived.routes r ON r.route_id = l.route_id
-    LEFT JOIN main.route_networks n ON n.route_id = l.route_id
+    LEFT JOIN standard.route_networks n ON n.route_id = l.route_id
     CROSS JOIN _named
-    CROSS JOIN main.fare_leg_rules x
+    CROSS JOIN standard.fare_leg_rules x
     WHERE derived.rule_fits(x.network_id, [coalesce(n.network_id, r.network_id)], networks, has_priority)
         AND derived.rule_fits(x.from_area_id, a.areas, origins, has_priority)
         AND derived.rule_fits(x.to_area_id, b.areas, destinations, has_priority)
@@ -76,7 +76,7 @@ WITH _named AS (
 SELECT
     m.route_id, p.fare_product_id AS fare_id, p.amount AS price, p.currency, p.rider_category_id, p.fare_media_id,
     coalesce(m.from_timeframe_group_id, m.to_timeframe_group_id) AS timeframe_group_id
-FROM _matched m JOIN main.fare_products p USING (fare_product_id);
+FROM _matched m JOIN standard.fare_products p USING (fare_product_id);
 
 /*
 macro = "fares_between"
@@ -86,7 +86,7 @@ columns = """route_id, route_short_name, fare_id, price, currency, rider_categor
 timeframe_group_id, has_no_rule"""
 
 [[requires]]
-that = "EXISTS (FROM main.fare_attributes) OR EXISTS (FROM main.fare_leg_rules)"
+that = "EXISTS (FROM standard.fare_attributes) OR EXISTS (FROM standard.fare_leg_rules)"
 error = "Fares are not in this feed."
 */
 WITH _ends AS (
@@ -98,7 +98,7 @@ SELECT DISTINCT
     route_id, r.route_short_name, fare_id, price, currency, rider_category_id, fare_media_id, timeframe_group_id,
     f.has_no_rule IS TRUE AS has_no_rule
 FROM (
-    FROM derived.fares_v1('_legs') WHERE NOT EXISTS (FROM main.fare_leg_rules)
+    FROM derived.fares_v1('_legs') WHERE NOT EXISTS (FROM standard.fare_leg_rules)
     UNION ALL BY NAME FROM derived.fares_v2('_legs')
 ) f
 LEFT JOIN derived.routes r USING (route_id)

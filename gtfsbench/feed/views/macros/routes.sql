@@ -34,11 +34,11 @@ arguments = [{ name = "route", kind = "route" }]
 columns = "route_id, shape_id, shape_pt_sequence, shape_pt_lat, shape_pt_lon"
 
 [[requires]]
-that = "(SELECT count(*) > 0 FROM main.shapes)"
+that = "(SELECT count(*) > 0 FROM standard.shapes)"
 error = "Shapes are not in this feed. route_stops gives the stops of a route."
 */
 SELECT DISTINCT route_id, shape_id, shape_pt_sequence, shape_pt_lat, shape_pt_lon
-FROM main.shapes JOIN (
+FROM standard.shapes JOIN (
     SELECT DISTINCT route_id, shape_id FROM derived.trips WHERE route_id IN (SELECT unnest($route))
 ) USING (shape_id)
 ORDER BY route_id, shape_id, shape_pt_sequence;

@@ -82,7 +82,7 @@ WITH _steps AS (
         path, position, lag(stop_id) OVER along AS from_stop_id, stop_id AS to_stop_id, coalesce(
             metres - lag(metres) OVER along, if(lag(stop_lat) OVER along IS NULL, NULL, straight_step)
         ) AS metres
-    FROM derived.path_calls('main.trips') WINDOW along AS (PARTITION BY path ORDER BY position)
+    FROM derived.path_calls('standard.trips') WINDOW along AS (PARTITION BY path ORDER BY position)
 ), _timed AS (
     SELECT
         trip_id, row_number() OVER along AS position, arrival_seconds - lag(departure_seconds) OVER along AS seconds
@@ -93,7 +93,7 @@ WITH _steps AS (
         sum(weekday_runs)::BIGINT AS weekday_runs, sum(saturday_runs)::BIGINT AS saturday_runs,
         sum(sunday_runs)::BIGINT AS sunday_runs, median(s.metres) AS distance_m,
         avg(c.seconds) FILTER (c.seconds >= 0) AS mean_seconds
-    FROM _timed c JOIN derived.trips t USING (trip_id) JOIN derived.typical_runs('main.trips') USING (trip_id)
+    FROM _timed c JOIN derived.trips t USING (trip_id) JOIN derived.typical_runs('standard.trips') USING (trip_id)
     JOIN _steps s USING (path, position)
     WHERE from_stop_id <> to_stop_id
     GROUP BY from_stop_id, to_stop_id
@@ -119,8 +119,8 @@ WITH _patterns AS (
         sum(weekday_runs)::BIGINT AS weekday_runs, sum(saturday_runs)::BIGINT AS saturday_runs,
         sum(sunday_runs)::BIGINT AS sunday_runs, median(distance_km) AS distance_km,
         avg(duration_seconds) / 60 AS mean_minutes
-    FROM derived.measured_trips('main.trips')
-    JOIN derived.pattern_stops USING (pattern) JOIN derived.typical_runs('main.trips') USING (trip_id)
+    FROM derived.measured_trips('standard.trips')
+    JOIN derived.pattern_stops USING (pattern) JOIN derived.typical_runs('standard.trips') USING (trip_id)
     GROUP BY route_id, direction_id, stop_ids
 )
 SELECT

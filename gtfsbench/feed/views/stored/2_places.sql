@@ -3,14 +3,14 @@
 CREATE TEMP TABLE zones AS SELECT lower(name) AS written, name AS timezone FROM pg_timezone_names();
 
 CREATE TEMP TABLE agencies AS
-SELECT agency_id, timezone, a.rowid AS line FROM main.agency a JOIN zones ON written = lower(agency_timezone);
+SELECT agency_id, timezone, a.rowid AS line FROM standard.agency a JOIN zones ON written = lower(agency_timezone);
 
 -- A platform has its station's time zone, and by default its access.
 -- Places with one name within 300 m of each other share a `hub_id`, as the bays of a bus station do.
 CREATE TABLE derived.places AS
 WITH once AS (
     SELECT *, derived.is_position(stop_lat, stop_lon) AS has_position
-    FROM main.stops WHERE rowid IN (SELECT min(rowid) FROM main.stops WHERE stop_id IS NOT NULL GROUP BY stop_id)
+    FROM standard.stops WHERE rowid IN (SELECT min(rowid) FROM standard.stops WHERE stop_id IS NOT NULL GROUP BY stop_id)
 ), placed AS (
     SELECT
         s.stop_id, s.stop_name, place.stop_id AS place_id, place.stop_name AS place_name,
@@ -39,8 +39,8 @@ ORDER BY stop_id;
 CREATE TABLE derived.routes AS
 SELECT
     route_id, route_short_name, route_long_name, route_type, coalesce(mode, 'other') AS mode,
-    coalesce(agency_id, (SELECT min(agency_id) FROM main.agency HAVING count(DISTINCT agency_id) = 1)) AS agency_id,
+    coalesce(agency_id, (SELECT min(agency_id) FROM standard.agency HAVING count(DISTINCT agency_id) = 1)) AS agency_id,
     network_id, a.timezone
-FROM main.routes r LEFT JOIN modes USING (route_type)
+FROM standard.routes r LEFT JOIN modes USING (route_type)
 LEFT JOIN (SELECT agency_id, arg_min(timezone, line) AS timezone FROM agencies GROUP BY agency_id) a USING (agency_id)
-WHERE r.rowid IN (SELECT min(rowid) FROM main.routes WHERE route_id IS NOT NULL GROUP BY route_id);
+WHERE r.rowid IN (SELECT min(rowid) FROM standard.routes WHERE route_id IS NOT NULL GROUP BY route_id);

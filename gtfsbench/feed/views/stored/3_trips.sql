@@ -17,7 +17,7 @@ SELECT
     max(greatest(arrival_seconds, departure_seconds)) AS latest,
     -- A clock can only have wrapped in a trip whose times lie over 12 hours apart.
     count(arrival_seconds + departure_seconds) < count(*) OR latest - earliest > 43200 AS has_odd_times
-FROM main.stop_times
+FROM standard.stop_times
 WHERE trip_id IS NOT NULL
 GROUP BY trip_id;
 
@@ -28,7 +28,7 @@ SELECT
     metres_between(p.stop_lat, p.stop_lon, lead(p.stop_lat) OVER along, lead(p.stop_lon) OVER along) AS metres_to_next,
     p.place_id IS NULL OR st.stop_sequence IS NULL
         OR (p.place_id = next_place_id OR st.stop_sequence = lead(st.stop_sequence) OVER along) IS TRUE AS is_odd
-FROM main.stop_times st
+FROM standard.stop_times st
 JOIN (SELECT pattern, min(trip_id) AS trip_id FROM spans GROUP BY pattern) USING (trip_id)
 LEFT JOIN derived.places p USING (stop_id)
 WINDOW along AS (PARTITION BY pattern ORDER BY st.stop_sequence, st.rowid);
@@ -48,12 +48,12 @@ FROM (
         arrival_seconds - earliest, departure_seconds - earliest, shape_dist_traveled, start_pickup_drop_off_window,
         timepoint
     )))) AS timing
-    FROM main.stop_times JOIN odd_trips USING (trip_id)
+    FROM standard.stop_times JOIN odd_trips USING (trip_id)
     GROUP BY trip_id, earliest
 );
 
 CREATE TEMP TABLE repeated AS
-SELECT rowid AS line FROM main.stop_times
+SELECT rowid AS line FROM standard.stop_times
 WHERE trip_id IN (
     SELECT trip_id FROM irregular JOIN spans USING (trip_id)
     WHERE is_model AND pattern IN (SELECT pattern FROM derived.pattern_calls WHERE is_odd)
@@ -74,7 +74,7 @@ WITH published AS (
         coalesce(st.arrival_seconds, st.departure_seconds) AS arrival,
         coalesce(st.departure_seconds, st.arrival_seconds) AS departure,
         st.start_pickup_drop_off_window IS NOT NULL AS is_flexible
-    FROM main.stop_times st JOIN irregular USING (trip_id) LEFT JOIN derived.places p USING (stop_id)
+    FROM standard.stop_times st JOIN irregular USING (trip_id) LEFT JOIN derived.places p USING (stop_id)
     WHERE is_model AND st.rowid NOT IN (SELECT line FROM repeated)
 ), neighboured AS (
     SELECT
@@ -130,7 +130,7 @@ SELECT
     coalesce(p.hub_id, st.stop_id) AS hub_id, p.timezone AS stop_timezone,
     st.pickup_type, st.drop_off_type, if(e.arrival_seconds IS NULL, 0, st.timepoint) AS timepoint,
     position::INTEGER AS position, days > 0 AS is_unwrapped, is_flexible
-FROM estimated e JOIN main.stop_times st ON st.rowid = e.line LEFT JOIN derived.places p USING (stop_id);
+FROM estimated e JOIN standard.stop_times st ON st.rowid = e.line LEFT JOIN derived.places p USING (stop_id);
 
 -- Trips that only stop_times.txt names are here too, with no route or service. A trip that would end before it starts
 -- has no end, so that it takes nothing from a sum of durations. One that `lacks_times` at an end runs from the first
@@ -147,7 +147,7 @@ WITH timed AS (
         coalesce(t.wheelchair_accessible, 0) AS wheelchair_accessible, coalesce(t.bikes_allowed, 0) AS bikes_allowed,
         coalesce(t.cars_allowed, 0) AS cars_allowed
     FROM (
-        FROM main.trips WHERE rowid IN (SELECT min(rowid) FROM main.trips WHERE trip_id IS NOT NULL GROUP BY trip_id)
+        FROM standard.trips WHERE rowid IN (SELECT min(rowid) FROM standard.trips WHERE trip_id IS NOT NULL GROUP BY trip_id)
     ) t
     FULL JOIN spans s USING (trip_id)
     LEFT JOIN irregular i USING (trip_id)
@@ -170,7 +170,7 @@ SELECT DISTINCT
     trip_id, start_seconds, headway_secs,
     end_seconds + if(start_seconds - end_seconds > 43200, 86400, 0) AS until_seconds,
     coalesce(exact_times, 0) AS exact_times
-FROM main.frequencies;
+FROM standard.frequencies;
 
 -- Each journey of a trip on any day that it runs, and how far its times lie from those in stop_times.txt.
 CREATE VIEW derived.journeys AS

@@ -4,27 +4,27 @@
 -- The calendar's own range: a day inside it may well have no service.
 CREATE TABLE derived.service_span AS
 SELECT min(date) AS first_date, max(date) AS last_date FROM (
-    SELECT unnest([start_date, end_date]) AS date FROM main.calendar
+    SELECT unnest([start_date, end_date]) AS date FROM standard.calendar
     UNION ALL
-    SELECT date FROM main.calendar_dates WHERE exception_type = 1
+    SELECT date FROM standard.calendar_dates WHERE exception_type = 1
 );
 
 -- The services that run on each date of the relation named `dates`.
 CREATE MACRO derived.services_of(dates) AS TABLE
 SELECT c.service_id, d.date
-FROM query_table(dates) d JOIN main.calendar c ON d.date BETWEEN c.start_date AND c.end_date
+FROM query_table(dates) d JOIN standard.calendar c ON d.date BETWEEN c.start_date AND c.end_date
 WHERE [c.monday, c.tuesday, c.wednesday, c.thursday, c.friday, c.saturday, c.sunday][isodow(d.date)] = 1
 UNION
-SELECT service_id, date FROM main.calendar_dates SEMI JOIN query_table(dates) USING (date) WHERE exception_type = 1
+SELECT service_id, date FROM standard.calendar_dates SEMI JOIN query_table(dates) USING (date) WHERE exception_type = 1
 EXCEPT
-SELECT service_id, date FROM main.calendar_dates WHERE exception_type = 2;
+SELECT service_id, date FROM standard.calendar_dates WHERE exception_type = 2;
 
 -- A group is one day of the week, from `date` to `last_date`, between two changes to the calendar.
 CREATE TEMP TABLE date_groups AS
 WITH changes AS (
-    SELECT unnest([start_date, end_date + 1]) AS date FROM main.calendar
+    SELECT unnest([start_date, end_date + 1]) AS date FROM standard.calendar
     UNION
-    SELECT unnest([date, date + 1]) FROM main.calendar_dates
+    SELECT unnest([date, date + 1]) FROM standard.calendar_dates
 ), stretches AS (
     SELECT date AS starts, lead(date) OVER (ORDER BY date) - date AS days FROM changes WHERE date IS NOT NULL
 )

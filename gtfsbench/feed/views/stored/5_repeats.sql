@@ -16,7 +16,7 @@ WITH journeys AS (
     SELECT
         trip_id, shift,
         hash(sum(hash(hash(stop_id, arrival_seconds + shift, departure_seconds + shift)))) AS stops_and_times
-    FROM main.stop_times JOIN (
+    FROM standard.stop_times JOIN (
         SELECT trip_id, shift FROM journeys
         WHERE shift <> 0 AND outline IN (SELECT outline FROM journeys GROUP BY outline HAVING count(*) > 1)
     ) USING (trip_id)
@@ -51,7 +51,7 @@ WITH versions AS (
     SELECT
         outline, signature, list(stop_id ORDER BY stop_sequence) AS stop_ids,
         list(departure_seconds + shift ORDER BY stop_sequence) AS times
-    FROM versions JOIN main.stop_times USING (trip_id) GROUP BY outline, signature
+    FROM versions JOIN standard.stop_times USING (trip_id) GROUP BY outline, signature
 )
 SELECT a.signature, b.signature AS other_signature FROM listed a JOIN listed b USING (outline, stop_ids)
 WHERE list_max([abs(a.times[i] - b.times[i]) FOR i IN range(1, len(a.times) + 1)]) <= 120;

@@ -35,7 +35,7 @@ LEFT JOIN group_repeats x USING (date);
 CREATE TEMP TABLE example_dates AS
 SELECT
     day_type, number, date, (
-        date IN (SELECT date FROM main.calendar_dates WHERE date IS NOT NULL),
+        date IN (SELECT date FROM standard.calendar_dates WHERE date IS NOT NULL),
         strftime(date, '%m-%d') NOT BETWEEN '01-07' AND '12-19', isodow(date) IN (1, 5), date
     ) AS oddness
 FROM (SELECT day_type, number, date + 7 * unnest(range(least(dates, 4)))::INTEGER AS date FROM typed_groups);

@@ -43,7 +43,7 @@ CREATE VIEW derived.transfer_rules AS
 WITH _ends AS (
     SELECT trip_id, arg_min(stop_id, stop_sequence) AS first_stop_id, arg_max(stop_id, stop_sequence) AS last_stop_id
     FROM derived.trips JOIN derived.pattern_calls USING (pattern)
-    WHERE trip_id IN (SELECT unnest([from_trip_id, to_trip_id]) FROM main.transfers WHERE transfer_type = 4)
+    WHERE trip_id IN (SELECT unnest([from_trip_id, to_trip_id]) FROM standard.transfers WHERE transfer_type = 4)
     GROUP BY trip_id
 ), _members AS (
     SELECT DISTINCT unnest([stop_id, place_id]) AS named_id, stop_id FROM derived.places
@@ -56,7 +56,7 @@ SELECT
     CASE WHEN t.from_trip_id IS NOT NULL THEN 30 WHEN t.from_route_id IS NOT NULL THEN 10 ELSE 0 END
         + CASE WHEN t.to_trip_id IS NOT NULL THEN 30 WHEN t.to_route_id IS NOT NULL THEN 10 ELSE 0 END
         + (a.named_id = a.stop_id)::INTEGER + (b.named_id = b.stop_id)::INTEGER AS rank
-FROM main.transfers t
+FROM standard.transfers t
 LEFT JOIN _ends f ON f.trip_id = t.from_trip_id
 LEFT JOIN _ends n ON n.trip_id = t.to_trip_id
 JOIN _members a ON a.named_id = coalesce(t.from_stop_id, f.last_stop_id)
