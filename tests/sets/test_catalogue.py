@@ -6,7 +6,8 @@ from gtfsbench.sets.official.fetch import origins
 
 
 def test_only_generated_sets_need_a_feed():
-    assert [name for name in (*CATALOGUE, "mine.jsonl") if needs_feed(name)] == ["gtfs-queries"]
+    generated = [name for name in (*CATALOGUE, "mine.jsonl") if needs_feed(name)]
+    assert generated == ["gtfs-queries", "gtfs-everyday", "gtfs-hard"]
     assert needs_feed("gtfs-queries/held-out")
 
 

@@ -129,7 +129,7 @@ def test_ctrl_c_stops_a_conversion_inside_an_event_loop(tiny, tmp_path, monkeypa
 def test_two_processes_convert_once_without_torch_or_stdout(tiny, tmp_path, monkeypatch):
     monkeypatch.setenv("GTFSBENCH_CACHE", str(tmp_path))
     code = (
-        "import sys; from gtfsbench.models.llama import LlamaModel;"
+        "import sys; from gtfsbench.models.local.llama import LlamaModel;"
         "print(LlamaModel(sys.argv[1]).fingerprint()); assert 'torch' not in sys.modules"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}

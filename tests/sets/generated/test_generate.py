@@ -11,6 +11,7 @@ from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.grading.compare import grade_rows
 from gtfsbench.locations import bundled
 from gtfsbench.sets.files import read_questions
+from gtfsbench.sets.generated.defects import DefectCheck
 from gtfsbench.sets.generated.draws import prepare_draws
 from gtfsbench.sets.generated.generate import fill_template, generate_questions
 from gtfsbench.sets.generated.templates import load_templates
@@ -44,7 +45,7 @@ def questions_of(feed, name):
     [template] = [template for template in load_templates() if template.name == name]
     with feed.connect() as connection:
         prepare_draws(connection, 0)
-        return [filled.question for filled in fill_template(connection, template, 0)]
+        return [filled.question for filled in fill_template(connection, template, 0, DefectCheck(connection))]
 
 
 def test_levels_alternate_and_templates_take_turns(demo_set):
@@ -114,10 +115,12 @@ def test_tie_breaks_differ_only_on_a_tie(size, winners):
 
 @pytest.mark.parametrize(
     ("feed", "seed", "released"),
-    [(None, 0, "f784e7400447c339"), (None, 3, "00f7909bb0f24ce7"), ("caltrain-nested", 0, "704f40a5fcaa55a4")],
+    [(None, 0, "f784e7400447c339"), (None, 3, "00f7909bb0f24ce7"), ("caltrain-nested", 0, "a5c80c90d0b4bad8")],
 )
 def test_a_seed_gives_the_questions_and_answers_of_the_first_release(request, feed, seed, released):
     path = feed and request.getfixturevalue("data") / "feeds" / f"{feed}.zip"
     questions = generate_questions(load_feed(path), 100, seed).questions
-    text = json.dumps([[question.id, question.question, question.answer] for question in questions])
+    # Caltrain's distances were those of whole shapes, and now end at a trip's first and last stops.
+    corrected = ("trip-speed", "trip-distance") if feed else ()
+    text = json.dumps([[q.id, q.question, None if q.tags["template"] in corrected else q.answer] for q in questions])
     assert hashlib.sha256(text.encode()).hexdigest()[:16] == released

@@ -11,6 +11,7 @@ from pandas_feed import PandasFeed
 from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.grading.compare import grade_rows
 from gtfsbench.sets.catalogue import open_set
+from gtfsbench.sets.files import read_questions
 from gtfsbench.sets.generated.everyday.generate import Filler
 from gtfsbench.sets.generated.everyday.kinds import PLACEHOLDER, load_kinds
 from gtfsbench.sets.generated.everyday.wording import day_words, stop_words, time_words
@@ -40,12 +41,12 @@ def test_every_kind_agrees_with_pandas_on_a_real_feed(data):
     assert list(unchecked) == []
 
 
-def test_the_reference_is_always_right_and_declining_seldom(cli, tmp_path):
-    run = ("run", "--mode", "ps", "--set", "gtfs-everyday", "--limit", 66, "--json")
+def test_the_reference_is_always_right_and_few_questions_have_no_answer(cli, tmp_path):
+    cli("sets", "generate", "--set", "gtfs-everyday", "--count", 40, "--out", "set.jsonl")
+    run = ("run", "--mode", "ps", "--set", "set.jsonl", "--sandbox", "local", "--json")
     reference = cli(*run, "--model", "baseline:reference", "--out", "reference").json
-    assert (reference["correct"], len(reference["categories"])) == (66, 5)
-    declining = cli(*run, "--model", "baseline:constant=Cannot answer: no.", "--out", "declining").json
-    assert 0.05 < declining["accuracy"] <= 0.1
+    assert (reference["correct"], len(reference["categories"])) == (40, 5)
+    assert 0 < sum(not question.answerable for question in read_questions(tmp_path / "set.jsonl")) <= 4
 
 
 def test_a_smaller_count_gives_the_first_questions_of_a_larger_one():
