@@ -12,7 +12,7 @@ demo: install
 	$(BIN)/gtfsbench exec --sandbox local --sql "SELECT departure_time, arrival_time, transfers \
 		FROM journeys('Airport', 'Mill Bridge', typical_day('weekday'), depart_after := '08:00')"
 	@$(MAKE) --no-print-directory --silent --jobs 2 local $(if $(wildcard $(VENV)/.local),,weights)
-	$(BIN)/gtfsbench run --mode ps --recipe guided --limit 10 --show --out "$$(mktemp -d)"
+	$(BIN)/gtfsbench run --mode ps --recipe guided --without fallback --limit 10 --show --out "$$(mktemp -d)"
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)

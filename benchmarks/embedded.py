@@ -67,8 +67,9 @@ def run(folder: Path, system: System, *options: object) -> tuple[Process, list[d
 
 
 def demo(folder: Path, system: System, questions: int) -> Process:
-    """The run of `make demo`."""
-    process, results = run(folder, system, "--limit", questions)
+    """The run of `make demo`, which declines a question that no call fits rather than spend minutes on it."""
+    without = ("--without", "fallback") if system.recipe == "guided" else ()
+    process, results = run(folder, system, "--limit", questions, *without)
     right = sum(result["outcome"] == "correct" for result in results)
     print(f"{system.model}, {system.recipe}: the demo takes {process.seconds:.1f} s, with {right} of {questions} right")
     return process

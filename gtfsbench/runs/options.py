@@ -142,7 +142,7 @@ class Settings(Record):
     without: Annotated[
         tuple[str, ...],
         BeforeValidator(_read_parts),
-        Option("Switch off card, names, examples or repair in the recipe assisted.", "PART", "together", _PS),
+        Option("Switch off card, names, examples or repair in assisted; fallback in guided.", "PART", "together", _PS),
     ] = ()
     robust: Annotated[int, Option("ps: check right programs on N altered feeds.", "N", modes=_PS, least=0)] = 0
     timeout: Annotated[float, Option("Seconds that a program may take.", "S", least=0.01)] = 10.0
