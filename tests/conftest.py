@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 from needs import SHARED
 from vocabulary import vocabulary_folder
 
-pytest_plugins = ["talking"]
+pytest_plugins = ["in_process", "talking"]
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -44,8 +44,10 @@ def data():
 
 
 @pytest.fixture
-def cli(tmp_path):
+def cli(request, tmp_path):
     """Run the real command in an empty folder and check its exit status. With --json, `.json` is what it printed."""
+    if request.node.get_closest_marker("in_process"):
+        return request.getfixturevalue("cli_in_process")
 
     def run(*args, status=0, env=None, stdin=""):
         done = subprocess.run(

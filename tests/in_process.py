@@ -10,7 +10,7 @@ from gtfsbench.cli import main
 
 
 @pytest.fixture
-def cli(tmp_path, monkeypatch, capsys):
+def cli_in_process(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(main, "gc", SimpleNamespace(set_threshold=lambda *_: None, freeze=lambda: None))
 

@@ -1,4 +1,3 @@
-# ruff: noqa: F811
 import asyncio
 import json
 import os
@@ -12,7 +11,6 @@ import pexpect
 import pytest
 from asking import lines, question_file, replies, sql
 from failures import answered, run_of, say
-from in_process import cli  # noqa: F401
 from scripted import ScriptedServer
 
 from gtfsbench.annotation.annotator import Annotator
@@ -25,6 +23,8 @@ from gtfsbench.locations import bundled
 from gtfsbench.models.open import open_model
 from gtfsbench.runs.feed import find_feed
 from gtfsbench.runs.folder import Run
+
+pytestmark = pytest.mark.in_process
 
 REPLIES = {
     "[column]": "```sql\nSELECT count(route_id) FROM stops\n```",

@@ -1,14 +1,15 @@
 import pytest
 from asking import question_file
-from in_process import cli  # noqa: F401
 from scripted import ScriptedServer, error
 from talking import odd_feed
 
 import gtfsbench
 
+pytestmark = pytest.mark.in_process
+
 
 @pytest.fixture
-def ask(cli):  # noqa: F811
+def ask(cli):
     def run(reply, *args, status=0):
         with ScriptedServer(lambda body: reply) as server:
             done = cli("ask", *args, "--model", "m", "--base-url", server.url, "--sandbox", "local", status=status)
@@ -29,7 +30,7 @@ def test_the_answer_is_the_programs_result(ask, tmp_path):
 
 
 @pytest.mark.parametrize("recipe", ["assisted", "agent", "paper"])
-def test_ask_the_api_and_run_send_the_same_messages(ask, cli, tmp_path, recipe):  # noqa: F811
+def test_ask_the_api_and_run_send_the_same_messages(ask, cli, tmp_path, recipe):
     question, now = "how many buses on the 1 from centrl station tmrw after 7pm", "2026-12-23T08:10"
     reply = "```sql\nSELECT count(*) FROM trips WHERE route_id = '2'\n```"  # so that a repair is asked for too
     options = ("--recipe", recipe, "--now", now)
@@ -63,6 +64,6 @@ def test_an_ambiguous_name_lists_its_candidates_and_fails(ask, tmp_path):
     assert done.requests == []
 
 
-def test_faults(ask, cli):  # noqa: F811
+def test_faults(ask, cli):
     assert "Error" in ask(error(401), "How many routes are there?", status=1).stderr
     assert "one question" in cli("ask", "feed.zip", status=2).stderr

@@ -5,11 +5,12 @@ import shlex
 
 import openpyxl
 import pytest
-from in_process import cli as cli
 from needs import ROOT
 from small_feeds import rows
 
 from gtfsbench.feed.loading.load import load_feed
+
+pytestmark = pytest.mark.in_process
 
 GUIDE = (ROOT / "docs" / "planning.md").read_text(encoding="utf-8")
 LOCAL = ("--sandbox", "local")

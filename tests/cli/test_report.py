@@ -1,10 +1,10 @@
-# ruff: noqa: F811
 import csv
 from xml.etree import ElementTree
 
 import pytest
-from in_process import cli  # noqa: F401
 from reported import results, stored
+
+pytestmark = pytest.mark.in_process
 
 ODD = r"=1+1 | <b>$x$ & 5%_\input{f}"
 

@@ -5,13 +5,14 @@ import sys
 import zlib
 
 import pytest
-from in_process import cli  # noqa: F401
 from needs import need_extra
 from scripted import Response, ScriptedServer
 
 from gtfsbench.errors import InputError
 from gtfsbench.modes.ps.recipe import fenced
 from gtfsbench.sets.catalogue import open_set
+
+pytestmark = pytest.mark.in_process
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +37,7 @@ def inspect_eval(tmp_path):
     return run
 
 
-def test_inspect_sends_the_same_prompts_and_gives_the_same_grades(cli, inspect_eval, tmp_path):  # noqa: F811
+def test_inspect_sends_the_same_prompts_and_gives_the_same_grades(cli, inspect_eval, tmp_path):
     questions = open_set("gtfs-queries").questions
 
     def script(body):

@@ -1,15 +1,15 @@
-# ruff: noqa: F811
 import subprocess
 import sys
 
 import pytest
-from in_process import cli  # noqa: F401
 from reported import result, results, stored
 
 from gtfsbench.cli.terminal.report import show_summary
 from gtfsbench.grading.compare import TOO_LARGE
 from gtfsbench.report.scores.stats import accuracy_interval
 from gtfsbench.report.summary import summarise
+
+pytestmark = pytest.mark.in_process
 
 POINT = {"type": "point", "category": "TP", "tags": {"dimension": "Downstream applications"}}
 

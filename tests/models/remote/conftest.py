@@ -1,1 +1,6 @@
-from in_process import cli  # noqa: F401
+import pytest
+
+
+@pytest.fixture
+def cli(cli_in_process):
+    return cli_in_process

@@ -1,7 +1,8 @@
 import pytest
 from asking import lines, question_file
-from in_process import cli  # noqa: F401
 from scripted import ScriptedServer
+
+pytestmark = pytest.mark.in_process
 
 FINAL = "```sql\nSELECT count(*) FROM routes\n```"
 
@@ -11,7 +12,7 @@ def look(query):
 
 
 @pytest.fixture
-def solve(cli, tmp_path):  # noqa: F811
+def solve(cli, tmp_path):
     def run(*replies, recipe="agent"):
         """The stored result, and the last message of each request. The last reply is repeated."""
         file = question_file(tmp_path, {"question": "How many routes are there?", "answer": 7})
@@ -50,7 +51,7 @@ def test_a_long_value_is_not_sent_and_a_file_sets_the_limits(solve, tmp_path):
     assert sent[1].startswith('["name"]\nRows: 0, and more that were cut off.\nNo looks are left')
 
 
-def test_ask_shows_the_final_program(cli):  # noqa: F811
+def test_ask_shows_the_final_program(cli):
     def reply(body):
         return FINAL if "Looks left" in body["messages"][-1]["content"] else look("FROM routes")
 

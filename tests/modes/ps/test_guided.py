@@ -3,7 +3,6 @@ from datetime import datetime
 
 import pytest
 from asking import lines, question_file
-from in_process import cli  # noqa: F401
 from needs import ROOT
 from scripted import ScriptedServer
 
@@ -15,6 +14,8 @@ from gtfsbench.grounding.resolve import resolve
 from gtfsbench.modes.ps.guided.catalogue import CALLS, SOURCES
 from gtfsbench.modes.ps.guided.recipe import GuidedRecipe
 from gtfsbench.modes.ps.recipe import RecipeOptions
+
+pytestmark = pytest.mark.in_process
 
 TUESDAY = datetime(2026, 3, 10, 8, 5)
 
@@ -148,7 +149,7 @@ def test_options_that_it_cannot_honour_are_refused(options):
 
 
 @pytest.fixture
-def solve(cli, tmp_path):  # noqa: F811
+def solve(cli, tmp_path):
     def run(choice, *options, question="How many routes stop at Hillcrest?"):
         """The stored result where the model replies `choice` to the form, and with a query to anything else."""
         file = question_file(tmp_path, {"question": question, "answer": 1})

@@ -2,7 +2,6 @@ import asyncio
 
 import pytest
 from asking import lines, question_file, replies
-from in_process import cli  # noqa: F401
 from sandboxes import need_docker
 from scripted import Response, ScriptedServer
 
@@ -12,6 +11,8 @@ from gtfsbench.modes.attempt import Sampling
 from gtfsbench.modes.ps.mode import grade
 from gtfsbench.modes.ps.recipe import Tools
 from gtfsbench.sets.question import Question
+
+pytestmark = pytest.mark.in_process
 
 CASES = {
     "[query]": ("```sql\nSELECT count(*) FROM routes\n```", "correct"),
@@ -29,7 +30,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("backend", ["local", "docker"])
-def test_each_way_to_end_has_its_own_outcome(cli, tmp_path, backend):  # noqa: F811
+def test_each_way_to_end_has_its_own_outcome(cli, tmp_path, backend):
     if backend == "docker":
         need_docker()
     file = question_file(tmp_path, *({"id": word, "question": f"Routes? {word}", "answer": 7} for word in CASES))
@@ -42,7 +43,7 @@ def test_each_way_to_end_has_its_own_outcome(cli, tmp_path, backend):  # noqa: F
     assert all(body["temperature"] == 0 for body in server.requests)
 
 
-def test_a_question_without_a_feed_is_a_variable(cli, data, tmp_path):  # noqa: F811
+def test_a_question_without_a_feed_is_a_variable(cli, data, tmp_path):
     with ScriptedServer(lambda body: "```python\nresult = question\n```") as server:
         options = ("--model", "m", "--base-url", server.url, "--sandbox", "local", "--limit", 3, "--out", "run")
         cli("run", "--mode", "ps", "--set", "stbench/DD", *options)

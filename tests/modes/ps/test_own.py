@@ -1,5 +1,4 @@
 import pytest
-from in_process import cli  # noqa: F401
 
 from gtfsbench.errors import InputError
 from gtfsbench.feed.loading.load import load_feed
@@ -9,6 +8,8 @@ from gtfsbench.modes.ps.mode import first_request
 from gtfsbench.modes.ps.own import BASES
 from gtfsbench.modes.ps.recipe import RecipeOptions
 
+pytestmark = pytest.mark.in_process
+
 
 def messages(name):
     recipe = open_recipe(RecipeOptions(str(name), load_feed(), shots=0))
@@ -16,7 +17,7 @@ def messages(name):
 
 
 @pytest.mark.parametrize("base", BASES)
-def test_an_export_sends_what_its_base_does(cli, tmp_path, base):  # noqa: F811
+def test_an_export_sends_what_its_base_does(cli, tmp_path, base):
     cli("recipe", "export", base, "--out", "mine.toml")
     assert messages(tmp_path / "mine.toml") == messages(base)
     assert "exists" in cli("recipe", "export", base, "--out", "mine.toml", status=2).stderr
@@ -48,7 +49,7 @@ def test_a_fault_in_the_file_is_named(tmp_path, text, message):
         messages(tmp_path / "mine.toml")
 
 
-def test_an_edited_prompt_does_not_resume_the_old_run(cli, tmp_path):  # noqa: F811
+def test_an_edited_prompt_does_not_resume_the_old_run(cli, tmp_path):
     run = ("run", "--mode", "ps", "--model", "baseline:reference", "--limit", 1, "--sandbox", "local", "--out", "run")
     for words, status in (("Be brief.", 0), ("Be careful.", 2)):
         (tmp_path / "mine.toml").write_text(f"base = 'paper'\npaper.python.system = '{words}'", encoding="utf-8")

@@ -10,7 +10,6 @@ import solutions_operations
 import solutions_steps
 import solutions_traps
 import solutions_what_if
-from in_process import cli  # noqa: F401
 from needs import ROOT
 from plain_runs import PlainFeed
 from small_feeds import small_feed
@@ -24,6 +23,8 @@ from gtfsbench.sets.catalogue import open_set
 from gtfsbench.sets.generated.hard import generate
 from gtfsbench.sets.generated.hard.generate import TRAPS, VERSION, Generator
 from gtfsbench.sets.generated.hard.kinds import FAMILIES, load_kinds
+
+pytestmark = pytest.mark.in_process
 
 SOLUTIONS = {
     name.replace("_", "-"): solution
@@ -87,7 +88,7 @@ def test_there_are_sixty_kinds_and_each_trap_misleads():
         assert question.category != "traps" or question.tags["trap"] in question.naive
 
 
-def test_references_are_right_and_robust_on_the_raw_track(cli, tmp_path, monkeypatch):  # noqa: F811
+def test_references_are_right_and_robust_on_the_raw_track(cli, tmp_path, monkeypatch):
     quick = ["steady-headway", "there-and-back", "reach-by-rides", "spot-checks", "add-departures", "seats-offered"]
     monkeypatch.setattr(generate, "load_kinds", lambda: [kind for kind in load_kinds() if kind.name in quick])
     monkeypatch.setattr(plan, "DEFAULT_COUNT", 6)
@@ -103,7 +104,7 @@ def test_references_are_right_and_robust_on_the_raw_track(cli, tmp_path, monkeyp
     assert declining["correct"] == 1
 
 
-def test_a_program_that_forgets_the_holidays_is_reported_as_such(cli, tmp_path):  # noqa: F811
+def test_a_program_that_forgets_the_holidays_is_reported_as_such(cli, tmp_path):
     question = on_the_demo_feed()["fortnight-of-timetables"].question
     careless = re.sub(r"(?m)^.*(UNION|EXCEPT) SELECT .*calendar_dates.*$", "", fenced(question.reference))
     (tmp_path / "set.jsonl").write_text(question.model_dump_json(exclude_defaults=True))
