@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/gtfsbench run --mode ps --recipe guided --without fallback --limit 10 --show --out "$$(mktemp -d)"
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --dist loadfile $(if $(ALL),,-m 'not slow') $(PYTEST_ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -19,6 +19,13 @@ settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    """Tests on real feeds, and the Docker twins of tests that also run locally, are `slow`."""
+    for item in items:
+        if "data" in item.fixturenames or "docker" in item.name.partition("[")[2]:
+            item.add_marker("slow")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_environment(tmp_path_factory):
     """Tests never touch the user's cache, key or endpoint."""

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from gtfsbench.cli import main
+from gtfsbench.terminal import console
 
 
 @pytest.fixture
@@ -18,8 +19,9 @@ def cli_in_process(tmp_path, monkeypatch, capsys):
         capsys.readouterr()
         with monkeypatch.context() as patch:
             patch.setattr(sys, "argv", ["gtfsbench", *map(str, args)])
-            for name, value in (env or {}).items():
+            for name, value in {"COLUMNS": "120", **(env or {})}.items():
                 patch.setenv(name, value)
+            console.cache_clear()  # a console keeps the width that it was made with
             with pytest.raises(SystemExit) as ended:
                 main.main()
         out, err = capsys.readouterr()

@@ -29,6 +29,7 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
 
 
+@pytest.mark.slow
 def test_the_commands_of_the_runs_page_work(cli):
     commands = re.findall(r"(?m)^gtfsbench (.*)", (ROOT / "docs" / "runs.md").read_text(encoding="utf-8"))
     assert len(commands) > 5

@@ -74,6 +74,7 @@ def test_the_version(cli):
     assert cli("--version").stdout.startswith("gtfsbench 0.")
 
 
+@pytest.mark.slow
 def test_an_option_given_twice_is_not_dropped_in_silence(cli):
     done = cli("sets", "generate", "--count", 9, "--count", 2, "--out", "set.jsonl", "--json")
     assert done.json["total"] == 2

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import pytest
 from needs import ROOT
 
 # Libraries choose their code by the system's name, which cannot be faked. So they are imported first, as they are,
@@ -40,6 +41,7 @@ print(len(ours))
 """
 
 
+@pytest.mark.slow
 def test_every_module_imports_without_what_only_unix_has():
     files = (file.relative_to(ROOT) for file in sorted((ROOT / "gtfsbench").rglob("*.py")) if file.stem != "__main__")
     names = [".".join(file.with_suffix("").parts).removesuffix(".__init__") for file in files]

@@ -29,6 +29,7 @@ def replay():
         yield server
 
 
+@pytest.mark.slow
 def test_the_python_page_inside_a_running_event_loop(replay, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("GTFSBENCH_MODEL", "m")

@@ -78,6 +78,7 @@ class Terminal:
         return shown
 
 
+@pytest.mark.slow
 def test_a_walk_that_is_killed_halfway_continues(run):
     terminal = Terminal(run, "--author", "first")
     terminal.press("", "1 of 3", "Routes [column]?", "stops", "Binder Error", "Expected", "Reference", "only in:")

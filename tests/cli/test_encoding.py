@@ -1,6 +1,8 @@
+import pytest
 from small_feeds import DEFAULTS
 
 
+@pytest.mark.slow
 def test_the_option_overrides_what_was_detected(cli, tmp_path):
     for name, text in (DEFAULTS | {"stops": DEFAULTS["stops"].replace("Alder", "Gare é")}).items():
         (tmp_path / f"{name}.txt").write_text(text.replace("|", "\n"), encoding="cp1252")

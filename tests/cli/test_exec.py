@@ -53,6 +53,7 @@ def without_landlock(*arguments, **environment):
     return done.returncode, json.loads(done.stdout), done.stderr
 
 
+@pytest.mark.slow
 def test_without_confinement_only_sql_runs():
     status, result, said = without_landlock("exec", "--sql", "SELECT 1")
     assert (status, result["rows"], "no Landlock" in said, "only SQL runs" in said) == (0, [[1]], True, True)
@@ -60,6 +61,7 @@ def test_without_confinement_only_sql_runs():
     assert (status, "GTFSBENCH_UNCONFINED=1" in result["error"]) == (1, True)
 
 
+@pytest.mark.slow
 def test_the_opt_in_is_loud_and_the_check_sees_what_it_costs():
     status, result, said = without_landlock("sandbox", "check", GTFSBENCH_UNCONFINED="1")
     assert (status, "UNCONFINED" in said) == (1, True)

@@ -6,6 +6,8 @@ from typer.testing import CliRunner
 
 from gtfsbench.cli.main import build_app
 
+pytestmark = pytest.mark.slow
+
 
 def in_process(*arguments):
     """A new process would spend most of its time importing torch."""

@@ -20,6 +20,7 @@ def sheets(path):
     return {sheet.title: list(sheet.values) for sheet in openpyxl.load_workbook(path)}
 
 
+@pytest.mark.slow
 def test_the_guides_commands_print_and_save_what_it_says(cli, tmp_path):
     for name, text in re.findall(r"(?ms)^```\w+ (\S+)\n(.*?)^```", GUIDE):
         (tmp_path / name).write_text(text, encoding="utf-8")

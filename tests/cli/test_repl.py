@@ -125,6 +125,7 @@ def test_the_planners_questions_of_the_docs(repl, tmp_path, monkeypatch):
     assert {file.name for file in tmp_path.iterdir()} == {"headways.png", "airport.xlsx", "checks.jsonl", "map.png"}
 
 
+@pytest.mark.slow
 def test_a_pipe(cli, tmp_path):
     script = f"""\ufeff# a comment
 /find eglise saint andre
@@ -161,6 +162,7 @@ FROM stops WHERE stop_id = 'ESC'
     assert (audit["total"], audit["agreed"]) == (1, 1)
 
 
+@pytest.mark.slow
 def test_a_terminal(tmp_path):
     asked = threading.Event()
 
@@ -218,6 +220,7 @@ def test_a_terminal(tmp_path):
     assert not re.search(r"\x1b\[(\d+;)*(3[0-8]|9[0-7])(;\d+)*m", terminal.seen), "NO_COLOR was set"
 
 
+@pytest.mark.slow
 def test_ctrl_c_in_a_pipe_cancels_one_line(tmp_path):
     with ScriptedServer(lambda body: f"```sql\n{ENDLESS}\n```") as server:
         options = ["--sandbox", "local", "--timeout", "600", "--model", "m", "--base-url", server.url]
@@ -244,6 +247,7 @@ def _heed_ctrl_c():
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell starts background jobs with it ignored
 
 
+@pytest.mark.slow
 def test_a_dead_container(tmp_path):
     need_docker()
     engine = connect()

@@ -16,6 +16,7 @@ def runs(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_every_format_has_the_figures_and_keeps_text_as_text(cli, runs):
     files = ("--csv", "out/r.csv", "--markdown", "out/r.md", "--latex", "out/r.tex", "--charts", "out")
     printed = cli("report", "runs", *files, "--methods", "out/methods.txt", "--json").json

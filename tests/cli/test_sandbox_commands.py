@@ -16,6 +16,7 @@ def engine():
 
 
 @pytest.mark.parametrize("backend", ["local", "docker"])
+@pytest.mark.slow
 def test_check(cli, backend):
     if backend == "docker":
         need_docker()

@@ -42,6 +42,7 @@ def rot(database, start=3 * 4096):
 
 
 @pytest.mark.parametrize("backend", ["local", "docker"])
+@pytest.mark.slow
 def test_a_run_goes_on_when_the_cache_is_deleted_and_then_cut_short(cache, tmp_path, backend):
     if backend == "docker":
         need_docker()
@@ -65,6 +66,7 @@ def test_a_run_goes_on_when_the_cache_is_deleted_and_then_cut_short(cache, tmp_p
     assert len(server.requests) == 3
 
 
+@pytest.mark.slow
 def test_damage_that_only_reading_shows_is_repaired_for_programs_and_for_our_own_queries(cache, capsys):
     feed = load_feed()
     query = "SELECT count(DISTINCT stop_name) FROM stops JOIN stop_times USING (stop_id)"

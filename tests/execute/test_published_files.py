@@ -43,6 +43,7 @@ def test_files_have_their_usual_names_and_published_bytes_and_outlast_the_source
     assert listed == [[name] for name in sorted(["depots.txt", *(file.name for file in DEMO.glob("*.txt"))])]
 
 
+@pytest.mark.slow
 def test_altered_and_derived_feeds_have_their_own_files(bench):
     count = "len(pd.read_csv('trips.txt')), len(feed.trips)"
     ((original, _),) = bench.python(count).rows

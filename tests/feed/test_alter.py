@@ -8,6 +8,8 @@ from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.locations import bundled
 
+pytestmark = pytest.mark.slow
+
 TEXT = 'Does trip "1-WEE-0-0700" or the night owl serve Café Léon or stop 307 on 2026-12-25?'
 
 

@@ -19,6 +19,7 @@ def test_only_the_standard_tables_and_their_description_are_left(raw):
         assert connection.execute("FROM duckdb_functions() WHERE NOT internal").fetchall() == []
 
 
+@pytest.mark.slow
 def test_programs_read_the_tables_and_no_view(raw):
     with open_sandbox("local") as sandbox:
 

@@ -6,6 +6,8 @@ from gtfsbench.finetune.lora import Training
 from gtfsbench.finetune.trainer import Example, finetune
 from gtfsbench.models.local.hf import TransformersModel
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = [Example(request=request(f"Bus {n * 37}?"), reply="yes", group=str(n)) for n in range(20)]
 QUICK = Training(steps=4, batch_size=2, accumulate=2, learning_rate=0.01, answer_only=True)
 

@@ -303,6 +303,7 @@ def test_a_list_that_may_have_gone_on_is_no_answer(reply):
 
 
 @given(st.text(), st.lists(st.text(max_size=8), min_size=2, max_size=4), st.booleans(), st.booleans())
+@pytest.mark.slow
 def test_any_text_gives_only_labels(reply, texts, multiple, cut_off):
     options = dict(zip("abcd", texts, strict=False))
     assert set(read_choice(reply, options, multiple=multiple, cut_off=cut_off)) <= set(options)

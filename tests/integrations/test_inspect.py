@@ -12,7 +12,7 @@ from gtfsbench.errors import InputError
 from gtfsbench.modes.ps.recipe import fenced
 from gtfsbench.sets.catalogue import open_set
 
-pytestmark = pytest.mark.in_process
+pytestmark = [pytest.mark.in_process, pytest.mark.slow]
 
 
 @pytest.fixture(autouse=True)

@@ -41,6 +41,7 @@ def talk_to(server, conversation):
     asyncio.run(connected())
 
 
+@pytest.mark.slow
 def test_a_client_lists_the_tools_and_gets_rows_from_a_subprocess(backend, tmp_path, monkeypatch):
     from mcp import StdioServerParameters
 

@@ -2,6 +2,7 @@ import json
 import re
 from itertools import pairwise
 
+import pytest
 from asking import lines, question_file, sql
 from scripted import ScriptedServer, prompt_of
 
@@ -18,6 +19,7 @@ def count_the_trips(body):
     return f"Answer: {len(sent['content'].splitlines()) - 1}"
 
 
+@pytest.mark.slow
 def test_the_answer_is_true_of_the_feed_that_the_model_saw(cli, tmp_path):
     file = question_file(tmp_path, {**TRIPS, "reference": sql("SELECT count(*) FROM trips")})
     with ScriptedServer(count_the_trips) as server:
@@ -34,6 +36,7 @@ def test_fixed_answers_refuse_a_feed_that_lost_rows(cli, tmp_path):
     assert "are fixed" in done.stderr
 
 
+@pytest.mark.slow
 def test_both_modes_get_the_same_feed_and_questions(cli, tmp_path):
     both = ("run", "--mode", "zs", "--mode", "ps", "--recipe", "paper", "--budget", 6000, "--limit", 12)
     runs = cli(*both, "--model", "baseline:reference", *LOCAL).json["runs"]
@@ -42,6 +45,7 @@ def test_both_modes_get_the_same_feed_and_questions(cli, tmp_path):
     assert [zs[name] == ps[name] for name in ("feed", "questions", "answers", "prompts")] == [True, True, True, False]
 
 
+@pytest.mark.slow
 def test_the_least_budget_that_is_named_works(cli):
     command = ("run", "--mode", "zs", "--model", "baseline:reference", "--limit", 2, *LOCAL, "--budget")
     least = re.search(r"--budget (\d+)", cli(*command, 100, status=2).stderr)[1]

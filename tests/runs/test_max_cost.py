@@ -58,6 +58,7 @@ class Billing:
     limits=st.lists(st.sampled_from([0.001, 0.05, 2, 5]), min_size=2, max_size=2).map(sorted),
     concurrency=st.sampled_from([1, 4, 8]),
 )
+@pytest.mark.slow
 def test_no_mix_of_retries_room_batches_and_resumes_passes_the_limit(
     seed, reasoning, failing, batched, limits, concurrency
 ):

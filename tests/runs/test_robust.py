@@ -1,9 +1,11 @@
+import pytest
 from asking import lines, question_file, replies, sql
 from scripted import ScriptedServer
 
 from gtfsbench.feed.loading.load import load_feed
 
 
+@pytest.mark.slow
 def test_lucky_programs_pass_plain_grading_and_fail_on_altered_feeds(cli, tmp_path):
     count, first = "SELECT count(*) FROM trips", "SELECT min(stop_sequence) FROM stop_times"
     with load_feed().connect() as connection:

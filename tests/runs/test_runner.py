@@ -61,6 +61,7 @@ def test_the_same_command_finds_its_run_without_out(cli, command, server):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_an_ended_run_pays_only_for_what_was_in_flight(cli, command, server, tmp_path, ending):
     stuck = threading.Semaphore(0)
 
@@ -185,6 +186,7 @@ def test_rescore_appends_new_grades_and_calls_no_model(cli, command, server, tmp
     assert cli("rescore", "run", "--json").json["changed"] == []
 
 
+@pytest.mark.slow
 def test_ctrl_c_does_not_wait_for_a_program(tmp_path, server):
     file = question_file(
         tmp_path, *({"id": word, "question": f"{word}?", "answer": 1} for word in ("quick", "endless"))

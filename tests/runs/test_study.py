@@ -28,6 +28,7 @@ def planned(folder, text, encoding="utf-8", **overrides):
     return launches(read_study(folder / "study.toml", overrides), study=True)
 
 
+@pytest.mark.slow
 def test_the_example_survives_being_killed_and_pays_for_nothing_twice(cli, tmp_path, monkeypatch):
     study = tmp_path / "study"
     for name in ("north", "south"):

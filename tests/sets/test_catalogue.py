@@ -11,6 +11,7 @@ def test_only_generated_sets_need_a_feed():
     assert needs_feed("gtfs-queries/held-out")
 
 
+@pytest.mark.slow
 def test_the_parts_of_the_generated_set_share_no_template():
     development, held_out = (
         open_set(f"gtfs-queries/{part}", count=4).questions for part in ("development", "held-out")

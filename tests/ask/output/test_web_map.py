@@ -9,6 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 from gtfsbench.ask.output.files import save_rows
 from gtfsbench.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '</script><img class=planted src=x onerror="document.title=1">'
 
 

@@ -156,6 +156,7 @@ def test_what_is_no_feed_is_refused(tmp_path, small):
             load_feed(place)
 
 
+@pytest.mark.slow
 def test_the_cache_follows_content_and_repairs_itself(tmp_path, monkeypatch):
     monkeypatch.setenv("GTFSBENCH_CACHE", str(tmp_path / "it's a [cache]*"))
     for folder in (tmp_path / "one", tmp_path / "two" / "nested"):
@@ -213,6 +214,7 @@ def test_two_processes_build_once_and_a_later_one_imports_nothing_heavy(tmp_path
     assert [output[0] for output in outputs] == later * 2
 
 
+@pytest.mark.slow
 def test_a_url_is_fetched_again_only_when_it_changes_and_its_key_is_never_stored(small, monkeypatch, tmp_path, capsys):
     answers, body = [], small.read_bytes()
 

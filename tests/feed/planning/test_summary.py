@@ -11,6 +11,7 @@ from gtfsbench.feed.planning.summary import summarise_feed
 KM = 4.4478  # from A to C: 0.04 degrees of latitude
 
 
+@pytest.mark.slow
 def test_typical_days_totals_and_periods(tmp_path):
     feed = small_feed(
         tmp_path,
@@ -48,6 +49,7 @@ def test_typical_days_totals_and_periods(tmp_path):
     assert about["Kilometres measured by"] == "straight lines"
 
 
+@pytest.mark.slow
 def test_totals_that_leave_runs_out_say_so(tmp_path):
     tables = summarise_feed(small_feed(tmp_path, trips="route_id,service_id,trip_id|r,s,t|r,s,without_calls"))
     assert any("3 runs of these days have no length" in text for _, text in tables["about"].rows)

@@ -67,6 +67,7 @@ def check(feed, trimmed, budget):
 
 @settings(max_examples=10)
 @given(budget=st.integers(1000, 25_000), seed=st.integers(-5, 2**70), shapes=st.booleans())
+@pytest.mark.slow
 def test_any_budget_and_seed_give_a_valid_feed_that_fills_the_budget(demo, budget, seed, shapes):
     trimmed = trim(demo, budget, seed=seed, shapes=shapes)
     found = check(demo, trimmed, budget)

@@ -194,6 +194,7 @@ def test_an_argument_is_the_callers_column_even_if_the_macro_reads_one_of_that_n
     assert result(columns) == [pytest.approx(row) if entry.name == "route_summary" else row for row in expected]
 
 
+@pytest.mark.slow
 def test_a_publishers_own_columns_change_no_view_or_macro(demo, tmp_path):
     ours = " ".join(path.read_text(encoding="utf-8") for path in (ROOT / "gtfsbench/feed/views").rglob("*.sql"))
     names = set(re.findall(r"\bAS ([a-z_]\w*)", ours)) - {"rowid", "arrival_seconds", "departure_seconds"}

@@ -133,6 +133,7 @@ def doubled(tmp_path_factory):
     )
 
 
+@pytest.mark.slow
 def test_repeated_runs_are_marked_and_left_out_of_what_riders_see(doubled):
     query = f"SELECT count(*), list(trip_id ORDER BY trip_id) FILTER (is_repeat) FROM runs WHERE date = '{MONDAY}'"
     assert rows(doubled, query) == [(6, ["v1", "v2"])]

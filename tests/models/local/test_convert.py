@@ -15,6 +15,8 @@ from gtfsbench.models.local.convert import converted
 from gtfsbench.models.local.llama_engine import Engine, Vocabulary
 from gtfsbench.models.local.pretrained import Pretrained
 
+pytestmark = pytest.mark.slow
+
 TEXTS = [
     "The 25:10:00 tram leaves stop 007 on 2026-12-25; it's late, isn't it?",
     "SELECT count(*)\n\tFROM trips   WHERE  route_id = 'X4';\r\n\n\n    x = [1.5,  22]  ",

@@ -1,8 +1,11 @@
 import numpy as np
+import pytest
 from needs import need_extra
 from small_models import hub_model
 
 from gtfsbench.models.local import embeddings
+
+pytestmark = pytest.mark.slow
 
 
 def test_meaning_carries_across_languages_and_is_cached(monkeypatch):

@@ -7,6 +7,8 @@ from small_models import ask, edit_json, request, tiny_llama
 from gtfsbench.errors import InputError
 from gtfsbench.models.local.hf import TransformersModel
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):

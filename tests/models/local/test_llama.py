@@ -10,6 +10,8 @@ from gtfsbench.models.local import llama, machine, prefixes
 from gtfsbench.models.local.llama import LlamaModel
 from gtfsbench.models.local.llama_engine import Engine
 
+pytestmark = pytest.mark.slow
+
 SYSTEM = ("system", "You answer questions about the buses of a small town. " * 7)
 
 

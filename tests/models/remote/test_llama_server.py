@@ -15,6 +15,8 @@ from gtfsbench.errors import GtfsbenchError
 from gtfsbench.models.remote.endpoint import EndpointModel
 from gtfsbench.runs.folder import Run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):

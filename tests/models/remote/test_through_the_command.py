@@ -99,6 +99,7 @@ def test_a_missing_key_stops_a_run_but_not_a_dry_run(cli, command):
         assert cli(*command, status=2, env=env).stderr.count("Set OPENAI_API_KEY") == 1
 
 
+@pytest.mark.slow
 def test_a_batch_run_survives_being_killed_while_it_waits(cli, command, tmp_path, monkeypatch):
     monkeypatch.setattr(batch, "QUIET_SECONDS", 0.01)
     flaky = in_turn(error(500), RIGHT)

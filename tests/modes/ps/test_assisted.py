@@ -140,6 +140,7 @@ def test_attempts_are_bounded_and_a_repeat_starts_afresh(recipe, sandbox):
 
 
 @pytest.mark.parametrize("language", ["sql", "python"])
+@pytest.mark.slow
 def test_every_example_is_true_of_the_demo_feed(sandbox, language):
     pool, feed = example_pool(language), load_feed()
     outcomes = {q.id: grade_execution(q, sandbox.run(q.reference, feed=feed, timeout=60)).outcome for q in pool}

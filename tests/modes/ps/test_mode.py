@@ -30,6 +30,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("backend", ["local", "docker"])
+@pytest.mark.slow
 def test_each_way_to_end_has_its_own_outcome(cli, tmp_path, backend):
     if backend == "docker":
         need_docker()

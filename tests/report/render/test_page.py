@@ -61,6 +61,7 @@ def page(opened):
     assert troubles == []
 
 
+@pytest.mark.slow
 def test_charts_come_first_and_are_drawn(page):
     assert page.locator("h2").all_inner_texts() == ["Charts", "Tables", "Methods", "Questions"]
     widths = page.locator(".charts img").evaluate_all("images => images.map(image => image.naturalWidth)")

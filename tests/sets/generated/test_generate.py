@@ -17,6 +17,8 @@ from gtfsbench.sets.generated.generate import fill_template, generate_questions
 from gtfsbench.sets.generated.templates import load_templates
 from gtfsbench.sets.generated.ties import tie_breaks
 
+pytestmark = pytest.mark.slow
+
 TINY = {
     "agency": "agency_name,agency_url,agency_timezone\nTiny,https://example.org,UTC",
     "routes": "route_id,route_short_name,route_long_name,route_type\nA,1,Hill,3\nB,1,Vale,3\nC,A,vale,3",

@@ -102,6 +102,7 @@ def test_examples_are_of_the_same_type_and_then_of_the_same_task(recipe, shots):
     assert [message.content for message in request.messages[2:3]] == ["A、B"][:shots]
 
 
+@pytest.mark.slow
 def test_examples_are_those_nearest_to_the_centroid():
     need_extra("sentence_transformers", "torch")
     dev = read_space("dev")

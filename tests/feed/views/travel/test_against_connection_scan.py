@@ -135,6 +135,7 @@ def random_feed(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("sign", "max_walk"), [(1, 400), (-1, 250)])
+@pytest.mark.slow
 def test_random_feeds(random_feed, sign, max_walk):
     forwards, backwards = (Network(random_feed.files, DAY, max_walk, each) for each in (1, -1))
     draw, towns = random.Random(sign), defaultdict(list)

@@ -41,6 +41,7 @@ def test_every_kind_agrees_with_pandas_on_a_real_feed(data):
     assert list(unchecked) == []
 
 
+@pytest.mark.slow
 def test_the_reference_is_always_right_and_few_questions_have_no_answer(cli, tmp_path):
     cli("sets", "generate", "--set", "gtfs-everyday", "--count", 40, "--out", "set.jsonl")
     run = ("run", "--mode", "ps", "--set", "set.jsonl", "--sandbox", "local", "--json")
@@ -49,6 +50,7 @@ def test_the_reference_is_always_right_and_few_questions_have_no_answer(cli, tmp
     assert 0 < sum(not question.answerable for question in read_questions(tmp_path / "set.jsonl")) <= 4
 
 
+@pytest.mark.slow
 def test_a_smaller_count_gives_the_first_questions_of_a_larger_one():
     few, more, other = (open_set("gtfs-everyday/held-out", count=n, seed=s) for n, s in ((4, 1), (8, 1), (4, 2)))
     assert few.questions == more.questions[:4] != other.questions

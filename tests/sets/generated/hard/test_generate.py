@@ -24,7 +24,7 @@ from gtfsbench.sets.generated.hard import generate
 from gtfsbench.sets.generated.hard.generate import TRAPS, VERSION, Generator
 from gtfsbench.sets.generated.hard.kinds import FAMILIES, load_kinds
 
-pytestmark = pytest.mark.in_process
+pytestmark = [pytest.mark.in_process, pytest.mark.slow]
 
 SOLUTIONS = {
     name.replace("_", "-"): solution
