@@ -17,7 +17,8 @@ from gtfsbench.modes.attempt import Attempt, Sampling, Solution
 # Room for a long program, and little enough that a small model stuck in a loop is soon cut off.
 MAX_TOKENS = 1024
 DECLINE = "Cannot answer:"
-_DECLINES = re.compile(r"[\s*_#>`]*cannot answer[*_]*\s*:[*_]*(.*)", re.IGNORECASE | re.DOTALL)
+# A small model copies the prompt's placeholder, REASON, before it gives its own.
+_DECLINES = re.compile(r"[\s*_#>`]*cannot answer[*_]*\s*:[*_\s]*(?-i:REASON\b:?)?(.*)", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)

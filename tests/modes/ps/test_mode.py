@@ -9,7 +9,7 @@ from gtfsbench.execute.program import Execution
 from gtfsbench.models.exchange import Reply
 from gtfsbench.modes.attempt import Sampling
 from gtfsbench.modes.ps.mode import grade
-from gtfsbench.modes.ps.recipe import Tools
+from gtfsbench.modes.ps.recipe import Tools, reason_for_declining
 from gtfsbench.sets.question import Question
 
 pytestmark = pytest.mark.in_process
@@ -72,3 +72,15 @@ def test_declining_is_right_only_where_the_feed_has_no_answer(reply, answerable,
     attempt = asyncio.run(tools.attempt(tools.request(())))
     question = Question(id="q", question="?", answer=7 if answerable else None, answerable=answerable)
     assert grade(question, attempt).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        ("Cannot answer: REASON\n\nThe feed has no route 1.", "The feed has no route 1."),
+        ("Cannot answer: REASON: no ridership.", "no ridership."),
+        ("Cannot answer: Reason for a delay is not in a timetable.", "Reason for a delay is not in a timetable."),
+    ],
+)
+def test_the_prompts_placeholder_is_no_part_of_a_reason(reply, reason):
+    assert reason_for_declining(Reply(text=reply)) == reason
