@@ -73,6 +73,12 @@ def test_the_other_references_agree_on_real_feeds(data, tmp_path, path):
     check_with_second_solutions(next(tmp_path.rglob("stops.txt")).parent, first_questions(data / path, ELSEWHERE[path]))
 
 
+def test_cancellations_are_drawn_within_memory_on_a_dense_network(data):
+    (filled,) = first_questions(data / "more-feeds/ahmedabad.zip", ["worst-cancellation"]).values()
+    harm, _, harmful_runs = filled.question.answer
+    assert harm > 0 and harmful_runs > 0
+
+
 def test_a_released_version_never_changes():
     """If this fails, raise VERSION as well as writing the new digest here."""
     questions = [filled.question for filled in on_the_demo_feed().values()]
