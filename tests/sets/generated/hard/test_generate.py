@@ -76,7 +76,8 @@ def test_the_other_references_agree_on_real_feeds(data, tmp_path, path):
 def test_cancellations_are_drawn_within_memory_on_a_dense_network(data):
     (filled,) = first_questions(data / "more-feeds/ahmedabad.zip", ["worst-cancellation"]).values()
     harm, _, harmful_runs = filled.question.answer
-    assert harm > 0 and harmful_runs > 0
+    assert harm > 0
+    assert harmful_runs > 0
 
 
 def test_a_released_version_never_changes():
