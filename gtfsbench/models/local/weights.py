@@ -41,12 +41,13 @@ def download(repository: str, files: list[str], extra: str) -> Path:
     """The hub cache's folder that holds `files`, at the revision that was first seen. Fetches those that it lacks."""
     hub = import_extra("huggingface_hub", extra)
     revision = _listing(repository, extra)["revision"]
-    cached = [hub.try_to_load_from_cache(repository, file, revision=revision) for file in files]
-    if all(isinstance(path, str) for path in cached):
-        return Path(cached[0].removesuffix(str(Path(files[0]))))
-    notice(f"Downloading {repository} (first use only)...")
-    with _hub_errors(repository):
-        return Path(hub.snapshot_download(repository, revision=revision, allow_patterns=files))
+    paths = [hub.try_to_load_from_cache(repository, file, revision=revision) for file in files]
+    if not all(isinstance(path, str) for path in paths):
+        notice(f"Downloading {repository} (first use only)...")
+        # The files are known. `snapshot_download` would list them again, by a request that some mirrors lack.
+        with _hub_errors(repository):
+            paths = [hub.hf_hub_download(repository, file, revision=revision) for file in files]
+    return Path(paths[0].removesuffix(str(Path(files[0]))))
 
 
 def _listing(repository: str, extra: str) -> dict[str, Any]:

@@ -25,9 +25,8 @@ class Hub(BaseHTTPRequestHandler):
         files = REPOSITORIES.get(f"{owner}/{name}", {})
         if "resolve" in rest:
             body = files[rest[-1]]
-        elif "tree" in rest:
-            entries = [{"type": "file", "path": file, "size": len(files[file]), "oid": file} for file in files]
-            body = json.dumps(entries).encode()
+        elif "tree" in rest:  # some mirrors do not list folders
+            files, body = {}, b""
         else:
             siblings = [{"rfilename": file} for file in files]
             body = json.dumps({"id": name, "sha": REVISION, "siblings": siblings}).encode()
