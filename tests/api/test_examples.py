@@ -91,7 +91,7 @@ def test_frames_keep_ids_and_whole_numbers():
     ],
 )
 def test_parameters_are_values_and_never_sql(query, parameters, row):
-    assert duckdb.sql(with_parameters(query, parameters)).fetchall() == [row]
+    assert duckdb.connect().execute(with_parameters(query, parameters)).fetchall() == [row]
 
 
 @pytest.mark.parametrize(("query", "parameters"), [("SELECT ?", []), ("SELECT '?'", [1]), ("SELECT ?", "a")])

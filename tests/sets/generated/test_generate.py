@@ -111,7 +111,7 @@ def test_a_count_out_of_range_is_refused(tiny, count):
 @pytest.mark.parametrize(("size", "winners"), [(2, {"a", "b"}), (3, {"b"})])
 def test_tie_breaks_differ_only_on_a_tie(size, winners):
     sql = f"SELECT name FROM (VALUES ('a', 2), ('b', {size}), ('c', 1)) t(name, size)\norder by size DESC limit 1;"
-    assert {duckdb.execute(query).fetchone()[0] for query in tie_breaks(sql)} == winners
+    assert {duckdb.connect().execute(query).fetchone()[0] for query in tie_breaks(sql)} == winners
     assert tie_breaks("SELECT 1 ORDER BY 1 LIMIT 10") == ()
 
 

@@ -17,4 +17,4 @@ TIED = "(VALUES ('a', 2), ('b', 2)) t(name, size)"
     ],
 )
 def test_every_tie_break_is_valid_sql(sql, winners):
-    assert {duckdb.execute(query).fetchone()[0] for query in tie_breaks(sql)} == winners
+    assert {duckdb.connect().execute(query).fetchone()[0] for query in tie_breaks(sql)} == winners
