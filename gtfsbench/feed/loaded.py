@@ -28,6 +28,9 @@ class LoadedFeed:
     fingerprint: str
     database: Path
     notices: tuple[str, ...] = ()
+    # The notices to show now: all on a first load, and later only those about a download or the user's own tables.
+    new_notices: tuple[str, ...] = field(default=(), compare=False)
+    encoding: str | None = None  # that the user gave for files that are not UTF-8
     # Builds the folder again if it has been deleted or changed, and otherwise does nothing.
     restore: Callable[[], object] = field(default=lambda: None, compare=False, repr=False)
 

@@ -50,7 +50,7 @@ def with_tables(feed: LoadedFeed, tables: "OwnData | None") -> LoadedFeed:
     if not (sources := _named_sources(tables)):
         return feed
     key = [(name, _fingerprint(source)) for name, source in sources]
-    return derive_feed(feed, [key, os.environ.get("GTFSBENCH_ENCODING")], lambda connection: _add(connection, sources))
+    return derive_feed(feed, [key, feed.encoding], lambda connection: _add(connection, sources))
 
 
 def own_tables(feed: LoadedFeed) -> tuple[OwnTable, ...]:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from gtfsbench.errors import InputError
 from gtfsbench.feed.loading.source import TABLE_SUFFIXES, folder_files
-from gtfsbench.feed.loading.tables import quoted
 from gtfsbench.feed.spec import TABLES
+from gtfsbench.formats.sql import identifier
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -44,13 +44,13 @@ def text_rows(
     connection: "DuckDBPyConnection", table: str, columns: Sequence[str], where: str = "true"
 ) -> Iterator[Row]:
     cells = ", ".join(f"coalesce({_spelt(table, column)}, '')" for column in columns)
-    connection.execute(f"SELECT {cells} FROM {quoted(table)} WHERE {where} ORDER BY rowid")
+    connection.execute(f"SELECT {cells} FROM {identifier(table)} WHERE {where} ORDER BY rowid")
     while rows := connection.fetchmany(10_000):
         yield from rows
 
 
 def _spelt(table: str, column: str) -> str:
-    name = quoted(column)
+    name = identifier(column)
     field = TABLES[table].fields.get(column) if table in TABLES else None
     if field and field.kind == "date":
         return f"strftime({name}, '%Y%m%d')"

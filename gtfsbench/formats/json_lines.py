@@ -1,16 +1,36 @@
 """Read the values of a user's JSON file, each with its line."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from pathlib import Path
 
 from pydantic import JsonValue
 
 from gtfsbench.errors import InputError
-from gtfsbench.formats.cells import DECODER
 
 _START = re.compile(r"[^\s,\[\]\ufeff]")
+
+
+def _object(pairs: list[tuple[str, JsonValue]]) -> dict[str, JsonValue]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("a key appears twice in one object")
+    return found
+
+
+class TypedFloat(float):
+    """A finite number that remembers how it was typed, since 2.50 is more precise than 2.5."""
+
+    def __init__(self, text: str) -> None:
+        if not math.isfinite(self):
+            raise ValueError(f"{text} is not a finite number")
+        self.typed = Decimal(text)
+
+
+# Refuses repeated keys, and numbers that are not finite.
+DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=TypedFloat, parse_float=TypedFloat)
 
 
 def json_records(path: Path, text: str) -> Iterator[tuple[int, JsonValue]]:

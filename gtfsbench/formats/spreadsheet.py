@@ -5,19 +5,22 @@ import datetime as dt
 import io
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, BinaryIO
 
 from gtfsbench.errors import InputError
 from gtfsbench.formats.atomic import write_atomically
-from gtfsbench.formats.cells import Cell, text_cell
+from gtfsbench.formats.cells import Cell, cell_text, text_cell
 
 if TYPE_CHECKING:
-    from openpyxl import Workbook
+    from xlsxwriter import Workbook
+    from xlsxwriter.format import Format
+    from xlsxwriter.worksheet import Worksheet
 
-MAX_CELL, MAX_ROWS = 32_767, 1_048_576  # Excel's own limits
+MAX_CELL, MAX_ROWS, MAX_COLUMNS = 32_767, 1_048_576, 16_384  # Excel's own limits
 _EXACT_BELOW = 10**15  # Excel keeps 15 digits
 _WIDEST, _LONGEST_INLINE_LIST = 50, 255  # characters
 
@@ -37,88 +40,101 @@ def write_table(path: Path, rows: Table, *, choices: Choices | None = None) -> N
 
 
 def csv_bytes(rows: Table) -> bytes:
-    """Return a CSV file that Excel opens rightly."""
+    """Return a CSV file that Excel opens correctly."""
+
+    def escaped(value: object) -> object:
+        stored = value if isinstance(value, Cell) else _stored(value)
+        return text_cell(stored) if isinstance(stored, str) and not isinstance(stored, Cell) else stored
+
     text = io.StringIO()
-    csv.writer(text).writerows(map(_stored, row) for row in rows)
-    return text.getvalue().encode("utf-8-sig")  # without the mark, Excel misreads UTF-8
+    csv.writer(text).writerows(map(escaped, row) for row in rows)
+    return text.getvalue().encode("utf-8-sig")  # without the byte order mark, Excel misreads UTF-8
+
+
+@contextmanager
+def new_workbook(target: BinaryIO, *, rows_in_order: bool = False) -> Iterator["Workbook"]:
+    """Open an XlsxWriter workbook. If each sheet is written row by row, `rows_in_order` keeps memory constant."""
+    import xlsxwriter
+
+    options = {"strings_to_formulas": False, "strings_to_urls": False, "remove_timezone": True}
+    storage = {"constant_memory" if rows_in_order else "in_memory": True}
+    with xlsxwriter.Workbook(target, {**options, **storage, "default_date_format": "yyyy-mm-dd"}) as workbook:
+        yield workbook
+
+
+def write_cell(sheet: "Worksheet", row: int, column: int, value: object, style: "Format | None" = None) -> None:
+    """Write a value with its own type. A time or a duration needs a `style` with a format such as `[h]:mm`."""
+    stored = _stored(value)
+    if row >= MAX_ROWS or column >= MAX_COLUMNS or (isinstance(stored, str) and len(stored) > MAX_CELL):
+        raise InputError(
+            f"An Excel sheet holds {MAX_ROWS - 1:,} rows and {MAX_COLUMNS:,} columns, "
+            f"and a cell {MAX_CELL:,} characters. Save as .csv."
+        )
+    if isinstance(stored, str):
+        sheet.write_string(row, column, stored.encode(errors="backslashreplace").decode(), style)
+    else:
+        sheet.write(row, column, stored, style)
+
+
+def add_drop_down(
+    workbook: "Workbook", sheet: "Worksheet", column: int, last_row: int, values: Sequence[str], first_row: int = 1
+) -> None:
+    """Give cells a drop-down list. Values that Excel cannot take inline go on a hidden sheet."""
+    source: list[str] | str = list(values)
+    if len(",".join(values)) > _LONGEST_INLINE_LIST or set(',"') & set("".join(values)):
+        hidden = workbook.add_worksheet(f"choices{len(workbook.worksheets())}")
+        hidden.hide()
+        for row, value in enumerate(values):
+            write_cell(hidden, row, 0, value)
+        source = f"={hidden.name}!$A$1:$A${len(values)}"
+    sheet.data_validation(first_row, column, max(last_row, first_row), column, {"validate": "list", "source": source})
 
 
 def workbook_bytes(
     tables: Mapping[str, Table], *, choices: Choices | None = None, number_formats: Mapping[str, str] | None = None
 ) -> bytes:
-    """Return a workbook with a sheet for each table. `number_formats` says, by column name, how Excel shows floats."""
-    import openpyxl
-
-    stored = {title: [list(map(_stored, row)) for row in table] for title, table in tables.items()}
-    for rows in stored.values():
-        if len(rows) > MAX_ROWS or any(isinstance(cell, str) and len(cell) > MAX_CELL for row in rows for cell in row):
-            raise InputError(
-                f"An Excel sheet holds {MAX_ROWS - 1:,} rows, and a cell {MAX_CELL:,} characters. Save as .csv."
-            )
-    workbook = openpyxl.Workbook(write_only=True)
-    for title, rows in stored.items():
-        _fill(workbook.create_sheet(title), rows, choices or {}, number_formats or {})
+    """Return a workbook with a plain sheet for each table. Its text reads back exactly as it was written."""
     content = io.BytesIO()
-    workbook.save(content)
+    with new_workbook(content, rows_in_order=True) as workbook:
+        # With the format "@", a cell is still text after the user edits it.
+        heading, text = (workbook.add_format({"num_format": "@", "bold": bold}) for bold in (True, False))
+        exact = workbook.add_format({"num_format": "@", "quote_prefix": True})
+        timestamp = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        duration = workbook.add_format({"num_format": "[h]:mm:ss"})
+        by_type = {dt.datetime: timestamp, dt.time: duration, dt.timedelta: duration}
+        for title, table in tables.items():
+            rows = [list(map(_stored, row)) for row in table]
+            sheet = workbook.add_worksheet(title)
+            sheet.freeze_panes(1, 0)
+            for column, name in enumerate(rows[0] if rows else ()):
+                longest = max(len(str(row[column] or "")) for row in rows[:200] if column < len(row))
+                shown = workbook.add_format({"num_format": (number_formats or {}).get(str(name), "General")})
+                sheet.set_column(column, column, min(longest, _WIDEST) + 2, shown)
+                if values := (choices or {}).get(str(name)):
+                    add_drop_down(workbook, sheet, column, len(rows) - 1, values)
+            for number, row in enumerate(rows):
+                for column, value in enumerate(row):
+                    style = by_type.get(type(value))
+                    if isinstance(value, str):
+                        is_plain = isinstance(value, Cell) or text_cell(value) == value
+                        style = heading if number == 0 else text if is_plain else exact
+                    write_cell(sheet, number, column, value, style)
     return content.getvalue()
 
 
 def _stored(value: object) -> object:
-    """Return what a cell holds for a value: None, a number, a date or escaped text."""
+    """Return what a cell holds for a value: None, a number, a date, a time or text."""
     match value:
+        case float():
+            return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+        case int():
+            return value if abs(value) < _EXACT_BELOW else str(value)
         case None | "":
             return None
-        case int() if abs(value) >= _EXACT_BELOW:
-            return str(value)
-        case float() if not math.isfinite(value):
-            return None if math.isnan(value) else text_cell(str(value))
-        case Cell() | int() | float() | Decimal() | dt.date():
+        case Cell():
+            return cell_text(value) or value  # an empty cell could not say that its text is empty
+        case Decimal() | dt.date() | dt.time() | dt.timedelta():
             return value
         case list() | dict():
-            return text_cell(json.dumps(value, ensure_ascii=False, default=str))
-    return text_cell(str(value))
-
-
-def _fill(sheet: Any, rows: list[list[object]], choices: Choices, number_formats: Mapping[str, str]) -> None:
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.styles import Font
-    from openpyxl.utils import get_column_letter
-    from openpyxl.worksheet.datavalidation import DataValidation
-
-    formats = {at: number_formats.get(str(name)) for at, name in enumerate(rows[0] if rows else ())}
-
-    def styled(value: object, at: int, *, bold: bool) -> object:
-        if isinstance(value, float) and (number_format := formats.get(at)):
-            cell = WriteOnlyCell(sheet, value)
-            cell.number_format = number_format
-            return cell
-        if not isinstance(value, str):
-            return value
-        cell = WriteOnlyCell(sheet, value)
-        cell.data_type, cell.number_format = "s", "@"  # text now, and after the user edits it
-        if bold:
-            cell.font = Font(bold=True)
-        return cell
-
-    sheet.freeze_panes = "A2"
-    for at, name in enumerate(rows[0] if rows else ()):
-        letter = get_column_letter(at + 1)
-        longest = max(len(str(row[at] or "")) for row in rows[:200] if at < len(row))
-        sheet.column_dimensions[letter].width = min(longest, _WIDEST) + 2
-        if values := choices.get(str(name)):
-            menu = DataValidation(type="list", formula1=_list_formula(sheet.parent, values), allow_blank=True)
-            menu.add(f"{letter}2:{letter}{max(len(rows), 2)}")
-            sheet.data_validations.append(menu)
-    for number, row in enumerate(rows):
-        sheet.append([styled(value, at, bold=number == 0) for at, value in enumerate(row)])
-
-
-def _list_formula(workbook: "Workbook", values: Sequence[str]) -> str:
-    """Return the formula of a drop-down list. Values that Excel cannot take inline go on a hidden sheet."""
-    if len(",".join(values)) <= _LONGEST_INLINE_LIST and not set(',"') & set("".join(values)):
-        return f'"{",".join(values)}"'
-    hidden = workbook.create_sheet(f"choices{len(workbook.sheetnames)}")
-    hidden.sheet_state = "hidden"
-    for value in values:
-        hidden.append([_stored(value)])
-    return f"{hidden.title}!$A$1:$A${len(values)}"
+            return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)

@@ -1,6 +1,7 @@
 """Turn bytes into text. chardet names the encoding, unless the user has."""
 
 import codecs
+import io
 import os
 import re
 from pathlib import Path
@@ -18,9 +19,9 @@ _CANDIDATES = (
 _UTF_8 = ("ascii", "utf-8", "utf-8-sig")
 
 
-def chosen_encoding() -> str | None:
-    """Return the encoding that `--encoding` or GTFSBENCH_ENCODING gives for files that are not UTF-8, if any."""
-    if not (name := os.environ.get("GTFSBENCH_ENCODING")):
+def chosen_encoding(name: str | None = None) -> str | None:
+    """Check the encoding that the user gave for files that are not UTF-8. The default is $GTFSBENCH_ENCODING."""
+    if not (name := name or os.environ.get("GTFSBENCH_ENCODING")):
         return None
     try:
         "".encode(name)
@@ -29,7 +30,7 @@ def chosen_encoding() -> str | None:
     return codecs.lookup(name).name
 
 
-def open_text(path: Path, name: object, notices: list[str] | None = None) -> TextIO:
+def open_text(path: Path, name: object, notices: list[str] | None = None, encoding: str | None = None) -> TextIO:
     """Open the file that the user knows as `name`. Unless it is UTF-8, a notice names its encoding.
 
     The notice is added to `notices`, or printed if there is no such list.
@@ -38,26 +39,31 @@ def open_text(path: Path, name: object, notices: list[str] | None = None) -> Tex
 
     content = path.read_bytes()
     found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_CANDIDATES)["encoding"] or "utf-8"
-    encoding = "utf-8" if found.lower() in _UTF_8 else chosen_encoding() or found
+    encoding = "utf-8" if found.lower() in _UTF_8 else chosen_encoding(encoding) or found
     try:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"{name}, line {line}: this is not {encoding} text. Save the file as UTF-8.") from None
-    if encoding != "utf-8":
-        message = f"{name} is not UTF-8: read as {encoding}{_example(text)}. If that is wrong, give --encoding."
-        (notice if notices is None else notices.append)(message)
-    return path.open(encoding="utf-8-sig" if encoding == "utf-8" else encoding)
+    if encoding == "utf-8":
+        return path.open(encoding="utf-8-sig")
+    import ftfy
+
+    # One stray byte makes a UTF-8 file look like an older encoding. ftfy restores the accents that this garbles.
+    text = "\n".join(line if line.isascii() else ftfy.fix_encoding(line) for line in text.split("\n"))
+    message = f"{name} is not UTF-8: read as {encoding}{_example(text)}. If that is wrong, give --encoding."
+    (notice if notices is None else notices.append)(message)
+    return io.StringIO(text, newline=None)
 
 
-def read_text(path: Path, notices: list[str] | None = None) -> str:
+def read_text(path: Path, notices: list[str] | None = None, encoding: str | None = None) -> str:
     """Return the whole text of a user's file, with a newline for every kind of line end."""
-    with open_text(path, path, notices) as text:
+    with open_text(path, path, notices, encoding) as text:
         return text.read().lstrip("\ufeff").rstrip("\x1a")  # DOS ended files with Ctrl-Z
 
 
 def _example(text: str) -> str:
-    """Quote the first value that is not ASCII, by which a reader can tell whether the encoding is right."""
+    """Quote the first value that is not ASCII, so that a reader can tell whether the encoding is right."""
     if not (first := re.search(r"[^\0-\x7f\ufeff]", text)):
         return ""
     values = re.split(r'[,;\t\r\n"]', text[max(first.start() - 30, 0) : first.end() + 30])

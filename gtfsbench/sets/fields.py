@@ -1,17 +1,17 @@
 """The fields of one question in a user's file, checked and made into a record."""
 
-import difflib
 import json
 import re
 import string
-from decimal import Decimal
 from typing import Any
 
 from pydantic import JsonValue
 
 from gtfsbench.formats import sheets
-from gtfsbench.grading.values import as_boolean, as_date, as_number, as_seconds, type_of
+from gtfsbench.formats.json_lines import TypedFloat
+from gtfsbench.grading.values import as_boolean, as_date, as_number, as_seconds
 from gtfsbench.sets.question import Question
+from gtfsbench.sets.typed import implied_tolerance
 
 Fields = dict[str, Any]
 _FIRST = ("id", "category", "question", "options", "answer")
@@ -20,7 +20,7 @@ _READERS = {"number": as_number, "time": as_seconds, "date": as_date, "boolean":
 
 
 def known_fields(fields: Fields, ignored: set[str]) -> Fields:
-    """The fields that a question has. A misspelt one is refused, since ignoring it would change the grading."""
+    """Return the fields that a question can have. A misspelt one is refused, since it would change the grading."""
     known: Fields = {}
     for name, value in fields.items():
         key = sheets.column_key(name)
@@ -29,15 +29,17 @@ def known_fields(fields: Fields, ignored: set[str]) -> Fields:
         if key in FIELDS:
             known[key] = value
         elif name not in ignored:
-            absent = set(FIELDS) - set(map(sheets.column_key, fields))
-            if close := difflib.get_close_matches(key, absent, n=1, cutoff=0.85):
+            from rapidfuzz import fuzz, process
+
+            absent = sorted(set(FIELDS) - set(map(sheets.column_key, fields)))
+            if close := process.extractOne(key, absent, scorer=fuzz.ratio, score_cutoff=85):
                 raise ValueError(f"'{name}' is not a field of a question. Rename it '{close[0]}'")
             ignored.add(name)
     return {key: value for key, value in known.items() if key == "answer" or value not in (None, "")}
 
 
 def question_from(fields: Fields) -> Question:
-    """Raises ValueError, or pydantic's ValidationError, for fields that could not be graded as their author meant."""
+    """Build a question. Raise ValueError if it could not be graded as its author meant."""
     for name in ("id", "category", "source"):
         if type(fields.get(name)) is int:
             fields[name] = str(fields[name])
@@ -54,33 +56,20 @@ def question_from(fields: Fields) -> Question:
         if not isinstance(fields.setdefault(name, []), list):
             fields[name] = [fields[name]]
     fields.setdefault("answer", None)
+    numbers = [value.typed for value in _values(fields["answer"]) if isinstance(value, TypedFloat)]
+    fields = implied_tolerance(numbers) | fields
     if "options" in fields:
         fields["options"] = options = _options(fields["options"])
         if fields.get("labelled", True):
+            if isinstance(answer := fields["answer"], str) and answer.lower() not in map(str.lower, options.values()):
+                fields["answer"], *others = re.split(r"(?i) or ", answer)
+                fields["alternatives"] += others
             fields["answer"] = _labels(fields["answer"], options)
             fields["alternatives"] = [_labels(other, options) for other in fields["alternatives"]]
     question = Question(**fields)
     for answer in (question.answer, *question.alternatives):
         _check_answer(answer, question)
     return question
-
-
-def loose_number(question: Question) -> Decimal | None:
-    """A number in the answer that has one decimal and no tolerance. It may be money that has lost its last zero."""
-    if question.tolerance is not None or question.type not in (None, "number"):
-        return None
-    for value in _values(question.answer):
-        number = as_number(value) if question.type or isinstance(value, float) else None
-        if number is not None and number.as_tuple().exponent == -1 and number != number.to_integral_value():
-            return number
-    return None
-
-
-def date_as_text(question: Question) -> str | None:
-    """A date in the answer that is spelt so that only the same spelling would be graded as right."""
-    values = _values(question.answer) if question.type is None else []
-    texts = (value for value in values if isinstance(value, str) and type_of(value) == "text" and not value.isdigit())
-    return next((text for text in texts if as_date(text)), None)
 
 
 def _values(answer: JsonValue) -> list[JsonValue]:
@@ -99,7 +88,7 @@ def _options(given: JsonValue) -> dict[str, str]:
 
 
 def _labels(answer: JsonValue, options: dict[str, str]) -> JsonValue:
-    """The label or labels meant by `b`, `(B)`, `a, c`, a list, or an option's own text."""
+    """Return the label or labels meant by `b`, `(B)`, `a, c`, a list, or an option's own text."""
     if isinstance(answer, list) and answer and not any(isinstance(part, list) for part in answer):
         return [_labels(part, options) for part in answer]
     labels = {label.lower(): label for label in options}

@@ -15,23 +15,42 @@ from gtfsbench.formats.atomic import write_atomically
 from gtfsbench.formats.json_lines import json_records
 from gtfsbench.formats.text import read_text
 from gtfsbench.grading.values import as_text
-from gtfsbench.sets.fields import FIELDS, Fields, date_as_text, known_fields, loose_number, question_from
+from gtfsbench.sets import typed
+from gtfsbench.sets.fields import FIELDS, Fields, known_fields, question_from
 from gtfsbench.sets.question import Question
 from gtfsbench.terminal import notice
 
 _TEXT_FIELDS = ("id", "category", "question", "type", "source", "cue", "worked", "fixed_options")
-_HEADER = ("question", "answer")
+# Other names that people give these columns. One counts only if no column has the field's own name.
+_SYNONYMS = {
+    "question": ("questions", "question_text", "prompt", "query"),
+    "answer": (
+        *(f"{word}_answer" for word in ("correct", "right", "expected", "gold", "true", "reference")),
+        *(
+            "answers",
+            "answer_key",
+            "expected",
+            "expected_result",
+            "expected_output",
+            "ground_truth",
+            "gold",
+            "solution",
+        ),
+    ),
+    "id": ("question_id", "qid"),
+}
+_HEADER = (*_SYNONYMS, *_SYNONYMS["question"], *_SYNONYMS["answer"])
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _OPTION_COLUMN = re.compile(r"(?!options$|choices$)(?:option|choice)s?[\s_.-]*([a-z]|\d+)|([a-j])", re.IGNORECASE)
 
 
-def read_questions(path: str | Path) -> list[Question]:
+def read_questions(path: str | Path, encoding: str | None = None) -> list[Question]:
     """Read the questions of a file. Its content, not its name, tells its format."""
     path = Path(path)
     questions: list[Question] = []
     lines: dict[str, int] = {}
     ignored: set[str] = set()
-    for line, fields in _records(path):
+    for line, fields in _records(path, encoding):
         with _at(path, line):
             question = question_from({"id": f"q{len(questions) + 1}"} | known_fields(fields, ignored))
             if half := _SURROGATE.search(json.dumps(fields, ensure_ascii=False)):
@@ -44,16 +63,6 @@ def read_questions(path: str | Path) -> list[Question]:
         raise InputError(f"{path} holds no questions.")
     if ignored:
         notice(f"{path}: ignored {', '.join(sorted(ignored))}. Only these are read: {', '.join(FIELDS)}.")
-    if loose := [(question.id, number) for question in questions if (number := loose_number(question))]:
-        first, number = loose[0]
-        others = f", and so do the answers of {len(loose) - 1} more questions" if len(loose) > 1 else ""
-        notice(
-            f"{path}, line {lines[first]}: {number} takes anything within 0.05{others}. "
-            "For money, give a 'tolerance' of 0.005."
-        )
-    if dates := [(question.id, text) for question in questions if (text := date_as_text(question))]:
-        first, text = dates[0]
-        notice(f"{path}, line {lines[first]}: {text} is compared as text. Write every date as YYYY-MM-DD.")
     categories = {question.category for question in questions}
     if len(set(map(as_text, categories))) < len(categories):
         notice(f"{path}: some categories differ only in case, spaces or the form of accents, and are scored apart.")
@@ -104,10 +113,10 @@ def _at(path: Path, line: int) -> Iterator[None]:
         raise InputError(f"{path}, line {line}: lists are nested too deeply.") from None
 
 
-def _records(path: Path) -> Iterator[tuple[int, Fields]]:
+def _records(path: Path, encoding: str | None) -> Iterator[tuple[int, Fields]]:
     if sheets.is_workbook(path):
         return _sheet_records(path, sheets.read_sheet(path, _HEADER))
-    text = read_text(path)
+    text = read_text(path, encoding=encoding)
     if re.match(r"\s*(\[\s*)?(\{|$)", text) or path.suffix.lower() in (".jsonl", ".json"):
         return _json_records(path, text)
     return _sheet_records(path, sheets.parse_csv(text, path, _HEADER))
@@ -122,20 +131,35 @@ def _json_records(path: Path, text: str) -> Iterator[tuple[int, Fields]]:
 
 
 def _sheet_records(path: Path, sheet: sheets.Sheet) -> Iterator[tuple[int, Fields]]:
-    keys = [sheets.column_key(name) for name in sheet.header]
+    header = _field_names(path, sheet.header)
+    keys = [sheets.column_key(name) for name in header]
     if twice := [key for key in keys if key and keys.count(key) > 1]:
         raise InputError(f"{path} has two columns named '{twice[0]}'. Remove or rename one.")
     numeric = [index for index, key in enumerate(keys) if key in ("answer", "tolerance")]
-    mark = cells.decimal_mark((row[i] for _, row in sheet.rows for i in numeric if i < len(row)), sheet.delimiter)
+    mark = typed.decimal_mark((row[i] for _, row in sheet.rows for i in numeric if i < len(row)), sheet.delimiter)
     for line, row in sheet.rows:
         with _at(path, line):
             if any(row[max(index for index, key in enumerate(keys) if key) + 1 :]):
                 raise ValueError(f"there are more cells than columns. Quote any cell that holds a {sheet.delimiter!r}")
-            fields = _row_fields({name: cell for name, cell in zip(sheet.header, row, strict=False) if cell}, mark)
+            fields = _row_fields({name: cell for name, cell in zip(header, row, strict=False) if cell}, mark)
         yield line, fields
 
 
-def _row_fields(row: dict[str, str], mark: cells.DecimalMark) -> Fields:
+def _field_names(path: Path, header: list[str]) -> list[str]:
+    """Return the header with each synonym, such as "Correct Answer", replaced by the name of its field."""
+    header = [name.rstrip(":?* ") for name in header]
+    keys = [sheets.column_key(name) for name in header]
+    for field, synonyms in _SYNONYMS.items():
+        found = [at for at, key in enumerate(keys) if key in synonyms and field not in keys]
+        if len(found) > 1:
+            names = " and ".join(f"'{header[at]}'" for at in found)
+            raise InputError(f"{path} has the columns {names}. Rename the one that is meant to '{field}'.")
+        if found:
+            header[found[0]] = field
+    return header
+
+
+def _row_fields(row: dict[str, str], mark: str | None) -> Fields:
     options = {
         match[1] or match[2]: cells.cell_text(row.pop(name))
         for name in list(row)
@@ -146,18 +170,25 @@ def _row_fields(row: dict[str, str], mark: cells.DecimalMark) -> Fields:
     if options and "options" in row:
         raise ValueError("there are options both in 'options' and in columns of their own. Keep one form")
     as_typed = options or "options" in row or row.get("type", "").lower() == "text"
+    # An exported question states its type and its alternatives, so its answer is never split or given a unit.
+    exported = any(row.get(name, "").startswith("{") for name in ("reference", "tags", "published"))
     fields: Fields = {"options": options} if options else {}
     for name, cell in row.items():
-        if name in ("question", "answer") and cell in cells.EXCEL_ERRORS:
+        if name in ("question", "answer") and cell in cells.EXCEL_ERRORS and not isinstance(cell, cells.ExactText):
             raise ValueError(f"'{name}' is the spreadsheet error {cell}. Type its value")
         if name in ("id", "source") and "E+" in cell:
-            cells.cell_value(cell)  # refuses an id that has lost digits
+            typed.cell_value(cell)  # refuses an id that has lost digits
         if name in _TEXT_FIELDS or name not in FIELDS:
             fields[name] = cells.cell_text(cell)
         elif name == "answer" and as_typed and not re.match(r'["\[]|json:|null$|\d([.,]\d+)?E\+\d\d$', cell):
-            fields[name] = cell
-        else:
-            fields[name] = cells.cell_value(cell, mark)
+            fields[name] = str(cell)
+        elif name != "answer" or as_typed or exported:
+            fields[name] = typed.cell_value(cell, mark)
+    if "answer" in row and "answer" not in fields:
+        implied = typed.read_answer(row["answer"], fields.get("question", ""), mark)
+        others = implied.pop("alternatives", []) if "type" not in fields else []
+        stated = fields.get("alternatives", [])
+        fields = implied | fields | {"alternatives": [*others, *(stated if isinstance(stated, list) else [stated])]}
     if row.get("question", "").lower().rstrip(":") in ("total", "totals", "sum", "grand total"):
         raise ValueError("this looks like a row of totals, not a question. Remove it")
     if _is_day_number(fields) and row["answer"].isdigit():
@@ -218,4 +249,6 @@ def _cell(record: Fields, name: str) -> str:
     is_number = name == "answer" and isinstance(record[name], int | float)
     if is_number and (record.get("type") == "text" or _is_day_number(record)):
         return cells.Cell(f"json:{json.dumps(record[name])}")
-    return cells.text_cell(record[name]) if name in _TEXT_FIELDS else cells.value_cell(record[name])
+    if name in _TEXT_FIELDS:
+        return cells.text_cell(record[name])
+    return typed.value_cell(record[name], record["question"])

@@ -23,7 +23,7 @@ RIDERS = [["place", "riders"], ["007", "12"], ["Main, North", "3"]]
 )
 def test_a_header_is_found_without_known_columns(tmp_path, text):
     (tmp_path / "a.csv").write_text(text)
-    sheet = read_sheet(tmp_path / "a.csv", ["stop_id"], required=False)
+    sheet = read_sheet(tmp_path / "a.csv")
     assert [sheet.header, *(cells for _, cells in sheet.rows)] == RIDERS
 
 
@@ -46,7 +46,7 @@ def test_every_kind_of_value_is_written_as_itself(tmp_path, name):
     row = ["=1+1", "007", -2.5, 10**17 + 1, None, float("nan"), dt.date(2024, 1, 15), ["é"]]
     write_table(tmp_path / name, [list("abcdefgh"), row])
     ((_, cells),) = read_sheet(tmp_path / name).rows
-    assert not cells[0].startswith("=")
+    assert cells[0] == ("=1+1" if name == "a.xlsx" else 'json:"=1+1"')
     assert list(map(cell_text, cells)) == ["=1+1", "007", "-2.5", "100000000000000001", "", "", "2024-01-15", '["é"]']
 
 
@@ -73,3 +73,19 @@ def test_a_workbooks_accents_are_composed_as_a_csv_files_are(tmp_path):
     workbook.active.append(["Cafe\u0301"])
     workbook.save(tmp_path / "a.xlsx")
     assert read_sheet(tmp_path / "a.xlsx").rows == [(2, ["Caf\xe9"])]
+
+
+def test_text_in_a_workbook_is_plain_text_whatever_it_looks_like(tmp_path):
+    texts = ["=1+1", "{=1}", "-x", " padded ", "#N/A", "<r><t>x</t></r>", "http://example.org", 'json:"x"']
+    write_table(tmp_path / "a.xlsx", [["text"], *([text] for text in texts)])
+    cells = openpyxl.load_workbook(tmp_path / "a.xlsx").active["A"][1:]
+    assert [(cell.data_type, cell.value) for cell in cells] == [("s", text) for text in texts]
+    assert [cell_text(cell) for _, [cell] in read_sheet(tmp_path / "a.xlsx").rows] == texts
+
+
+def test_the_escapes_in_older_workbooks_are_still_read(tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["text"])
+    workbook.active.append(['json:"=1"'])
+    workbook.save(tmp_path / "a.xlsx")
+    assert cell_text(read_sheet(tmp_path / "a.xlsx").rows[0][1][0]) == "=1"

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from gtfsbench.errors import InputError
 from gtfsbench.execute.program import Program
+from gtfsbench.grading.compare import is_answer
 from gtfsbench.sets.catalogue import open_set
 from gtfsbench.sets.files import append_question, read_questions, write_questions
 from gtfsbench.sets.question import Question
@@ -140,6 +141,9 @@ def test_options_come_from_columns_and_answers_may_name_them_in_any_way(read):
         ("b,What?,03/05/2024", "2024-03-05 or 2024-05-03"),
         ('b,What?,"1,234"', "decimal mark or a thousands mark"),
         ('b,What?,"12,5"', "one number or several"),
+        ("b,How many stops?,about 12", "not one exact number"),
+        ("b,How long?,10-15 minutes", "not one exact number"),
+        ("b,How many hours?,54 minutes", "not in the unit"),
         ("b,What?,(87.6)", "not a plain number"),
         ("b,What?,6.55003E+12", "cut short"),
         ("b,What is the last date?,45306", "turned into a number"),
@@ -211,7 +215,7 @@ def test_a_reference_may_be_bare_text(read, text, language):
 
 AWKWARD = ["007", "192", "=1+1", "-5", "@a", " x ", "8:05", "null", "TRUE", "[1]", '"q"', 'json:"x"', "json:1", "#N/A"]
 AWKWARD += ["a\r\nb", "_x000D_", "1,234", '5" ,', 'say "x" \nthen', "\xa0é", "1E+05", ""]
-AWKWARD += ["e\u0301", "\u200bx", "many\n" * 300 + "lines"]
+AWKWARD += ["Yes", "1, 2", "A or B", "5 km", "9%", "e\u0301", "\u200bx", "many\n" * 300 + "lines"]
 texts = st.sampled_from(AWKWARD) | st.text(max_size=6)
 scalars = texts | st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False)
 open_questions = st.builds(
@@ -315,30 +319,63 @@ def test_a_workbook_with_damaged_contents_is_refused(read, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("fields", "noticed"),
+    ("question", "cell", "right", "wrong"),
     [
-        ('"answer": 2.50', True),
-        ('"answer": [["adult", 2.75], ["child", 2.5]]', True),
-        ('"answer": "2.5", "type": "number"', True),
-        ('"answer": 2.5, "tolerance": 0.005', False),
-        ('"answer": 2.75', False),
-        ('"answer": 2.0', False),
-        ('"answer": "2.5"', False),
+        ("Which routes?", "110, 110N, 111", [["111", "110", "110N"], [110, "110N", 111]], [["110", "111"], "110"]),
+        ("Which routes?", "110,110N", [["110", "110N"]], ["110"]),
+        ("Which stops?", "Pier; Mill and Park", [["Park", "Pier", "Mill"]], ["Pier"]),
+        ("Which stop?", "Main St, North", ["Main St, North"], ["Main St"]),
+        ("Which stop?", "5 Mile & Oak", ["5 Mile & Oak"], [5]),
+        ("Which route?", "22S", ["22S"], [22]),
+        ("Which route has the highest number of trips?", "22 Clark", ["22 Clark"], [23]),
+        ("When?", "8:05, 9:05 PM", [["21:05:00", "08:05:00"]], ["08:05:00"]),
+        ("How long is the ride?", "54 minutes", [54, "00:54:00", 3240], [55, 0.9]),
+        ("How many minutes?", "54 min", [54, 54.0], [3240]),
+        ("How many minutes?", "1 h 30 min", [90], [1.5]),
+        ("How long is the ride?", "1 hour 30 minutes", ["01:30:00", 90], [30]),
+        ("How far?", "1.20 km", [1.203], [1.24]),
+        ("How many stops?", "12 stops", [12], [13]),
+        ("Is there a tram?", "Yes", [True, "yes"], [False]),
+        ("Is there a tram?", "no.", [False, 0], [True]),
+        ("Which trams?", "None", [None, []], ["T1"]),
+        ("What share?", "90.9%", [90.909, 0.90909], [90.8, 0.91]),
+        ("What share?", "90.0 %", [90.04, 0.9], [90.2, 0.88]),
+        ("Which route?", "A or B", ["A", "B", ["B", "A"]], ["C"]),
+        ("Which route?", "1, 2 or 3", ["1", 3], ["4"]),
+        ("What is it?", "2.50", [2.5, 2.504], [2.45, 2.51]),
+        ("What is it?", "$2.5", [2.5], [2.45]),
+        ("What is it?", "$12,400.50", [12400.5], [12400.45]),
+        ("What are they?", "1.50, 2.50", [[2.5, 1.5]], [[2.45, 1.5]]),
     ],
 )
-def test_a_fare_that_would_take_its_neighbours_is_noticed(tmp_path, capsys, fields, noticed):
-    path = tmp_path / "fares.jsonl"
-    path.write_text(f'{{"question": "How many?", "answer": 4}}\n{{"question": "What is the fare?", {fields}}}\n')
-    read_questions(path)
-    assert ("line 2: 2.5 takes anything within 0.05" in " ".join(capsys.readouterr().err.split())) == noticed
+def test_an_answer_is_graded_as_its_author_meant(read, question, cell, right, wrong):
+    [asked] = read(f'Question:,Correct Answer\n{question},"{cell}"\n')
+    assert [answer for answer in right + wrong if is_answer(asked, answer)] == right
 
 
-def test_a_date_that_is_text_and_categories_that_look_alike_get_a_notice(read, capsys):
-    lines = '{"question": "When?", "answer": "%s", "category": "dates"}\n'
-    lines += '{"question": "Why?", "answer": 1, "category": "%s"}'
-    read(lines % ("2024-01-15", "dates"), "set.jsonl")
-    assert not capsys.readouterr().err
-    read(lines % ("15 Jan 2024", "Dates "), "set.jsonl")
-    told = " ".join(capsys.readouterr().err.split())
-    assert "line 1: 15 Jan 2024 is compared as text" in told
-    assert "scored apart" in told
+def test_trailing_zeros_count_in_json_and_in_a_workbook(read, tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["question", "expected answer"])
+    for value, form in ((2.5, "0.00"), (0.909, "0.0%")):
+        workbook.active.append(["What?", value])
+        workbook.active.cell(workbook.active.max_row, 2).number_format = form
+    workbook.save(tmp_path / "a.xlsx")
+    price, share = read_questions(tmp_path / "a.xlsx")
+    for asked in (price, *read('{"question": "What?", "answer": 2.50}', "a.jsonl")):
+        assert (is_answer(asked, 2.5), is_answer(asked, 2.45)) == (True, False)
+    assert is_answer(share, 90.909)
+
+
+def test_an_export_of_an_earlier_release_keeps_its_text_answers(read):
+    [asked] = read('question,answer,tags\nWhich stop?,"Oak & Elm, North","{""topic"": ""stops""}"\n')
+    assert (asked.answer, asked.alternatives) == ("Oak & Elm, North", ())
+
+
+def test_categories_that_look_alike_get_a_notice(read, capsys):
+    read("question,answer,category\nWhen?,1,dates\nWhy?,1,Dates\n")
+    assert "scored apart" in " ".join(capsys.readouterr().err.split())
+
+
+def test_a_stray_byte_does_not_garble_the_other_accents(read):
+    questions = read("question,answer\nWhere?,Särkiniemi\nAnd?,Yliopistö\n".encode() + b"Last?,Caf\xe9\n")
+    assert [question.answer for question in questions] == ["Särkiniemi", "Yliopistö", "Café"]

@@ -4,6 +4,7 @@ import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
@@ -13,9 +14,11 @@ from gtfsbench.feed.loading.cache import writing
 from gtfsbench.feed.loading.checks import check_tables
 from gtfsbench.feed.loading.distance_unit import infer_units
 from gtfsbench.feed.loading.source import Copy, Member, copy_member, open_members
-from gtfsbench.feed.loading.tables import free_name, literal, quoted, read_table, table_definition
+from gtfsbench.feed.loading.tables import free_name, read_table, table_definition
 from gtfsbench.feed.spec import TABLES
+from gtfsbench.feed.views.catalogue import VIEWS
 from gtfsbench.feed.views.install import install_views
+from gtfsbench.formats.sql import identifier, literal
 from gtfsbench.locations import MAKE_ROOM
 from gtfsbench.terminal import progress
 
@@ -33,12 +36,12 @@ _SETUP = f"""
 """
 
 
-def build_database(path: Path, name: str, database: Path) -> list[str]:
+def build_database(path: Path, name: str, database: Path, encoding: str | None) -> list[str]:
     """Write the database, move the published files into `files` beside it, and return the notices."""
     notices: list[str] = []
     with ExitStack() as stack:
         members = stack.enter_context(open_members(path, name, notices))
-        standard, others = _sort_members(members, notices)
+        standard, others = _sort_members([replace(member, encoding=encoding) for member in members], notices)
         size = sum(member.size for member in (*standard.values(), *others))
         if shutil.disk_usage(database.parent).free < 1.5 * size:
             raise HarnessError(f"Loading {name} needs {1.5 * size / 1e6:,.1f} MB on the cache's disk. {MAKE_ROOM}")
@@ -50,9 +53,9 @@ def build_database(path: Path, name: str, database: Path) -> list[str]:
         notices += check_tables(connection, published)
         for key, value in infer_units(connection, notices).items():
             connection.execute(f"INSERT INTO meta.facts VALUES ({literal(key)}, {literal(value)})")
-        notices += install_views(connection)
         for member in others:
             _read_other(connection, member, database.parent, notices)
+        notices += install_views(connection)
     return notices
 
 
@@ -94,7 +97,8 @@ def _read_standard(
 def _read_other(connection: duckdb.DuckDBPyConnection, member: Member, scratch: Path, notices: list[str]) -> None:
     """Load a table that GTFS does not define, under a name that no view has taken."""
     names = "SELECT lower(table_name) FROM information_schema.tables WHERE table_schema = 'main'"
-    name = free_name(str(member.table), {"meta", *(row[0] for row in connection.execute(names).fetchall())})
+    taken = {"meta", *(view.name for view in VIEWS), *(row[0] for row in connection.execute(names).fetchall())}
+    name = free_name(str(member.table), taken)
     copy = copy_member(member, scratch)
     try:
         if _read(connection, name, copy, notices) and name != member.table:
@@ -116,7 +120,9 @@ def _read(connection: duckdb.DuckDBPyConnection, table: str, copy: Copy, notices
     columns = read_table(connection, table, TABLES[table].fields if table in TABLES else {}, copy, notices)
     if columns:
         listed = ", ".join(map(literal, columns))
-        connection.execute(f"INSERT INTO meta.files SELECT {literal(table)}, count(*), [{listed}] FROM {quoted(table)}")
+        connection.execute(
+            f"INSERT INTO meta.files SELECT {literal(table)}, count(*), [{listed}] FROM {identifier(table)}"
+        )
     else:
         notices.append(f"{copy.file} is empty.")
     return columns

@@ -7,6 +7,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,9 +27,12 @@ _ALWAYS_HASH_BELOW = 1 << 20
 _COARSEST_CLOCK_SECONDS = 2
 
 
-def load_feed(source: str | Path | None = None, *, make_source: Callable[[], object] | None = None) -> LoadedFeed:
+def load_feed(
+    source: str | Path | None = None, *, encoding: str | None = None, make_source: Callable[[], object] | None = None
+) -> LoadedFeed:
     """Load the feed in a zip, in a folder or at a URL as typed tables and views. None is the demo feed.
 
+    `encoding` is that of any file that is not UTF-8. By default it is detected.
     `make_source` writes a source that itself lies in the cache. It is called whenever that source is missing.
     """
     notices: list[str] = []
@@ -44,7 +48,7 @@ def load_feed(source: str | Path | None = None, *, make_source: Callable[[], obj
             make_source()
         if source == "" or not (path.is_file() or path.is_dir()):
             raise InputError(f"There is no feed at '{source}'. Give a GTFS zip, a folder of GTFS files or a URL.")
-    content, encoding = _fingerprint(path, name), chosen_encoding()
+    content, encoding = _fingerprint(path, name), chosen_encoding(encoding)
     fingerprint = hashlib.sha256(f"{content} {encoding}".encode()).hexdigest()[:32] if encoding else content
 
     def build(database: Path) -> list[str]:
@@ -54,12 +58,13 @@ def load_feed(source: str | Path | None = None, *, make_source: Callable[[], obj
             make_source()
         if not path.exists():
             raise HarnessError(f"The cached copy of {name} is lost, and the feed is no longer there. Put it back.")
-        found = build_database(path, name, database)
+        found = build_database(path, name, database, encoding)
         if _fingerprint(path, name) != content:
             raise InputError(f"{name} changed while it was in use. Try again once it is written.")
         return found
 
-    return _from_cache(name, fingerprint, notices, build)
+    feed = _from_cache(name, fingerprint, encoding, build)
+    return replace(feed, notices=(*notices, *feed.notices), new_notices=(*notices, *feed.new_notices))
 
 
 def derive_feed(
@@ -80,15 +85,20 @@ def derive_feed(
         with writing(database, feed.source) as connection:
             return change(connection) or ()
 
-    return _from_cache(feed.source, digest([feed.fingerprint, key]), feed.notices, build)
+    copy = _from_cache(feed.source, digest([feed.fingerprint, key]), feed.encoding, build)
+    return replace(copy, notices=(*feed.notices, *copy.notices), new_notices=(*feed.new_notices, *copy.notices))
 
 
 def _from_cache(
-    name: str, fingerprint: str, notices: Sequence[str], build: Callable[[Path], Sequence[str]]
+    name: str, fingerprint: str, encoding: str | None, build: Callable[[Path], Sequence[str]]
 ) -> LoadedFeed:
     folder = cache_dir("feeds") / f"{fingerprint}-{code_version()}"
     restore = partial(cached_feed, folder, build)
-    feed = LoadedFeed(name, fingerprint, folder / DATABASE, (*notices, *restore()), restore)
+    is_first_load = not folder.exists()
+    notices = tuple(restore())
+    feed = LoadedFeed(
+        name, fingerprint, folder / DATABASE, notices, notices if is_first_load else (), encoding, restore
+    )
     with suppress(OSError):
         os.utime(folder)  # `gtfsbench cache prune` goes by the last use
     return feed

@@ -36,6 +36,7 @@ class Member:
     file: str  # As published, without its folder.
     size: int
     open: Callable[[], IO[bytes]]
+    encoding: str | None = None  # that the user gave, in case the file is not UTF-8
 
     @property
     def is_geojson(self) -> bool:
@@ -57,6 +58,7 @@ class Copy:
     is_geojson: bool
     is_plain: bool  # Free of what DuckDB would misread in silence, and of accents that would not match when typed.
     characters: frozenset[str]  # The quote and the padding that occur. Most big files need no care for either.
+    encoding: str | None
 
 
 def _open_file(path: Path) -> IO[bytes]:
@@ -143,7 +145,7 @@ def copy_member(member: Member, scratch: Path) -> Copy:
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise
         raise InputError(f"Cannot unpack {member.file}: {error}. Fetch the zip again, or give it unpacked.") from None
-    return Copy(member.file, target, member.is_geojson, is_plain, frozenset(characters))
+    return Copy(member.file, target, member.is_geojson, is_plain, frozenset(characters), member.encoding)
 
 
 def _one_feed(files: Collection[PurePosixPath], name: str) -> list[PurePosixPath]:

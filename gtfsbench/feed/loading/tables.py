@@ -11,20 +11,12 @@ from gtfsbench.feed.loading.repair import repair_csv, repair_geojson
 from gtfsbench.feed.loading.source import Copy
 from gtfsbench.feed.spec import Field
 from gtfsbench.formats.delimited import MAX_COLUMNS, MAX_LINE_BYTES, PADDING, column_name
+from gtfsbench.formats.sql import identifier, literal
 from gtfsbench.formats.text import open_text
 
 # Ends the strict reading of a file, which is then repaired.
 _UNUSUAL = "error('unusual')"
-
-
-def quoted(name: str) -> str:
-    """Quote a name from a feed as an SQL identifier."""
-    return '"' + name.replace('"', '""') + '"'
-
-
-def literal(text: str) -> str:
-    """Quote text as an SQL string."""
-    return "'" + text.replace("'", "''") + "'"
+quoted = identifier
 
 
 def free_name(name: str, taken: Collection[str]) -> str:
@@ -49,8 +41,8 @@ def table_definition(table: str, fields: Mapping[str, Field], published: Collect
                 columns[name] += " GENERATED ALWAYS AS (NULL)"
             elif name in twins.values():
                 columns[name] += " USING COMPRESSION uncompressed"
-    definitions = ", ".join(f"{quoted(name)} {definition}" for name, definition in columns.items())
-    return f"CREATE OR REPLACE TABLE {quoted(table)} ({definitions})"
+    definitions = ", ".join(f"{identifier(name)} {definition}" for name, definition in columns.items())
+    return f"CREATE OR REPLACE TABLE {identifier(table)} ({definitions})"
 
 
 def read_table(
@@ -61,9 +53,9 @@ def read_table(
         try:
             return _fill(connection, table, fields, copy, header, notices)
         except (duckdb.InvalidInputException, duckdb.ConversionException):
-            connection.execute(f"DROP TABLE {quoted(table)}")
+            connection.execute(f"DROP TABLE {identifier(table)}")
     repaired = replace(copy, path=copy.path.with_suffix(".repaired"), characters=frozenset())
-    with open_text(copy.path, copy.file, notices) as text:
+    with open_text(copy.path, copy.file, notices, copy.encoding) as text:
         if copy.is_geojson:
             header = repair_geojson(text, repaired.path, copy.file)
         else:
@@ -73,7 +65,7 @@ def read_table(
     try:
         return _fill(connection, table, fields, repaired, header, notices) if header else []
     except duckdb.InvalidInputException as error:
-        connection.execute(f"DROP TABLE {quoted(table)}")
+        connection.execute(f"DROP TABLE {identifier(table)}")
         raise InputError(f"Cannot read {copy.file}: {str(error).splitlines()[0]}") from None
     finally:
         repaired.path.unlink()
@@ -114,7 +106,7 @@ def _fill(
         ELSE trim(concat({", ".join(cells)}), '{PADDING}') <> '' END"""
     connection.execute(table_definition(table, fields, names))
     connection.execute(f"""
-        INSERT INTO {quoted(table)} ({", ".join(map(quoted, values))})
+        INSERT INTO {identifier(table)} ({", ".join(map(identifier, values))})
         SELECT {", ".join(values.values())}
         FROM read_csv(
             {literal(glob.escape(str(copy.path)))}, columns = {{{types}}}, header = true, auto_detect = false,

@@ -7,7 +7,9 @@ from datetime import datetime
 from functools import partial
 
 from gtfsbench.errors import InputError
-from gtfsbench.formats.cells import EXCEL_ERRORS, DecimalMark, cell_value
+from gtfsbench.formats.cells import EXCEL_ERRORS
+from gtfsbench.formats.clock import clock_text
+from gtfsbench.formats.readings import read_time
 
 Readings = dict[str, object]  # the value of each distinct cell
 
@@ -29,7 +31,7 @@ _DATES = (
 _TIMES_OF_DAY = (" %H:%M", " %H:%M:%S", "T%H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 
 
-def read_column(lines: Mapping[str, int], name: str, mark: DecimalMark, file: str, notices: list[str]) -> Readings:
+def read_column(lines: Mapping[str, int], name: str, mark: str | None, file: str, notices: list[str]) -> Readings:
     """Return the value of each cell as a number, date, time or truth value, or as text unless all are of one kind.
 
     `lines` has each distinct cell that is not blank, with the first line that holds it. `mark` is the sheet's decimal
@@ -96,4 +98,4 @@ def _truth(cell: str) -> bool:
 def _clock(cell: str) -> object:
     if not _CLOCK.fullmatch(cell):
         raise ValueError(cell)
-    return cell_value(cell)
+    return clock_text(float(read_time(cell) or 0))

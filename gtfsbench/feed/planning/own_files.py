@@ -11,7 +11,6 @@ import pyarrow as pa
 from gtfsbench.errors import InputError
 from gtfsbench.feed.planning.column_types import read_column
 from gtfsbench.feed.spec import TABLES
-from gtfsbench.formats.cells import decimal_mark
 from gtfsbench.formats.sheets import column_key, read_sheet
 from gtfsbench.formats.text import read_text
 
@@ -64,14 +63,14 @@ def read_frame(frame: "pd.DataFrame", source: str) -> pa.Table:
 
 
 def _read_sheet(path: Path, notices: list[str]) -> pa.Table:
-    sheet = read_sheet(path, _GTFS_NAMES, required=False, notices=notices)
+    sheet = read_sheet(path)
     width = len(sheet.header)
     if long := next((line for line, cells in sheet.rows if any(cells[width:])), None):
         raise InputError(
             f"{path}, line {long}: there are more values than the {width} of the header. "
             f"Name every column, and put quotes around a value that holds '{sheet.delimiter}'."
         )
-    mark = decimal_mark((cell for _, cells in sheet.rows for cell in cells), sheet.delimiter)
+    mark = "." if sheet.delimiter == "," else None
     names, columns = [], []
     for place, name in enumerate(sheet.header):
         cells = [row[place] if place < len(row) else "" for _, row in sheet.rows]

@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 
 from gtfsbench.errors import InputError
 from gtfsbench.feed.loading.source import Member, copy_member
-from gtfsbench.feed.loading.tables import quoted, read_table
+from gtfsbench.feed.loading.tables import read_table
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.formats.delimited import PADDING
+from gtfsbench.formats.sql import identifier
 
 STOPS = 'stop_id,stop_name,stop_lat,stop_lon,location_type\n007,"Café, Nord",48.5,2.25,1\n7,Pier,-1.125,3.5,\n'
 STOP_ROWS = [("007", "Café, Nord", 48.5, 2.25, 1), ("7", "Pier", -1.125, 3.5, None)]
@@ -29,7 +30,7 @@ def read(tmp_path_factory):
         notices = []
         copy = copy_member(Member(TABLES[table].file, len(data), lambda: io.BytesIO(data)), scratch)
         columns = read_table(connection, table, TABLES[table].fields, copy, notices)
-        rows = connection.execute(f"SELECT {select or ', '.join(map(quoted, columns))} FROM {table}").fetchall()
+        rows = connection.execute(f"SELECT {select or ', '.join(map(identifier, columns))} FROM {table}").fetchall()
         return rows, " ".join(notices)
 
     return read
