@@ -129,6 +129,7 @@ class PlainFeed:
                     latest = count
                 setattr(call, f"{name}_seconds", plus(count, 86400 * days))
         for before, call, after in zip([None, *calls], calls, [*calls[1:], None], strict=False):
+            call.previous_place_id = before and before.place_id
             call.next_place_id = after and after.place_id
             call.can_board = call.next_place_id not in (None, call.place_id) and call.pickup_code != 1
             call.can_alight = before is not None and before.place_id != call.place_id and call.drop_off_code != 1
@@ -169,15 +170,20 @@ class PlainFeed:
         runs = []
         for day, services in grouped(self.service_dates, lambda row: row.date).items():
             outlines = defaultdict(list)
-            for trip in (trip for trip in self.trips if trip.service_id in {row.service_id for row in services}):
+            running = [trip for trip in self.trips if trip.service_id in {row.service_id for row in services}]
+            for trip in sorted(running, key=lambda trip: trip.block_id is None):
                 for shift in trip.shifts:
                     run = Row(**vars(trip), date=day, shift=shift, trip=trip)
                     run.start_seconds, run.end_seconds = trip.start + shift, plus(trip.end, shift)
                     run.times = [plus(call.departure_seconds, shift) for call in trip.calls]
                     ends = (trip.stop_ids[0], trip.stop_ids[-1], run.start_seconds, run.end_seconds)
                     run.outline = (day, trip.route_id, *ends)
-                    run.is_repeat = any(_is_alike(run, earlier) for earlier in outlines[run.outline])
-                    outlines[run.outline].append(run)
+                    run.is_boardable = any(call.can_board for call in trip.calls)
+                    alike = [other for other in outlines[run.outline] if run.is_boardable and _is_alike(run, other)]
+                    run.is_repeat = bool(alike)
+                    run.is_duplicate = any(o.times == run.times and run.block_id in (None, o.block_id) for o in alike)
+                    run.is_counted = run.is_boardable and not run.is_duplicate
+                    outlines[run.outline] += [run] * run.is_boardable
                     runs.append(run)
         return runs
 

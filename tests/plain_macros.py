@@ -1,6 +1,6 @@
 """The summaries and macros in slow, plain Python, on a `PlainFeed`. Each returns its rows as dicts."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import pairwise
 from statistics import mean, median
 
@@ -21,6 +21,19 @@ def known(function, values):
 
 def runs_on(feed, day):
     return [run for run in feed.runs if run.date == day]
+
+
+def counted_runs(feed, day):
+    return [run for run in runs_on(feed, day) if run.is_counted]
+
+
+def _headway(minutes, opens, closes):
+    """The mean gap between these times, if they cover the hours."""
+    gaps = [b - a for a, b in pairwise(minutes)]
+    if not gaps:
+        return None
+    uncovered = max(*gaps, minutes[0] - opens + closes - minutes[-1])
+    return mean(gaps) if uncovered <= max(2 * mean(gaps), 45, (closes - opens) / 4) else None
 
 
 def day_types(feed):
@@ -53,7 +66,11 @@ def _waits(rows, day, opens, closes):
     first = opens and min(row.instant - _edge(row, day, opens) for row in rows) / 60
     last = closes and min(_edge(row, day, closes) - row.instant for row in rows) / 60
     longest = known(max, [first, *gaps, last])
-    return gaps, {"departures": len(rows), "mean_minutes": known(mean, gaps), "longest_wait_minutes": longest}
+    headway = known(mean, gaps)
+    if opens and closes:
+        edges = (_edge(rows[0], day, time) / 60 for time in (opens, closes))
+        headway = _headway([row.instant / 60 for row in rows], *edges)
+    return gaps, {"departures": len(rows), "mean_minutes": headway, "longest_wait_minutes": longest}
 
 
 def departures_at(feed, place, day, opens, closes):
@@ -62,10 +79,23 @@ def departures_at(feed, place, day, opens, closes):
 
 
 def stop_frequency(feed, day, opens, closes):
-    return [
-        {"stop_id": stop, "route_ids": sorted({row.route_id for row in rows}), **_waits(rows, day, opens, closes)[1]}
-        for stop, rows in grouped(_leaving(feed, day, opens, closes), lambda row: row.stop_id).items()
-    ]
+    """For a road that runs north, along which stops are numbered."""
+    for stop, rows in grouped(_leaving(feed, day, opens, closes), lambda row: row.stop_id).items():
+        sides = defaultdict(list)
+        for same in grouped(rows, lambda row: row.route_id).values():
+            north = [row.next_place_id.replace("S", "3") > stop[0] for row in same]
+            is_spur = len(set(north)) == 1 and {row.direction_id for row in same} == {0, 1}
+            for row, side in zip(same, north, strict=True):
+                sides[side != (is_spur and row.direction_id == 1)].append(row)
+        ways = [sorted(way, key=lambda row: row.instant) for way in sides.values()]
+        waits = [_waits(way, day, opens, closes)[1]["longest_wait_minutes"] for way in ways]
+        yield {
+            "stop_id": stop,
+            "route_ids": sorted({row.route_id for row in rows}),
+            "departures": len(rows),
+            "longest_wait_minutes": known(max, waits),
+            "better_wait_minutes": known(min, waits),
+        }
 
 
 def _first_passes(feed, day, opens, closes):
@@ -100,7 +130,8 @@ def _headways(passes, day, opens, closes):
             gaps, waits = _waits(rows, day, opens, closes)
             yield {
                 **dict(zip(("route_id", "direction_id", "place_id", "next_place_id"), way, strict=True)),
-                **{f"{each.__name__}_minutes": known(each, gaps) for each in (median, min, max)},
+                **{f"{each.__name__}_minutes": known(each, gaps) for each in (min, max)},
+                "median_minutes": waits["mean_minutes"] and median(gaps),
                 **waits,
             }
 
@@ -126,6 +157,7 @@ def _shortest_ride(trip, origin, destination):
         if a.can_board
         and b.can_alight
         and a.stop_sequence < b.stop_sequence
+        and b.arrival_seconds >= (a.departure_seconds or 0)
         and (a.place_id, b.place_id) == (origin, destination)
     ]
     rides.sort(
@@ -180,7 +212,7 @@ def blocks(feed, day):
             "end_seconds": known(max, (run.end_seconds for run in runs)),
             "running_seconds": known(sum, (run.duration_seconds for run in runs)),
         }
-        for block, runs in grouped(runs_on(feed, day), lambda run: run.block_id).items()
+        for block, runs in grouped(counted_runs(feed, day), lambda run: run.block_id).items()
         if block
     ]
 
@@ -192,7 +224,7 @@ def _most_at_once(spans):
 def peak_vehicles(feed, routes, day, opens, closes):
     """For routes of one time zone."""
     moving, held = [], []
-    runs = [run for run in feed.runs if run.route_id in routes and run.duration_seconds is not None]
+    runs = [run for run in feed.runs if run.is_counted and run.route_id in routes and run.duration_seconds is not None]
     runs = [run for run in runs if closes or run.date == day or (opens and run.date < day)]
     runs.sort(key=lambda run: (run.start_seconds, run.end_seconds))
     for (date, block), chain in grouped(runs, lambda run: (run.date, run.block_id)).items():
@@ -237,7 +269,7 @@ def route_shapes(feed):
 
 
 def _typical_runs(feed, trips, typical_days):
-    counts = {kind: Counter(run.trip_id for run in runs_on(feed, day)) for kind, day in typical_days.items()}
+    counts = {kind: Counter(run.trip_id for run in counted_runs(feed, day)) for kind, day in typical_days.items()}
     return {f"{kind}_runs": sum(count[trip.trip_id] for trip in trips) for kind, count in counts.items()}
 
 
@@ -280,19 +312,23 @@ def segments(feed, typical_days):
 
 def route_summary(feed, day):
     passes = _at_busiest_places(_first_passes(feed, day, None, None))
-    for route, runs in grouped(runs_on(feed, day), lambda run: run.route_id).items():
+    for route, listed in grouped(runs_on(feed, day), lambda run: run.route_id).items():
+        runs = [run for run in listed if run.is_counted]
         ways = [[row.departure_seconds / 60 for row in rows] for way, rows in passes.items() if way[0] == route]
 
-        def gaps(first_hour, end_hour, edges=False, ways=ways):
-            inside = [[at for at in minutes if 60 * first_hour <= at < 60 * end_hour] for minutes in ways]
-            inside = [[60 * first_hour, *minutes, 60 * end_hour] for minutes in inside] if edges else inside
-            return [b - a for minutes in inside for a, b in pairwise(minutes)]
+        def within(first_hour, end_hour, ways=ways):
+            return [[at for at in minutes if 60 * first_hour <= at < 60 * end_hour] for minutes in ways]
+
+        def headway(first_hour, end_hour):
+            each = [_headway(way, 60 * first_hour, 60 * end_hour) for way in within(first_hour, end_hour) if way]
+            return None if None in each else known(max, each)
 
         timed, paced = [run for run in runs if run.duration_seconds], [run for run in runs if run.speed_kmh]
         yield {
             "route_id": route,
             "runs": len(runs),
-            "repeats": sum(run.is_repeat for run in runs),
+            "repeats": sum(run.is_duplicate for run in listed),
+            "empty_runs": sum(not run.is_boardable for run in listed),
             "unmeasured_runs": sum(None in (run.distance_km, run.duration_seconds) for run in runs),
             "first_departure": clock(known(min, (run.start_seconds for run in runs))),
             "last_departure": clock(known(max, (run.start_seconds for run in runs))),
@@ -301,6 +337,21 @@ def route_summary(feed, day):
             "service_km": known(sum, (run.distance_km for run in runs)),
             "speed_kmh": 3600 * sum(run.distance_km for run in paced) / sum(run.duration_seconds for run in paced),
             "peak_vehicles": _most_at_once([(run.start_seconds, run.end_seconds) for run in timed]),
-            **{f"{name}_minutes": known(mean, gaps(*hours)) for name, hours in PERIODS.items()},
-            "longest_wait_minutes": known(max, gaps(7, 19, edges=True)),
+            **{f"{name}_minutes": headway(*hours) for name, hours in PERIODS.items()},
+            "longest_wait_minutes": known(
+                max, (b - a for way in within(7, 19) for a, b in pairwise([420, *way, 1140]))
+            ),
+        }
+
+
+def route_totals(feed, first, last):
+    for route, listed in grouped([run for run in feed.runs if first <= run.date <= last], lambda r: r.route_id).items():
+        runs = [run for run in listed if run.is_counted]
+        yield {
+            "route_id": route,
+            "runs": len(runs),
+            "repeats": sum(run.is_duplicate for run in listed),
+            "empty_runs": sum(not run.is_boardable for run in listed),
+            "service_hours": sum(run.duration_seconds or 0 for run in runs) / 3600,
+            "service_km": known(sum, (run.distance_km for run in runs)),
         }

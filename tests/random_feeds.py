@@ -11,7 +11,7 @@ from plain_feed import WEEKDAYS, clock, metres, seconds
 FIRST_DAYS = (date(2024, 2, 26), date(2024, 10, 21))
 KINDS = (
     *("plain", "blank", "wrapped", "night", "backward", "out and back", "frequency", "copy", "edited copy"),
-    *("detour", "shunt", "no pickup", "no first time", "early", "copy of a run"),
+    *("detour", "shunt", "no pickup", "no first time", "early", "copy of a run", "empty"),
 )
 STOPS = 7
 
@@ -136,7 +136,7 @@ def _add_trip(rng, tables, trip_id, kind, kilometres):
                 "arrival_time": "" if is_blank else times[0],
                 "departure_time": "" if is_blank else times[1],
                 "shape_dist_traveled": round(unit * distances[at], 3) if unit else "",
-                "pickup_type": rng.choice([1, 2]) if kind == "no pickup" else rng.choice(["", 0]),
+                "pickup_type": rng.choice({"no pickup": [1, 2], "empty": [1]}.get(kind, ["", 0])),
                 "drop_off_type": rng.choice([1, 3]) if kind == "no pickup" else "",
             }
         )
@@ -153,7 +153,7 @@ def _add_trip(rng, tables, trip_id, kind, kilometres):
         }
     )
     if kind == "frequency":
-        start = 3600 * rng.choice([6, 8, 16, 23])
+        start = 3600 * rng.choice([6, 7, 16, 23])
         period = {"start_time": clock(start), "end_time": clock(start + 7200), "headway_secs": rng.choice([900, 1700])}
         tables["frequencies"].append({"trip_id": trip_id, **period})
 
@@ -170,7 +170,8 @@ def _add_copy(rng, tables, trip_id, kind, service):
     if kind == "detour":
         del calls[2]
     tables["stop_times"] += calls
-    tables["trips"].append(model | {"trip_id": trip_id, "service_id": service, "block_id": ""})
+    block = rng.choice(["", model["block_id"], "relief"])
+    tables["trips"].append(model | {"trip_id": trip_id, "service_id": service, "block_id": block})
 
 
 def _delay(calls, delay):

@@ -63,9 +63,11 @@ class Field:
         return _SQL_TYPES[self.kind]
 
     @property
-    def twin(self) -> str | None:
+    def seconds_column(self) -> str | None:
         """The integer column beside a time: `departure_seconds` for `departure_time`."""
         return f"{self.name.removesuffix('_time')}_seconds" if self.kind == "time" else None
+
+    twin = seconds_column
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,12 @@ FROM derived.services_of('derived.days');
 
 /*
 view = "places"
-meaning = "Each stop with its place: its station, or itself."
-columns = "stop_id, stop_name, place_id, place_name, location_type, stop_lat, stop_lon, wheelchair_code"
+meaning = "Each stop with its place: its station, or itself. Places of one name within 300 m share a hub_id."
+columns = "stop_id, stop_name, place_id, place_name, location_type, stop_lat, stop_lon, wheelchair_code, hub_id"
 */
-SELECT stop_id, stop_name, place_id, place_name, location_type, stop_lat, stop_lon, wheelchair_boarding AS wheelchair_code
+SELECT
+    stop_id, stop_name, place_id, place_name, location_type, stop_lat, stop_lon, wheelchair_boarding AS wheelchair_code,
+    hub_id
 FROM derived.places;
 
 CREATE VIEW derived.repaired_calls AS
@@ -34,14 +36,14 @@ SELECT
 FROM standard.stop_times st JOIN derived.places p USING (stop_id) JOIN derived.trips t USING (trip_id)
 WHERE t.timing IS NULL
 UNION ALL
-SELECT * EXCLUDE (position, is_unwrapped, is_flexible) FROM derived.repaired_calls;
+SELECT * EXCLUDE (position, is_unwrapped, is_flexible, is_renumbered) FROM derived.repaired_calls;
 
 /*
 view = "calls"
 meaning = "Each stop time with its trip, route and stop; blank times are filled."
 columns = """trip_id, route_id, route_short_name, route_long_name, service_id, direction_id, headsign, stop_sequence, \
 stop_id, stop_name, place_id, place_name, arrival_time, departure_time, arrival_seconds, departure_seconds, \
-is_estimated, can_board, can_alight, pickup_code, drop_off_code, is_timepoint"""
+is_estimated, can_board, can_alight, pickup_code, drop_off_code, is_timepoint, hub_id"""
 */
 SELECT
     trip_id, t.route_id, r.route_short_name, r.route_long_name, t.service_id, t.direction_id,
@@ -50,7 +52,7 @@ SELECT
     clock_text(c.arrival_seconds) AS arrival_time, clock_text(c.departure_seconds) AS departure_time,
     c.arrival_seconds, c.departure_seconds, c.is_estimated, c.can_board, c.can_alight,
     coalesce(c.pickup_type, 0) AS pickup_code, coalesce(c.drop_off_type, 0) AS drop_off_code,
-    c.timepoint IS DISTINCT FROM 0 AS is_timepoint
+    c.timepoint IS DISTINCT FROM 0 AS is_timepoint, c.hub_id
 FROM derived.timed_calls c JOIN derived.trips t USING (trip_id) LEFT JOIN derived.routes r USING (route_id);
 
 -- `services` names a relation of service_id and date.
@@ -61,7 +63,8 @@ SELECT
     main.clock_text(j.run_seconds) AS start_time, main.clock_text(j.end_seconds + j.shift) AS end_time,
     j.run_seconds AS start_seconds, j.end_seconds + j.shift AS end_seconds, j.is_frequency_based,
     x.trip_id IS NOT NULL AS is_repeat, j.wheelchair_accessible AS wheelchair_code, j.bikes_allowed AS bikes_code,
-    j.cars_allowed AS cars_code, j.exact_times IS DISTINCT FROM 0 AS has_exact_times
+    j.cars_allowed AS cars_code, j.exact_times IS DISTINCT FROM 0 AS has_exact_times,
+    j.is_boardable, x.is_duplicate IS TRUE AS is_duplicate, j.is_boardable AND x.is_duplicate IS NOT TRUE AS is_counted
 FROM query_table(services) d
 JOIN derived.journeys j USING (service_id)
 LEFT JOIN derived.routes r USING (route_id)
@@ -69,31 +72,55 @@ LEFT JOIN derived.repeats_of(services) x ON x.date = d.date AND x.trip_id = j.tr
 
 /*
 view = "runs"
-meaning = "Each vehicle journey on each service date, frequencies expanded. is_repeat marks a copy of another run."
+meaning = """Each vehicle journey on each service date, frequencies expanded. For totals, filter on is_counted: it \
+leaves out runs that nobody may board, and duplicates. is_repeat marks a run that leaves together with another."""
 columns = """date, trip_id, route_id, route_short_name, route_long_name, route_type, mode, agency_id, direction_id, \
 headsign, service_id, block_id, start_time, end_time, start_seconds, end_seconds, is_frequency_based, is_repeat, \
-wheelchair_code, bikes_code, cars_code, has_exact_times"""
+wheelchair_code, bikes_code, cars_code, has_exact_times, is_boardable, is_duplicate, is_counted"""
 */
 FROM derived.runs_of('main.service_dates');
 
--- The columns of `departures`, and four more for the macros.
-CREATE MACRO derived.departures_of(services) AS TABLE
+-- The columns of `run_calls`, and three more for the macros.
+CREATE MACRO derived.run_calls_of(services) AS TABLE
 SELECT
-    d.date, j.trip_id, j.route_id, r.route_short_name, r.route_long_name, j.direction_id,
+    d.date, j.trip_id, j.route_id, r.route_short_name, r.route_long_name, j.service_id, j.direction_id,
     coalesce(c.stop_headsign, j.trip_headsign) AS headsign,
     c.stop_sequence, c.stop_id, c.stop_name, c.place_id, c.place_name,
+    main.clock_text(c.arrival_seconds + j.shift) AS arrival_time,
     main.clock_text(c.departure_seconds + j.shift) AS departure_time,
-    c.departure_seconds + j.shift AS departure_seconds,
-    derived.clock_at(d.date, c.departure_seconds + j.shift, j.timezone, NULL) AS wall_clock,
-    j.run_seconds AS run_start_seconds, c.is_estimated, j.is_frequency_based, x.trip_id IS NOT NULL AS is_repeat,
-    derived.clock_at(d.date, c.departure_seconds + j.shift, j.timezone, c.stop_timezone) AS local_clock,
-    j.pattern, c.hub_id, j.timezone, coalesce(c.stop_timezone, j.timezone) AS stop_timezone
+    c.arrival_seconds + j.shift AS arrival_seconds, c.departure_seconds + j.shift AS departure_seconds,
+    c.is_estimated, c.can_board, c.can_alight,
+    coalesce(c.pickup_type, 0) AS pickup_code, coalesce(c.drop_off_type, 0) AS drop_off_code,
+    c.timepoint IS DISTINCT FROM 0 AS is_timepoint, c.hub_id, j.run_seconds AS run_start_seconds, j.is_frequency_based,
+    x.trip_id IS NOT NULL AS is_repeat, j.is_boardable AND x.is_duplicate IS NOT TRUE AS is_counted,
+    j.pattern, j.timezone, coalesce(c.stop_timezone, j.timezone) AS stop_timezone
 FROM query_table(services) d
 JOIN derived.journeys j USING (service_id)
 JOIN derived.timed_calls c USING (trip_id)
 LEFT JOIN derived.routes r USING (route_id)
-LEFT JOIN derived.repeats_of(services) x ON x.date = d.date AND x.trip_id = j.trip_id AND x.run_seconds = j.run_seconds
-WHERE c.can_board AND c.departure_seconds IS NOT NULL;
+LEFT JOIN derived.repeats_of(services) x ON x.date = d.date AND x.trip_id = j.trip_id AND x.run_seconds = j.run_seconds;
+
+/*
+view = "run_calls"
+meaning = "Each call of each run on each service date, arrivals at the last stop included."
+columns = """date, trip_id, route_id, route_short_name, route_long_name, service_id, direction_id, headsign, \
+stop_sequence, stop_id, stop_name, place_id, place_name, arrival_time, departure_time, arrival_seconds, \
+departure_seconds, is_estimated, can_board, can_alight, pickup_code, drop_off_code, is_timepoint, hub_id, \
+run_start_seconds, is_frequency_based, is_repeat, is_counted"""
+*/
+SELECT * EXCLUDE (pattern, timezone, stop_timezone) FROM derived.run_calls_of('main.service_dates');
+
+-- The columns of `departures`, and the same three more.
+CREATE MACRO derived.departures_of(services) AS TABLE
+SELECT
+    date, trip_id, route_id, route_short_name, route_long_name, direction_id, headsign, stop_sequence, stop_id,
+    stop_name, place_id, place_name, departure_time, departure_seconds,
+    derived.clock_at(date, departure_seconds, timezone, NULL) AS wall_clock,
+    run_start_seconds, is_estimated, is_frequency_based, is_repeat,
+    derived.clock_at(date, departure_seconds, timezone, stop_timezone) AS local_clock,
+    is_counted, hub_id, pattern, timezone, stop_timezone
+FROM derived.run_calls_of(services)
+WHERE can_board AND departure_seconds IS NOT NULL;
 
 /*
 view = "departures"
@@ -101,6 +128,6 @@ meaning = """Each call of a run at which riders can board, on each service date.
 the agency's time zone, and local_clock in the stop's."""
 columns = """date, trip_id, route_id, route_short_name, route_long_name, direction_id, headsign, stop_sequence, \
 stop_id, stop_name, place_id, place_name, departure_time, departure_seconds, wall_clock, run_start_seconds, \
-is_estimated, is_frequency_based, is_repeat, local_clock"""
+is_estimated, is_frequency_based, is_repeat, local_clock, is_counted, hub_id"""
 */
-SELECT * EXCLUDE (pattern, hub_id, timezone, stop_timezone) FROM derived.departures_of('main.service_dates');
+SELECT * EXCLUDE (pattern, timezone, stop_timezone) FROM derived.departures_of('main.service_dates');

@@ -3,8 +3,8 @@
 /*
 view = "day_types"
 meaning = """Each pattern of service, with a date that has it and how many dates do. \
-sum(dates * runs) counts all the feed's runs."""
-columns = "date, dates, first_date, last_date, weekdays, runs, repeats, service_hours, service_ids"
+sum(dates * runs) counts all the feed's runs. Duplicates (repeats) and empty_runs are counted apart."""
+columns = "date, dates, first_date, last_date, weekdays, runs, repeats, service_hours, service_ids, empty_runs"
 */
 FROM derived.day_types;
 
@@ -65,7 +65,7 @@ WITH _dates AS (
     FROM query_table(hours) w, _dates d, derived.zone_pairs z
 )
 SELECT
-    d.*, c.date_starts + d.departure_seconds AS instant, instant - c.day_starts AS day_seconds, c.opens, c.closes,
+    d.* EXCLUDE (is_counted), c.date_starts + d.departure_seconds AS instant, instant - c.day_starts AS day_seconds, c.opens, c.closes,
     c.is_whole_day OR instant >= coalesce(c.opens, c.midnight)
         AND coalesce(instant < c.closes, d.date = c.day OR instant < c.next_midnight) AS in_window
 FROM derived.departures_of('_services') d JOIN _clocks c USING (date, timezone, stop_timezone)

@@ -72,8 +72,9 @@ CREATE MACRO derived.day_meant(given) AS coalesce(
     derived.typical_date(derived.kind_of_day(given))
 );
 
-CREATE MACRO derived.feed_day_meant(given) AS TABLE
+CREATE MACRO derived.feed_day_meant(given, is_optional := false) AS TABLE
 SELECT CASE
+    WHEN is_optional AND written IS NULL THEN NULL
     WHEN date IS NULL AND derived.kind_of_day(written) IS NULL
         THEN error(format('{} is not a date. Write it as ''YYYY-MM-DD''.', coalesce(written, 'NULL')))
     WHEN first_date IS NULL THEN error('This feed has no service dates.')

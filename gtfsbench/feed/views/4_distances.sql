@@ -192,11 +192,18 @@ WHERE t.trip_id IN (SELECT trip_id FROM query_table(trips));
 
 /*
 view = "trip_lengths"
-meaning = "Each trip's duration, distance from its first stop to its last, and mean speed."
+meaning = "Each trip's duration, distance, mean speed, ends, and compass bearing from its first stop to its last."
 columns = """trip_id, route_id, route_short_name, direction_id, call_count, is_loop, duration_seconds, distance_km, \
-measured_by, speed_kmh"""
+measured_by, speed_kmh, first_stop_id, last_stop_id, first_place_name, last_place_name, first_departure, \
+last_arrival, bearing"""
 */
 SELECT
     t.trip_id, t.route_id, r.route_short_name, t.direction_id, t.call_count::BIGINT AS call_count, t.is_loop,
-    t.duration_seconds, t.distance_km, t.measured_by, t.speed_kmh
-FROM derived.measured_trips('standard.trips') t LEFT JOIN derived.routes r USING (route_id);
+    t.duration_seconds, t.distance_km, t.measured_by, t.speed_kmh, a.stop_id AS first_stop_id, b.stop_id AS last_stop_id,
+    a.place_name AS first_place_name, b.place_name AS last_place_name,
+    clock_text(t.start_seconds) AS first_departure, clock_text(t.end_seconds) AS last_arrival,
+    if(a.place_id = b.place_id, NULL, derived.bearing(a.stop_lat, a.stop_lon, b.stop_lat, b.stop_lon)) AS bearing
+FROM derived.measured_trips('standard.trips') t LEFT JOIN derived.routes r USING (route_id)
+LEFT JOIN derived.pattern_stops s USING (pattern)
+LEFT JOIN derived.places a ON a.stop_id = s.stop_ids[1]
+LEFT JOIN derived.places b ON b.stop_id = s.stop_ids[-1];

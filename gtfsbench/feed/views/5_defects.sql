@@ -4,13 +4,17 @@
 CREATE VIEW derived.load_defects AS
 SELECT DISTINCT trip_id, 'repeat' AS defect FROM derived.repeats
 UNION ALL
+SELECT trip_id, 'empty' FROM derived.trips WHERE NOT is_boardable
+UNION ALL
+SELECT trip_id, 'goes_back' FROM derived.trips WHERE goes_back AND NOT is_backward
+UNION ALL
 SELECT DISTINCT trip_id, 'near_repeat' FROM derived.near_repeats WHERE is_later
 UNION ALL
 SELECT trip_id, 'backward' FROM derived.trips WHERE is_backward
 UNION ALL
 SELECT trip_id, defect FROM derived.trips JOIN (
     SELECT DISTINCT timing, unnest([
-        if(is_unwrapped, 'wrapped', NULL), if(is_estimated, 'estimated', NULL),
+        if(is_unwrapped, 'wrapped', NULL), if(is_estimated, 'estimated', NULL), if(is_renumbered, 'unordered', NULL),
         CASE WHEN is_flexible THEN 'flexible' WHEN departure_seconds IS NULL THEN 'untimed' END
     ]) AS defect
     FROM derived.timings

@@ -7,13 +7,14 @@ and only then runs the declared query, which is a second macro that never sees t
 
 import re
 
-from gtfsbench.feed.views.catalogue import Argument, Entry, Kind, Requirement
+from gtfsbench.feed.views.catalogue import Argument, Entry, Requirement
 
 _PARAMETER = re.compile(r"\$(\w+)")
-_CONVERSIONS: dict[Kind, str] = {
+_CONVERSIONS = {
     "place": "(FROM derived.stops_meant({}))",
     "route": "(FROM derived.routes_meant({}))",
     "day": "(FROM derived.feed_day_meant({}))",
+    "optional day": "(FROM derived.feed_day_meant({}, true))",
     "date": "{}::DATE",
     "time": "main.clock_seconds({})",
     "number": "{}::DOUBLE",
@@ -39,9 +40,7 @@ def _table_macro(entry: Entry, arguments: tuple[Argument, ...]) -> str:
     name = entry.name.removeprefix("derived.")
     query = _PARAMETER.sub(r'(SELECT "$\1" FROM query_table(_arguments))', entry.query)
     given = ", ".join(f'{each.name} AS "given {each.name}"' for each in arguments)
-    converted = ", ".join(
-        _CONVERSIONS[each.kind].format(f'"given {each.name}"') + f' AS "${each.name}"' for each in arguments
-    )
+    converted = ", ".join(f'{_conversion(each)} AS "${each.name}"' for each in arguments)
     has_hours = {"from_time", "until_time"} <= {each.name for each in arguments}
     checks = "".join(
         f"WHEN NOT ({_PARAMETER.sub(_column, each.that)}) THEN error($${each.error}$$) "
@@ -60,6 +59,11 @@ def _table_macro(entry: Entry, arguments: tuple[Argument, ...]) -> str:
         SELECT NULL AS "{entry.columns.partition(",")[0]}" FROM _arguments_of_{name}
         WHERE CASE {checks}WHEN hash({every_argument}) = 0 THEN error('') END;
     """
+
+
+def _conversion(argument: Argument) -> str:
+    kind = "optional day" if (argument.kind, argument.default) == ("day", "NULL") else argument.kind
+    return _CONVERSIONS[kind].format(f'"given {argument.name}"')
 
 
 def _column(parameter: re.Match[str]) -> str:

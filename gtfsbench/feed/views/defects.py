@@ -8,8 +8,20 @@ if TYPE_CHECKING:
 
 DEFECTS = {
     "repeat": (
-        "trips.txt: a run repeats the route, stops and times of another on its date in {trips}. Such duplicates are "
-        "marked is_repeat, and left out of headways and lists of departures. Counts of runs include them."
+        "trips.txt: a run repeats the route, stops and times of another on its date in {trips}. Such runs are "
+        "marked is_repeat, and left out of headways and lists of departures. Totals leave out exact copies "
+        "(is_duplicate), unless a block of their own shows that they are a second vehicle."
+    ),
+    "empty": (
+        "stop_times.txt: nobody may board {trips}. Such runs are left out of totals, and counted apart as empty_runs."
+    ),
+    "goes_back": (
+        "stop_times.txt: a time is earlier than the one before it in {trips}. A ride that would arrive before it "
+        "leaves is left out of journeys and direct trips."
+    ),
+    "unordered": (
+        "stop_times.txt: stop_sequence is blank or repeated in {trips}. The views order those calls by time, or else "
+        "as they stand in the file, and number the trip's calls from 1."
     ),
     "near_repeat": (
         "trips.txt: a run starts and ends with another of its route, at the same stops and times, in {trips}. Their "

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 _READ_BY_VIEWS = (
     *("agency", "stops", "routes", "trips", "stop_times", "calendar", "calendar_dates", "shapes", "frequencies"),
     *("transfers", "fare_attributes", "fare_rules", "fare_leg_rules", "fare_products", "stop_areas", "route_networks"),
+    *("fare_leg_join_rules", "fare_transfer_rules", "fare_media", "timeframes", "location_group_stops", "locations"),
+    "feed_info",
 )
 _FIRST_STORED_DAY, _LAST_STORED_DAY = date(2000, 1, 1), date(2059, 12, 31)
 
@@ -49,7 +51,7 @@ def _define_standard_tables(connection: "DuckDBPyConnection") -> None:
     views = ["CREATE SCHEMA standard"]
     for name in _READ_BY_VIEWS:
         fields = TABLES[name].fields
-        columns = ", ".join((*fields, *(field.twin for field in fields.values() if field.twin)))
+        columns = ", ".join((*fields, *(field.seconds_column for field in fields.values() if field.seconds_column)))
         views.append(f"CREATE VIEW standard.{name} AS SELECT {columns}, rowid AS rowid FROM main.{name}")
     _run(connection, views)
 

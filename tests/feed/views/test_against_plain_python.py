@@ -69,7 +69,11 @@ def test_the_feeds_have_the_defects(case):
             "trip_id stop_sequence stop_id place_id arrival_time departure_time arrival_seconds departure_seconds "
             "is_estimated can_board can_alight pickup_code drop_off_code",
         ),
-        ("runs", "runs", "date trip_id start_seconds end_seconds route_id block_id is_frequency_based is_repeat"),
+        (
+            "runs",
+            "runs",
+            "date trip_id start_seconds end_seconds route_id block_id is_frequency_based is_repeat is_counted",
+        ),
         (
             "departures",
             "departures",
@@ -99,13 +103,13 @@ def test_days_and_what_is_counted_on_typical_ones(case):
             "first_date": days[0],
             "last_date": days[-1],
             "dates": len(days),
-            "runs": len(plain.runs_on(case.feed, days[0])),
+            "runs": len(plain.counted_runs(case.feed, days[0])),
         }
         for days in types
     ]
     check(case, "day_types", expected)
     for day, repeats in case.connection.sql("SELECT date, repeats FROM day_types").fetchall():
-        assert repeats == sum(run.is_repeat for run in plain.runs_on(case.feed, day))
+        assert repeats == sum(run.is_duplicate for run in plain.runs_on(case.feed, day))
     typical = {}
     for kind, weekdays in (("weekday", range(5)), ("saturday", [5]), ("sunday", [6])):
         [(typical[kind],)] = case.connection.sql(f"SELECT typical_day('{kind}')").fetchall()
@@ -146,6 +150,8 @@ def test_routes(case):
     check(case, f"route_stops({ROUTES})", plain.route_stops(case.feed))
     check(case, f"route_shapes({ROUTES})", plain.route_shapes(case.feed))
     check(case, f"route_summary('{case.day}')", plain.route_summary(case.feed, case.day))
+    dates = case.day - timedelta(11), case.day + timedelta(5)
+    check(case, f"route_totals({arguments(dates)})", plain.route_totals(case.feed, *dates))
 
 
 def test_functions(case):

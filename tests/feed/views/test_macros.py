@@ -42,7 +42,7 @@ def ask(demo, query):
 
 
 def call(entry, **changed):
-    required = [name for name in entry.parameters.split(", ") if ":=" not in name]
+    required = [name for name in entry.parameters.split(", ") if name and ":=" not in name]
     return f"{entry.name}({', '.join((ARGUMENTS | changed)[name] for name in required)})"
 
 
@@ -162,13 +162,14 @@ OPTIONAL_ARGUMENTS = {
     **dict.fromkeys(("lat1", "lon1", "direction", "max_transfers"), "1"),
     **dict.fromkeys(("lat2", "lon2", "count", "seconds"), "2"),
     **dict.fromkeys(("metres", "max_walk_m"), "300"),
+    **dict.fromkeys(("from_day", "until_day"), WEDNESDAY),
     "kind": "'saturday'",
 }
 # For each kind of argument, the name of a column that macros read from their own tables.
 OWN_COLUMNS = {
     "place": ("stop_id", "place_id"),
     "route": ("route_id",),
-    "day": ("date",),
+    "day": ("date", "last_date"),
     "time": ("departure_time", "start_seconds"),
     "number": ("stop_lat", "stop_lon", "stop_sequence", "position"),
     "direction": ("direction_id",),
@@ -191,7 +192,7 @@ def test_an_argument_is_the_callers_column_even_if_the_macro_reads_one_of_that_n
 
     expected = result(values)
     assert expected
-    assert result(columns) == [pytest.approx(row) if entry.name == "route_summary" else row for row in expected]
+    assert result(columns) == [pytest.approx(row) if entry.name.startswith("route_") else row for row in expected]
 
 
 @pytest.mark.slow
@@ -201,7 +202,7 @@ def test_a_publishers_own_columns_change_no_view_or_macro(demo, tmp_path):
     for file in shutil.copytree(bundled("feeds", "demo"), tmp_path / "feed").glob("*.txt"):
         header, *lines = file.read_text(encoding="utf-8").splitlines()
         fields = TABLES[file.stem].fields
-        added = sorted(names - {*fields, *(field.twin for field in fields.values())})
+        added = sorted(names - {*fields, *(field.seconds_column for field in fields.values())})
         text = "\n".join([",".join([header, *added]), *(line + ",9" * len(added) for line in lines)])
         file.write_text(text, encoding="utf-8")
     with load_feed(tmp_path / "feed").connect() as crowded:

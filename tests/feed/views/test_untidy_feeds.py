@@ -143,7 +143,7 @@ def test_repeated_runs_are_marked_and_left_out_of_what_riders_see(doubled):
     )
     assert column(doubled, f"SELECT trip_id FROM departures_at('A', '{MONDAY}')") == ["s1", "s2", "s3", "v3"]
     assert column(doubled, f"SELECT trip_id FROM direct_trips('B', 'C', '{MONDAY}')") == ["s1", "s2", "s3"]
-    assert describe_feed(doubled).service.busiest_repeats == 2
+    assert describe_feed(doubled).service.busiest_repeats == 1
     assert [notice for notice in doubled.notices if "repeats the route" in notice and "2 trips" in notice]
 
 

@@ -33,8 +33,9 @@ SELECT
     a.trip_id, a.stop_headsign, a.stop_id AS from_stop_id, b.stop_id AS to_stop_id,
     a.stop_sequence AS from_sequence, b.stop_sequence AS to_sequence, a.departure_seconds, b.arrival_seconds,
     a.is_estimated OR b.is_estimated AS is_estimated, a.stop_timezone AS from_timezone, b.stop_timezone AS to_timezone,
-    if(b.arrival_seconds >= a.departure_seconds, b.arrival_seconds - a.departure_seconds, NULL) AS seconds
+    b.arrival_seconds - a.departure_seconds AS seconds
 FROM _boardings a JOIN _alightings b ON b.trip_id = a.trip_id AND b.stop_sequence > a.stop_sequence
+WHERE (b.arrival_seconds >= a.departure_seconds) IS NOT FALSE
 QUALIFY row_number() OVER (PARTITION BY a.trip_id ORDER BY seconds, b.stop_sequence, a.stop_sequence DESC) = 1;
 
 /*
@@ -46,7 +47,8 @@ arguments = [
     { name = "day", kind = "day" },
 ]
 columns = """trip_id, route_id, route_short_name, headsign, from_stop_id, to_stop_id, departure_time, arrival_time, \
-minutes, departure_seconds, arrival_seconds, is_estimated, is_frequency_based, local_departure, local_arrival"""
+minutes, departure_seconds, arrival_seconds, is_estimated, is_frequency_based, local_departure, local_arrival, \
+direction_id"""
 */
 WITH _ends AS (
     SELECT $origin AS origin, $destination AS destination
@@ -64,6 +66,6 @@ SELECT
     main.clock_text(departure_seconds) AS departure_time, main.clock_text(arrival_seconds) AS arrival_time,
     seconds / 60 AS minutes, departure_seconds, arrival_seconds, is_estimated, is_frequency_based,
     derived.clock_at(date, departure_seconds, timezone, from_timezone) AS local_departure,
-    derived.clock_at(date, arrival_seconds, timezone, to_timezone) AS local_arrival
+    derived.clock_at(date, arrival_seconds, timezone, to_timezone) AS local_arrival, direction_id
 FROM _rides
 ORDER BY departure_seconds, arrival_seconds, trip_id;

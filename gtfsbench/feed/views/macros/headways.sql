@@ -1,5 +1,12 @@
 -- The time between departures. Repeated runs are left out.
 
+-- Whether one direction's departures cover the hours from `opens` to `closes`, so that their mean gap is a headway for
+-- those hours. They do not if a gap, or the time before the first and after the last together, is longer than each of:
+-- twice the mean gap, 45 minutes, and a quarter of the hours. This is an aggregate, and only `gap` is in minutes.
+CREATE MACRO derived.hours_are_covered(instant, gap, opens, closes) AS min(closes - opens) IS NULL
+    OR greatest(60 * max(gap), min(instant - opens) + min(closes - instant))
+        <= greatest(120 * avg(gap), 2700, min(closes - opens) / 4);
+
 -- When each run first leaves each place. `source` names a relation like departures_around, whose hub_id says which
 -- stops count as one. Without direction_id, the next place and the terminus tell the directions apart.
 -- Near repeats count as one run, or their gaps of no length would halve the mean.
@@ -52,15 +59,17 @@ SELECT
     string_agg(DISTINCT headsign, ' / ' ORDER BY headsign) AS headsign,
     min(g.place_id) AS place_id, arg_min(p.place_name, g.place_id) AS place_name, next_place_id, count(*) AS departures,
     derived.day_clock(min(day_seconds)) AS first_time, derived.day_clock(max(day_seconds)) AS last_time,
-    avg(gap) AS mean_minutes, median(gap) AS median_minutes, min(gap) AS min_minutes, max(gap) AS max_minutes,
-    greatest(max(gap), min(instant - opens) / 60, min(closes - instant) / 60) AS longest_wait_minutes
+    if(derived.hours_are_covered(instant, gap, opens, closes), avg(gap), NULL) AS mean_minutes,
+    if(mean_minutes IS NULL, NULL, median(gap)) AS median_minutes, min(gap) AS min_minutes, max(gap) AS max_minutes,
+    greatest(max(gap), min(instant - opens) / 60, min(closes - instant) / 60) AS longest_wait_minutes,
+    derived.hours_are_covered(instant, gap, opens, closes) AS is_covered
 FROM _gaps g LEFT JOIN derived.routes r USING (route_id) LEFT JOIN derived.places p ON p.stop_id = g.place_id
 GROUP BY g.route_id, r.route_short_name, g.direction_id, g.hub_id, next_place_id;
 
 /*
 macro = "headways"
 meaning = """Minutes between departures at a place, for each route and direction. longest_wait_minutes also counts \
-the wait from from_time and up to until_time."""
+the wait from from_time and up to until_time. The mean and median are null if service does not cover those hours."""
 arguments = [
     { name = "place", kind = "place" },
     { name = "day", kind = "day" },
@@ -69,7 +78,7 @@ arguments = [
     { name = "route", kind = "route", default = "NULL" },
 ]
 columns = """route_id, route_short_name, direction_id, headsign, place_id, place_name, next_place_id, departures, \
-first_time, last_time, mean_minutes, median_minutes, min_minutes, max_minutes, longest_wait_minutes"""
+first_time, last_time, mean_minutes, median_minutes, min_minutes, max_minutes, longest_wait_minutes, is_covered"""
 */
 WITH _hours AS (
     SELECT $day AS day, $from_time AS from_seconds, $until_time AS until_seconds
@@ -92,7 +101,7 @@ arguments = [
     { name = "until_time", kind = "time", default = "NULL" },
 ]
 columns = """route_id, route_short_name, direction_id, headsign, place_id, place_name, next_place_id, departures, \
-first_time, last_time, mean_minutes, median_minutes, min_minutes, max_minutes, longest_wait_minutes"""
+first_time, last_time, mean_minutes, median_minutes, min_minutes, max_minutes, longest_wait_minutes, is_covered"""
 */
 WITH _hours AS (
     SELECT $day AS day, $from_time AS from_seconds, $until_time AS until_seconds
@@ -107,35 +116,77 @@ WITH _hours AS (
 FROM derived.headways_of('_busiest_passes')
 ORDER BY route_short_name, route_id, direction_id, next_place_id;
 
+-- Sorts the ways through each stop into two directions, because direction_id means nothing across routes. `source`
+-- names a relation like departures_around. A way `is_reverse` if it heads against the stop's busiest way.
+CREATE MACRO derived.stop_directions(source) AS TABLE
+WITH _ways AS (
+    SELECT
+        d.*, c.place_id, c.next_place_id, nullif(c.previous_place_id, c.next_place_id) AS from_place_id,
+        sum(departures) OVER (PARTITION BY d.stop_id, c.previous_place_id, c.next_place_id) AS traffic
+    FROM (
+        SELECT stop_id, route_id, direction_id, pattern, stop_sequence, count(*) AS departures
+        FROM query_table(source) GROUP BY stop_id, route_id, direction_id, pattern, stop_sequence
+    ) d
+    LEFT JOIN derived.pattern_calls c USING (pattern, stop_sequence)
+), _headings AS (
+    -- The heading is from the place before to the place after, so that a turn at the stop does not reverse it.
+    SELECT w.*, if(coalesce(a.stop_lat, b.stop_lat) IS NULL, NULL, radians(derived.bearing(
+        coalesce(a.stop_lat, here.stop_lat), coalesce(a.stop_lon, here.stop_lon),
+        coalesce(b.stop_lat, here.stop_lat), coalesce(b.stop_lon, here.stop_lon)
+    ))) AS heading
+    FROM _ways w LEFT JOIN derived.places here ON here.stop_id = w.place_id
+    LEFT JOIN derived.places a ON a.stop_id = w.from_place_id LEFT JOIN derived.places b ON b.stop_id = w.next_place_id
+), _compared AS (
+    -- Without positions, any other next place is taken to lie the other way.
+    SELECT *, coalesce(
+        cos(heading - first(heading) OVER busiest) < 0, next_place_id <> first(next_place_id) OVER busiest, false
+    ) AS heads_back
+    FROM _headings WINDOW busiest AS (PARTITION BY stop_id ORDER BY traffic DESC, next_place_id, from_place_id)
+)
+-- A route's own two directions are always kept apart, even where both leave a spur by the same road.
+SELECT stop_id, route_id, direction_id, pattern, stop_sequence, heads_back <> coalesce(
+    direction_id = 1 AND min(direction_id) OVER route = 0 AND min(heads_back) OVER route = max(heads_back) OVER route,
+    false
+) AS is_reverse
+FROM _compared WINDOW route AS (PARTITION BY stop_id, route_id);
+
 /*
 macro = "stop_frequency"
-meaning = """Each stop's departures in some hours, all routes together. A stop is served every N minutes if \
-longest_wait_minutes, which counts the window's edges, is at most N."""
+meaning = """Each stop's departures in some hours, all routes together. Waits are those of its worse direction. A stop \
+is served every N minutes if longest_wait_minutes, which counts the window's edges, is at most N."""
 arguments = [
     { name = "day", kind = "day" },
     { name = "from_time", kind = "time", default = "NULL" },
     { name = "until_time", kind = "time", default = "NULL" },
 ]
 columns = """stop_id, stop_name, place_id, place_name, departures, longest_wait_minutes, mean_minutes, first_time, \
-last_time, route_ids, stop_lat, stop_lon"""
+last_time, route_ids, stop_lat, stop_lon, directions, better_wait_minutes, is_covered"""
 */
 WITH _hours AS (
     SELECT $day AS day, $from_time AS from_seconds, $until_time AS until_seconds
+), _departures AS MATERIALIZED (
+    SELECT stop_id, route_id, direction_id, pattern, stop_sequence, instant, day_seconds, opens, closes
+    FROM derived.departures_around('_hours') WHERE in_window
 ), _gaps AS (
     SELECT
-        stop_id, route_id, instant, day_seconds, opens, closes,
-        (instant - lag(instant) OVER (PARTITION BY stop_id ORDER BY instant)) / 60 AS gap
-    FROM derived.departures_around('_hours') WHERE in_window
-), _stops AS (
+        d.*, w.is_reverse, (instant - lag(instant) OVER (PARTITION BY d.stop_id, w.is_reverse ORDER BY instant)) / 60 AS gap
+    FROM _departures d JOIN derived.stop_directions('_departures') w
+        ON w.pattern = d.pattern AND w.stop_sequence = d.stop_sequence AND w.route_id IS NOT DISTINCT FROM d.route_id
+        AND w.direction_id IS NOT DISTINCT FROM d.direction_id
+), _directions AS (
     SELECT
-        stop_id, count(*) AS departures,
-        greatest(max(gap), min(instant - opens) / 60, min(closes - instant) / 60) AS longest_wait_minutes,
-        avg(gap) AS mean_minutes, derived.day_clock(min(day_seconds)) AS first_time,
-        derived.day_clock(max(day_seconds)) AS last_time, list_sort(list_distinct(list(route_id))) AS route_ids
-    FROM _gaps GROUP BY stop_id
+        stop_id, count(*) AS departures, avg(gap) AS mean_gap, list(DISTINCT route_id) AS route_ids,
+        greatest(max(gap), min(instant - opens) / 60, min(closes - instant) / 60) AS longest_wait,
+        min(day_seconds) AS earliest, max(day_seconds) AS latest,
+        derived.hours_are_covered(instant, gap, opens, closes) AS covered
+    FROM _gaps GROUP BY stop_id, is_reverse
 )
 SELECT
-    stop_id, p.stop_name, coalesce(p.place_id, stop_id) AS place_id, p.place_name, s.* EXCLUDE (stop_id),
-    p.stop_lat, p.stop_lon
-FROM _stops s LEFT JOIN derived.places p USING (stop_id)
+    stop_id, p.stop_name, coalesce(p.place_id, stop_id) AS place_id, p.place_name, sum(departures)::BIGINT AS departures,
+    max(longest_wait) AS longest_wait_minutes, if(bool_and(covered), max(mean_gap), NULL) AS mean_minutes,
+    derived.day_clock(min(earliest)) AS first_time, derived.day_clock(max(latest)) AS last_time,
+    list_sort(list_distinct(flatten(list(route_ids)))) AS route_ids, p.stop_lat, p.stop_lon,
+    count(*) AS directions, min(longest_wait) AS better_wait_minutes, bool_and(covered) AS is_covered
+FROM _directions LEFT JOIN derived.places p USING (stop_id)
+GROUP BY stop_id, p.stop_name, p.place_id, p.place_name, p.stop_lat, p.stop_lon
 ORDER BY longest_wait_minutes, departures DESC, stop_id;

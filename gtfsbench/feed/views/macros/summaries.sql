@@ -1,73 +1,136 @@
 -- Summaries of the service for each route, pair of stops and sequence of stops.
 
--- Of a sorted list of minutes after midnight, those from one hour until another.
-CREATE MACRO derived.in_hours(times, first_hour, end_hour) AS
-    [minute FOR minute IN times IF minute >= 60 * first_hour AND minute < 60 * end_hour];
-
--- An aggregate of such lists: the mean gap between the times that lie in those hours.
-CREATE MACRO derived.mean_gap(times, first_hour, end_hour) AS
-    sum(derived.in_hours(times, first_hour, end_hour)[-1] - derived.in_hours(times, first_hour, end_hour)[1])
-    / nullif(sum(greatest(len(derived.in_hours(times, first_hour, end_hour)) - 1, 0)), 0);
-
 /*
 macro = "route_summary"
-meaning = """Each route's service on a day: runs, span, hours, kilometres, speed, peak vehicles, and mean minutes \
-between runs in each period."""
+meaning = """Each route's service on a day: runs, span, hours, kilometres, speed, peak vehicles, and the worse \
+direction's mean minutes between runs in each period that it covers. Duplicates (repeats) and empty_runs are counted apart."""
 arguments = [{ name = "day", kind = "day" }]
 columns = """route_id, route_short_name, route_long_name, mode, runs, first_departure, last_departure, last_arrival, \
 service_hours, service_km, speed_kmh, peak_vehicles, am_peak_minutes, midday_minutes, pm_peak_minutes, \
-evening_minutes, longest_wait_minutes, repeats, unmeasured_runs, measured_by"""
+evening_minutes, longest_wait_minutes, repeats, unmeasured_runs, measured_by, empty_runs"""
 */
-WITH _runs AS MATERIALIZED (
-    SELECT *, route_id AS fleet, end_seconds AS free_seconds FROM derived.runs_on($day)
+WITH _all_runs AS MATERIALIZED (
+    FROM derived.runs_on($day)
+), _runs AS MATERIALIZED (
+    SELECT *, route_id AS fleet, end_seconds AS free_seconds FROM _all_runs WHERE is_counted
+), _counts AS (
+    SELECT
+        route_id, route_short_name, route_long_name, mode, count(*) FILTER (is_counted) AS runs,
+        count(*) FILTER (is_duplicate) AS repeats, count(*) FILTER (NOT is_boardable) AS empty_runs
+    FROM _all_runs GROUP BY route_id, route_short_name, route_long_name, mode
 ), _totals AS (
     SELECT
-        r.route_id, r.route_short_name, r.route_long_name, r.mode, count(*) AS runs,
+        r.route_id,
         main.clock_text(min(r.start_seconds)) AS first_departure, main.clock_text(max(r.start_seconds)) AS last_departure,
         main.clock_text(max(r.end_seconds)) AS last_arrival,
         sum(t.duration_seconds) / 3600 AS service_hours, sum(t.distance_km) AS service_km,
         sum(t.distance_km) FILTER (t.speed_kmh IS NOT NULL) * 3600
             / sum(t.duration_seconds) FILTER (t.speed_kmh IS NOT NULL) AS speed_kmh,
-        count(*) FILTER (r.is_repeat) AS repeats,
         count(*) FILTER (t.distance_km IS NULL OR t.duration_seconds IS NULL) AS unmeasured_runs,
         string_agg(DISTINCT t.measured_by, ', ' ORDER BY t.measured_by) AS measured_by
     FROM _runs r JOIN derived.measured_trips('_runs') t USING (trip_id)
-    GROUP BY r.route_id, r.route_short_name, r.route_long_name, r.mode
+    GROUP BY r.route_id
 ), _hours AS (
     SELECT $day AS day, NULL::INTEGER AS from_seconds, NULL::INTEGER AS until_seconds
 ), _departures AS (
     SELECT * REPLACE (place_id AS hub_id) FROM derived.departures_around('_hours')
 ), _passes AS (
     FROM derived.first_passes('_departures')
-), _directions AS (
-    SELECT route_id, list(day_seconds / 60 ORDER BY day_seconds) AS times FROM derived.at_busiest_places('_passes')
-    GROUP BY route_id, direction_id, hub_id, next_place_id
+), _gaps AS (
+    -- A row for each period and pass. One outside the period is kept with a null time, so that its direction counts.
+    SELECT
+        route_id, direction_id, hub_id, next_place_id, period, 3600 * first_hour AS starts, 3600 * end_hour AS ends,
+        if(day_seconds >= starts AND day_seconds < ends, day_seconds, NULL) AS seconds,
+        (seconds - lag(seconds) OVER (
+            PARTITION BY route_id, direction_id, hub_id, next_place_id, period ORDER BY day_seconds
+        )) / 60 AS gap
+    FROM derived.at_busiest_places('_passes'), (
+        VALUES ('am', 6, 9), ('midday', 9, 15), ('pm', 15, 19), ('evening', 19, 24), ('daytime', 7, 19)
+    ) _(period, first_hour, end_hour)
+), _periods AS (
+    SELECT route_id, period, if(bool_and(is_covered) FILTER (passes > 0), max(mean_gap), NULL) AS headway, max(wait) AS wait
+    FROM (
+        SELECT
+            route_id, period, count(seconds) AS passes, avg(gap) AS mean_gap,
+            derived.hours_are_covered(seconds, gap, starts, ends) AS is_covered,
+            coalesce(greatest(max(gap), min(seconds - starts) / 60, min(ends - seconds) / 60), min(ends - starts) / 60) AS wait
+        FROM _gaps GROUP BY route_id, direction_id, hub_id, next_place_id, period
+    )
+    GROUP BY route_id, period
 ), _headways AS (
     SELECT
-        route_id, derived.mean_gap(times, 6, 9) AS am_peak_minutes, derived.mean_gap(times, 9, 15) AS midday_minutes,
-        derived.mean_gap(times, 15, 19) AS pm_peak_minutes, derived.mean_gap(times, 19, 24) AS evening_minutes,
-        max(list_max([edges[i + 1] - edges[i] FOR i IN range(1, len(edges))])) AS longest_wait_minutes
-    FROM (SELECT *, [7 * 60.0] || derived.in_hours(times, 7, 19) || [19 * 60.0] AS edges FROM _directions)
-    GROUP BY route_id
+        route_id, max(headway) FILTER (period = 'am') AS am_peak_minutes,
+        max(headway) FILTER (period = 'midday') AS midday_minutes, max(headway) FILTER (period = 'pm') AS pm_peak_minutes,
+        max(headway) FILTER (period = 'evening') AS evening_minutes,
+        max(wait) FILTER (period = 'daytime') AS longest_wait_minutes
+    FROM _periods GROUP BY route_id
 )
 SELECT
-    t.* EXCLUDE (repeats, unmeasured_runs, measured_by), v.peak_vehicles, h.* EXCLUDE (route_id),
-    t.repeats, t.unmeasured_runs, t.measured_by
-FROM _totals t LEFT JOIN _headways h USING (route_id)
+    c.* EXCLUDE (repeats, empty_runs), t.* EXCLUDE (route_id, unmeasured_runs, measured_by), v.peak_vehicles,
+    h.* EXCLUDE (route_id), c.repeats, coalesce(t.unmeasured_runs, 0) AS unmeasured_runs, t.measured_by, c.empty_runs
+FROM _counts c
+LEFT JOIN _totals t ON t.route_id IS NOT DISTINCT FROM c.route_id
+LEFT JOIN _headways h ON h.route_id = c.route_id
 LEFT JOIN (SELECT fleet, max(moving) AS peak_vehicles FROM derived.vehicle_counts('_runs') GROUP BY fleet) v
-    ON v.fleet IS NOT DISTINCT FROM t.route_id
-ORDER BY try_cast(t.route_short_name AS INTEGER), t.route_short_name, t.route_id;
+    ON v.fleet IS NOT DISTINCT FROM c.route_id
+ORDER BY try_cast(c.route_short_name AS INTEGER), c.route_short_name, c.route_id;
+
+-- How many times each trip runs on the dates in the relation named `days`, where each date stands for `dates` of them
+-- and has a `label` to add up by. `runs` leaves out `repeats` (duplicates) and `empty_runs`.
+CREATE MACRO derived.trip_runs(days) AS TABLE
+WITH _services AS MATERIALIZED (
+    FROM derived.services_of(days)
+), _scheduled AS (
+    SELECT trip_id, label, is_boardable, sum(dates) AS runs FROM derived.journeys JOIN (
+        SELECT service_id, label, sum(dates) AS dates FROM _services JOIN query_table(days) USING (date) GROUP BY ALL
+    ) USING (service_id)
+    GROUP BY trip_id, label, is_boardable
+), _duplicates AS (
+    SELECT trip_id, label, sum(dates) AS runs
+    FROM derived.repeats_of('_services') JOIN _services USING (date, service_id) JOIN query_table(days) USING (date)
+    WHERE is_duplicate GROUP BY trip_id, label
+)
+SELECT
+    trip_id, label, coalesce(x.runs, 0) AS repeats, if(is_boardable, 0, s.runs) AS empty_runs,
+    s.runs - repeats - empty_runs AS runs
+FROM _scheduled s LEFT JOIN _duplicates x USING (trip_id, label);
+
+/*
+macro = "route_totals"
+meaning = "Each route's runs, hours and kilometres over all the feed's dates, or from one day to another, both included."
+arguments = [{ name = "from_day", kind = "day", default = "NULL" }, { name = "until_day", kind = "day", default = "NULL" }]
+columns = """route_id, route_short_name, route_long_name, mode, runs, service_hours, service_km, repeats, empty_runs, \
+unmeasured_runs"""
+requires = [{ that = "$from_day <= $until_day", error = "until_day must not be before from_day." }]
+*/
+WITH _days AS MATERIALIZED (
+    -- A group's dates are a week apart, so those within the range are counted without being listed.
+    SELECT date, 1 AS label, floor((least(last_date, until_day) - date) / 7)::BIGINT
+        - ceil((greatest(date, from_day) - date) / 7)::BIGINT + 1 AS dates
+    FROM derived.date_groups, (SELECT $from_day AS from_day, $until_day AS until_day)
+), _within AS MATERIALIZED (
+    FROM _days WHERE dates > 0
+), _trips AS MATERIALIZED (
+    FROM derived.trip_runs('_within')
+)
+SELECT
+    route_id, r.route_short_name, r.route_long_name, r.mode, sum(runs)::BIGINT AS runs,
+    sum(runs * duration_seconds) / 3600 AS service_hours, sum(runs * distance_km) AS service_km,
+    sum(repeats)::BIGINT AS repeats, sum(empty_runs)::BIGINT AS empty_runs,
+    sum(if(distance_km IS NULL OR duration_seconds IS NULL, runs, 0))::BIGINT AS unmeasured_runs
+FROM _trips JOIN derived.measured_trips('_trips') USING (trip_id) LEFT JOIN derived.routes r USING (route_id)
+GROUP BY route_id, r.route_short_name, r.route_long_name, r.mode
+ORDER BY try_cast(r.route_short_name AS INTEGER), r.route_short_name, route_id;
 
 -- How many times each trip runs on a typical weekday, Saturday and Sunday.
-CREATE MACRO derived.typical_runs(trips) AS TABLE
+CREATE VIEW derived.typical_runs WITH (DEFER_BINDING) AS
 WITH _days AS (
-    SELECT kind, derived.typical_date(kind) AS date FROM unnest(['weekday', 'saturday', 'sunday']) _(kind)
+    SELECT label, derived.typical_date(label) AS date, 1 AS dates FROM unnest(['weekday', 'saturday', 'sunday']) _(label)
 )
 SELECT
-    trip_id, count(*) FILTER (kind = 'weekday') AS weekday_runs, count(*) FILTER (kind = 'saturday') AS saturday_runs,
-    count(*) FILTER (kind = 'sunday') AS sunday_runs
-FROM derived.journeys LEFT JOIN (derived.services_of('_days') JOIN _days USING (date)) USING (service_id)
-WHERE trip_id IN (SELECT trip_id FROM query_table(trips))
+    trip_id, sum(if(label = 'weekday', runs, 0)) AS weekday_runs, sum(if(label = 'saturday', runs, 0)) AS saturday_runs,
+    sum(if(label = 'sunday', runs, 0)) AS sunday_runs
+FROM derived.trips LEFT JOIN derived.trip_runs('_days') USING (trip_id)
 GROUP BY trip_id;
 
 /*
@@ -93,7 +156,7 @@ WITH _steps AS (
         sum(weekday_runs)::BIGINT AS weekday_runs, sum(saturday_runs)::BIGINT AS saturday_runs,
         sum(sunday_runs)::BIGINT AS sunday_runs, median(s.metres) AS distance_m,
         avg(c.seconds) FILTER (c.seconds >= 0) AS mean_seconds
-    FROM _timed c JOIN derived.trips t USING (trip_id) JOIN derived.typical_runs('standard.trips') USING (trip_id)
+    FROM _timed c JOIN derived.trips t USING (trip_id) JOIN derived.typical_runs USING (trip_id)
     JOIN _steps s USING (path, position)
     WHERE from_stop_id <> to_stop_id
     GROUP BY from_stop_id, to_stop_id
@@ -120,7 +183,7 @@ WITH _patterns AS (
         sum(sunday_runs)::BIGINT AS sunday_runs, median(distance_km) AS distance_km,
         avg(duration_seconds) / 60 AS mean_minutes
     FROM derived.measured_trips('standard.trips')
-    JOIN derived.pattern_stops USING (pattern) JOIN derived.typical_runs('standard.trips') USING (trip_id)
+    JOIN derived.pattern_stops USING (pattern) JOIN derived.typical_runs USING (trip_id)
     GROUP BY route_id, direction_id, stop_ids
 )
 SELECT

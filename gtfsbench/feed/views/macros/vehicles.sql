@@ -15,7 +15,7 @@ SELECT
     main.clock_text(min(start_seconds)) AS start_time, main.clock_text(max(end_seconds)) AS end_time,
     min(start_seconds) AS start_seconds, max(end_seconds) AS end_seconds,
     sum(end_seconds - start_seconds)::BIGINT AS running_seconds
-FROM derived.runs_on($day) WHERE block_id IS NOT NULL GROUP BY block_id
+FROM derived.runs_on($day) WHERE is_counted AND block_id IS NOT NULL GROUP BY block_id
 ORDER BY start_seconds, block_id;
 
 -- How many vehicles of each `fleet` are `moving` from each moment on, and how many are `held` by a run or a layover.
@@ -75,7 +75,7 @@ WITH _hours AS (
         ends + if(layover BETWEEN 0 AND 3600, layover, 0) AS frees
     FROM derived.runs_of('_services') r
     JOIN (SELECT trip_id, timezone FROM derived.trips) USING (trip_id) JOIN _clocks USING (date, timezone)
-    WHERE r.end_seconds >= r.start_seconds AND coalesce(route_id, '') IN (SELECT unnest($route))
+    WHERE r.is_counted AND r.end_seconds >= r.start_seconds AND coalesce(route_id, '') IN (SELECT unnest($route))
 ), _spans AS (
     SELECT
         1 AS fleet, has_no_block, greatest(starts, opens) AS start_seconds, greatest(ends, opens) AS end_seconds,

@@ -34,6 +34,12 @@ arguments = [
     + cos(radians($lat1)) * cos(radians($lat2)) * sin(radians($lon2 - $lon1) / 2) ** 2
 )));
 
+-- The compass direction in which the shortest way between two points starts, in degrees from north.
+CREATE MACRO derived.bearing(lat1, lon1, lat2, lon2) AS (360 + degrees(atan2(
+    sin(radians(lon2 - lon1)) * cos(radians(lat2)),
+    cos(radians(lat1)) * sin(radians(lat2)) - sin(radians(lat1)) * cos(radians(lat2)) * cos(radians(lon2 - lon1))
+))) % 360;
+
 -- Publishers write 0,0 for a position that they do not know.
 CREATE MACRO derived.is_position(lat, lon) AS abs(lat) <= 90 AND abs(lon) <= 180 AND abs(lat) + abs(lon) > 0.001;
 

@@ -2,6 +2,7 @@
 -- load, so only irregular trips, and one trip of each stopping pattern, are sorted.
 
 -- The one pass over all stop times. Trips with the same stops at the same sequence numbers share a `pattern`.
+-- Those that differ only in their start also share a `rhythm`: a weighted sum of their times since that start.
 CREATE TEMP TABLE spans AS
 SELECT
     trip_id,
@@ -9,25 +10,27 @@ SELECT
     hash(sum(hash(hash(stop_id, arrival_seconds, departure_seconds)))) AS stops_and_times,
     sum(hash(hash(shape_dist_traveled), stop_sequence)) AS distances,
     count(*)::INTEGER AS call_count,
+    min(stop_sequence) FILTER (pickup_type IS DISTINCT FROM 1) < max(stop_sequence) AS has_pickup,
     min(stop_sequence) AS first_sequence,
     max(stop_sequence) AS last_sequence,
     arg_min(departure_seconds, stop_sequence) AS start_seconds,
     arg_max(arrival_seconds, stop_sequence) AS end_seconds,
     min(least(arrival_seconds, departure_seconds)) AS earliest,
     max(greatest(arrival_seconds, departure_seconds)) AS latest,
+    sum((hash(stop_sequence) >> 40)::BIGINT * (1021::BIGINT * arrival_seconds + departure_seconds))
+        - 1022::BIGINT * earliest * sum((hash(stop_sequence) >> 40)::BIGINT) AS rhythm,
     -- A clock can only have wrapped in a trip whose times lie over 12 hours apart.
     count(arrival_seconds + departure_seconds) < count(*) OR latest - earliest > 43200 AS has_odd_times
 FROM standard.stop_times
 WHERE trip_id IS NOT NULL
 GROUP BY trip_id;
 
-CREATE TABLE derived.pattern_calls AS
+CREATE TEMP TABLE published_patterns AS
 SELECT
-    pattern, st.stop_sequence, st.stop_id, p.place_id, p.zone_id,
-    lead(p.place_id) OVER along AS next_place_id,
-    metres_between(p.stop_lat, p.stop_lon, lead(p.stop_lat) OVER along, lead(p.stop_lon) OVER along) AS metres_to_next,
+    pattern, st.stop_sequence, st.stop_id,
     p.place_id IS NULL OR st.stop_sequence IS NULL
-        OR (p.place_id = next_place_id OR st.stop_sequence = lead(st.stop_sequence) OVER along) IS TRUE AS is_odd
+        OR (p.place_id = lead(p.place_id) OVER along OR st.stop_sequence = lead(st.stop_sequence) OVER along) IS TRUE
+        AS is_odd
 FROM standard.stop_times st
 JOIN (SELECT pattern, min(trip_id) AS trip_id FROM spans GROUP BY pattern) USING (trip_id)
 LEFT JOIN derived.places p USING (stop_id)
@@ -35,7 +38,7 @@ WINDOW along AS (PARTITION BY pattern ORDER BY st.stop_sequence, st.rowid);
 
 CREATE TEMP TABLE odd_trips AS
 SELECT trip_id, earliest FROM spans
-WHERE has_odd_times OR pattern IN (SELECT pattern FROM derived.pattern_calls WHERE is_odd);
+WHERE has_odd_times OR pattern IN (SELECT pattern FROM published_patterns WHERE is_odd);
 
 -- Irregular trips that differ only in when they start share a `timing`, and only the earliest of them is repaired.
 CREATE TEMP TABLE irregular AS
@@ -56,7 +59,7 @@ CREATE TEMP TABLE repeated AS
 SELECT rowid AS line FROM standard.stop_times
 WHERE trip_id IN (
     SELECT trip_id FROM irregular JOIN spans USING (trip_id)
-    WHERE is_model AND pattern IN (SELECT pattern FROM derived.pattern_calls WHERE is_odd)
+    WHERE is_model AND pattern IN (SELECT pattern FROM published_patterns WHERE is_odd)
 )
 QUALIFY row_number() OVER (
     PARTITION BY trip_id, stop_sequence, stop_id, location_id, location_group_id,
@@ -73,9 +76,13 @@ WITH published AS (
         p.stop_lat, p.stop_lon,
         coalesce(st.arrival_seconds, st.departure_seconds) AS arrival,
         coalesce(st.departure_seconds, st.arrival_seconds) AS departure,
-        st.start_pickup_drop_off_window IS NOT NULL AS is_flexible
+        st.start_pickup_drop_off_window IS NOT NULL AS is_flexible,
+        -- Calls with one stop_sequence are ordered by time or, if one has no time, as they stand in the file.
+        st.stop_sequence IS NULL OR count(*) OVER ties > 1 AS is_tied,
+        if(bool_and(arrival IS NOT NULL) OVER ties, arrival, NULL) AS tie_break
     FROM standard.stop_times st JOIN irregular USING (trip_id) LEFT JOIN derived.places p USING (stop_id)
     WHERE is_model AND st.rowid NOT IN (SELECT line FROM repeated)
+    WINDOW ties AS (PARTITION BY timing, st.stop_sequence)
 ), neighboured AS (
     SELECT
         *,
@@ -86,10 +93,11 @@ WITH published AS (
         (lag(departure IGNORE NULLS) OVER along - arrival > 43200) IS TRUE AS wraps_before,
         (arrival - departure > 43200) IS TRUE AS wraps_within
     FROM published
-    WINDOW along AS (PARTITION BY timing ORDER BY stop_sequence, line)
+    WINDOW along AS (PARTITION BY timing ORDER BY stop_sequence, tie_break, line)
 ), unwrapped AS (
     SELECT
         timing, line, position, shape_distance, leaves, arrives, is_flexible,
+        bool_or(is_tied) OVER (PARTITION BY timing) AS is_renumbered,
         sum(wraps_before::INTEGER + wraps_within::INTEGER) OVER so_far AS days,
         arrival + 86400 * (days - wraps_within::INTEGER) AS arrival_seconds,
         departure + 86400 * days AS departure_seconds,
@@ -120,7 +128,8 @@ WITH published AS (
     FROM bracketed
 )
 SELECT
-    timing, st.stop_sequence, st.stop_id, st.stop_headsign, st.shape_dist_traveled,
+    timing, if(is_renumbered, position::INTEGER, st.stop_sequence) AS stop_sequence,
+    st.stop_id, st.stop_headsign, st.shape_dist_traveled,
     coalesce(e.arrival_seconds, estimate)::INTEGER AS arrival_seconds,
     coalesce(e.departure_seconds, estimate)::INTEGER AS departure_seconds,
     estimate IS NOT NULL AS is_estimated,
@@ -129,17 +138,34 @@ SELECT
     p.stop_name, coalesce(p.place_id, st.stop_id) AS place_id, p.place_name,
     coalesce(p.hub_id, st.stop_id) AS hub_id, p.timezone AS stop_timezone,
     st.pickup_type, st.drop_off_type, if(e.arrival_seconds IS NULL, 0, st.timepoint) AS timepoint,
-    position::INTEGER AS position, days > 0 AS is_unwrapped, is_flexible
+    position::INTEGER AS position, days > 0 AS is_unwrapped, is_flexible, is_renumbered
 FROM estimated e JOIN standard.stop_times st ON st.rowid = e.line LEFT JOIN derived.places p USING (stop_id);
+
+-- The timings of irregular trips, and the rhythms of others, in which a time is earlier than the one before it.
+CREATE TEMP TABLE going_back AS
+SELECT DISTINCT key FROM (
+    SELECT key, stop_sequence, arrival_seconds, departure_seconds FROM standard.stop_times JOIN (
+        SELECT hash(rhythm) AS key, min(trip_id) AS trip_id FROM spans ANTI JOIN odd_trips USING (trip_id) GROUP BY key
+    ) USING (trip_id)
+    UNION ALL
+    SELECT timing, position, arrival_seconds, departure_seconds FROM derived.timings
+)
+QUALIFY departure_seconds < arrival_seconds
+    OR arrival_seconds < lag(departure_seconds) OVER (PARTITION BY key ORDER BY stop_sequence);
 
 -- Trips that only stop_times.txt names are here too, with no route or service. A trip that would end before it starts
 -- has no end, so that it takes nothing from a sum of durations. One that `lacks_times` at an end runs from the first
--- time that it has to the last.
+-- time that it has to the last. A trip `is_boardable` if riders may board it, or stay aboard from another.
 CREATE TABLE derived.trips AS
 WITH timed AS (
     SELECT
         trip_id, t.route_id, t.service_id, t.direction_id, t.block_id, t.shape_id, t.trip_headsign,
-        s.pattern, hash(s.pattern, t.shape_id, s.distances) AS path, s.first_sequence, s.last_sequence, timing, i.delay,
+        t.trip_short_name, coalesce(r.pattern, s.pattern) AS pattern,
+        hash(coalesce(r.pattern, s.pattern), t.shape_id, s.distances) AS path,
+        s.first_sequence, s.last_sequence, timing, i.delay,
+        coalesce(r.has_pickup, s.has_pickup, false)
+            OR (trip_id IN (SELECT to_trip_id FROM standard.transfers WHERE transfer_type = 4)) IS TRUE AS is_boardable,
+        coalesce(timing, hash(s.rhythm)) IN (SELECT key FROM going_back) AS goes_back,
         if(timing IS NULL, s.start_seconds, r.start_seconds + i.delay) AS start_seconds,
         if(timing IS NULL, s.end_seconds, r.end_seconds + i.delay) AS end_seconds,
         coalesce(r.call_count, s.call_count, 0) AS call_count, r.lacks_times IS TRUE AS lacks_times,
@@ -155,7 +181,8 @@ WITH timed AS (
         SELECT
             timing, arg_min(departure_seconds, position) AS start_seconds,
             arg_max(arrival_seconds, position) AS end_seconds, count(*)::INTEGER AS call_count,
-            count(departure_seconds) < count(*) AS lacks_times
+            count(departure_seconds) < count(*) AS lacks_times, bool_or(can_board) AS has_pickup,
+            hash(sum(hash(hash(stop_id, stop_sequence)))) AS pattern
         FROM derived.timings GROUP BY timing
     ) r USING (timing)
     LEFT JOIN derived.routes o ON o.route_id = t.route_id
@@ -164,6 +191,20 @@ SELECT
     * REPLACE (if(end_seconds < start_seconds, NULL, end_seconds) AS end_seconds),
     (end_seconds < start_seconds) IS TRUE AS is_backward
 FROM timed;
+
+CREATE TABLE derived.pattern_calls AS
+SELECT
+    pattern, stop_sequence, stop_id, p.place_id, p.zone_id, lead(p.place_id) OVER along AS next_place_id,
+    lag(p.place_id) OVER along AS previous_place_id
+FROM (
+    SELECT pattern, stop_sequence, stop_id FROM published_patterns
+    WHERE pattern IN (SELECT pattern FROM derived.trips WHERE timing IS NULL)
+    UNION
+    SELECT pattern, stop_sequence, stop_id FROM derived.timings
+    JOIN (SELECT pattern, min(timing) AS timing FROM derived.trips GROUP BY pattern) USING (timing)
+)
+LEFT JOIN derived.places p USING (stop_id)
+WINDOW along AS (PARTITION BY pattern ORDER BY stop_sequence);
 
 CREATE TABLE derived.periods AS
 SELECT DISTINCT
@@ -200,8 +241,7 @@ CREATE TABLE derived.zone_pairs AS
 SELECT DISTINCT t.timezone, coalesce(p.timezone, t.timezone) AS stop_timezone
 FROM (SELECT DISTINCT timezone FROM derived.trips) t, (SELECT timezone FROM derived.places UNION SELECT NULL) p;
 
--- The stops of each pattern in order, without rows that stop_times.txt repeats.
+-- The stops of each pattern in order.
 CREATE VIEW derived.pattern_stops AS
-SELECT pattern, list(stop_id ORDER BY stop_sequence, stop_id) AS stop_ids
-FROM (SELECT DISTINCT pattern, stop_sequence, stop_id FROM derived.pattern_calls WHERE stop_id IS NOT NULL)
-GROUP BY pattern;
+SELECT pattern, list(stop_id ORDER BY stop_sequence) AS stop_ids
+FROM derived.pattern_calls WHERE stop_id IS NOT NULL GROUP BY pattern;

@@ -48,7 +48,8 @@ arguments = [
     { name = "direction", kind = "direction", default = "NULL" },
 ]
 columns = """date, route_id, route, direction_id, run, position, trip_id, headsign, stop_id, stop_name, place_id, \
-place_name, arrival_time, departure_time, local_time, is_estimated, can_board, can_alight"""
+place_name, arrival_time, departure_time, local_time, is_estimated, can_board, can_alight, is_timepoint, \
+trip_short_name, dwell_minutes, local_arrival"""
 
 [[requires]]
 that = """$direction IS NULL OR NOT EXISTS (
@@ -59,11 +60,11 @@ error = "No trip of that route has that direction_id. Leave the direction out to
 */
 WITH RECURSIVE _runs AS MATERIALIZED (
     SELECT
-        r.route_id, r.direction_id, r.trip_id, r.date, r.headsign, t.timezone,
+        r.route_id, r.direction_id, r.trip_id, r.date, r.headsign, t.timezone, t.trip_short_name,
         coalesce(r.route_short_name, r.route_long_name, r.route_id) AS route,
         coalesce(r.start_seconds - t.start_seconds, 0) AS shift
     FROM derived.runs_on($day) r JOIN derived.trips t USING (trip_id)
-    WHERE NOT r.is_repeat AND r.route_id IN (SELECT unnest($route))
+    WHERE r.is_boardable AND NOT r.is_repeat AND r.route_id IN (SELECT unnest($route))
 ), _calls AS MATERIALIZED (
     SELECT
         c.*, p.stop_lat, p.stop_lon, p.timezone AS stop_zone, coalesce(c.place_id, '') AS row_id,
@@ -107,7 +108,7 @@ WITH RECURSIVE _runs AS MATERIALIZED (
     ) m USING (route_id, direction_id)
 ), _cells AS (
     SELECT
-        d.route_id, d.direction_id, r.route, r.shift, r.date, r.timezone, c.*,
+        d.route_id, d.direction_id, r.route, r.shift, r.date, r.timezone, r.trip_short_name, c.*,
         coalesce(c.stop_headsign, r.headsign) AS headsign,
         dense_rank() OVER (PARTITION BY d.route_id, d.direction_id ORDER BY n.numbers[c.turn]) AS position,
         c.departure_seconds + r.shift AS seconds,
@@ -134,6 +135,8 @@ SELECT
     position, trip_id, headsign, stop_id, stop_name, place_id, place_name,
     main.clock_text(arrival_seconds + shift) AS arrival_time, main.clock_text(seconds) AS departure_time,
     derived.clock_at(date, if(can_board, seconds, arrival_seconds + shift), timezone, stop_zone) AS local_time,
-    is_estimated, can_board, can_alight
+    is_estimated, can_board, can_alight, timepoint IS DISTINCT FROM 0 AS is_timepoint, trip_short_name,
+    (departure_seconds - arrival_seconds) / 60 AS dwell_minutes,
+    derived.clock_at(date, arrival_seconds + shift, timezone, stop_zone) AS local_arrival
 FROM _ordered
 ORDER BY route_id, direction_id, run, position;
