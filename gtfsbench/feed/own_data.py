@@ -1,21 +1,21 @@
 """Add the user's own tables, such as ridership or districts, to a copy of a feed's database."""
 
 import hashlib
-import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from gtfsbench.errors import InputError
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.feed.loading.load import derive_feed
+from gtfsbench.formats.sql import identifier, literal
 from gtfsbench.record import Record
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
-    from duckdb import DuckDBPyConnection
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 OwnData: TypeAlias = "str | Path | Iterable[str | Path] | Mapping[str, str | Path | pd.DataFrame]"
 
@@ -33,7 +33,7 @@ _STOP_COLUMNS = ("stop_id", "stop_name", "place_id", "place_name", "stop_lat", "
 
 
 class OwnTable(Record):
-    """A table that the user added, as a model or a person should be told of it."""
+    """A table that the user added, described by names and types only, since a model reads this."""
 
     name: str
     source: str  # the file's name, or "a DataFrame"
@@ -45,12 +45,13 @@ class OwnTable(Record):
 def with_tables(feed: LoadedFeed, tables: "OwnData | None") -> LoadedFeed:
     """Return the feed with a table for each file, named after it, or for each entry of a mapping.
 
+    A workbook with several sheets gives `NAME_SHEET` for each.
     A table of areas comes with a second, `NAME_stops`, of the stops within each. The new notices say what was added.
     """
     if not (sources := _named_sources(tables)):
         return feed
     key = [(name, _fingerprint(source)) for name, source in sources]
-    return derive_feed(feed, [key, feed.encoding], lambda connection: _add(connection, sources))
+    return derive_feed(feed, key, lambda connection: _add(connection, sources, feed.encoding))
 
 
 def own_tables(feed: LoadedFeed) -> tuple[OwnTable, ...]:
@@ -79,9 +80,9 @@ def _named_sources(tables: "OwnData | None") -> list[tuple[str, "Path | pa.Table
         if isinstance(source, str | Path):
             sources.append((_table_name(name), Path(source).expanduser()))
         elif hasattr(source, "columns") and hasattr(source, "index"):
-            from gtfsbench.feed.planning.own_files import read_frame
+            from gtfsbench.feed.own_files import read_frame
 
-            sources.append((_table_name(name), read_frame(source, f"The DataFrame '{name}'")))
+            sources.append((_table_name(name), read_frame(source)))
         else:
             raise InputError(f"The table '{name}' is a {type(source).__name__}. Give a file's name or a DataFrame.")
     return sources
@@ -99,7 +100,8 @@ def _fingerprint(source: "Path | pa.Table") -> str:
             raise InputError(f"There is no file at '{source}'. Give a CSV, Excel, Parquet or GeoJSON file.")
         if source.stat().st_size > _MAX_BYTES:
             raise InputError(f"{source} is over the limit of {_MAX_BYTES >> 20} MB. Sum its rows up, or use Parquet.")
-        return hashlib.sha256(os.fsencode(source) + b"\0" + source.read_bytes()).hexdigest()
+        with source.open("rb") as file:
+            return f"{source!a} {hashlib.file_digest(file, 'sha256').hexdigest()}"
     import pyarrow as pa
 
     sink = pa.BufferOutputStream()
@@ -108,59 +110,66 @@ def _fingerprint(source: "Path | pa.Table") -> str:
     return hashlib.sha256(sink.getvalue()).hexdigest()
 
 
-def _add(connection: "DuckDBPyConnection", sources: list[tuple[str, "Path | pa.Table"]]) -> list[str]:
-    from gtfsbench.feed.planning.own_files import read_file
+def _add(
+    connection: "DuckDBPyConnection", sources: list[tuple[str, "Path | pa.Table"]], encoding: str | None
+) -> list[str]:
+    import duckdb
+
+    from gtfsbench.feed.own_files import read_tables
 
     notices: list[str] = []
     connection.execute("CREATE TABLE IF NOT EXISTS meta.own_tables (record VARCHAR)")
     for name, source in sources:
-        table = read_file(source, notices) if isinstance(source, Path) else source
         origin = source.name if isinstance(source, Path) else "a DataFrame"
-        meaning, within = f"The user's own table, from {origin}.", None
-        if "geometry" in table.column_names:
-            meaning += " geometry is WKT in degrees, for maps."
-            table, within = _locate(connection, table, name, origin)
-        if keys := [key for key in _KEYS if key in table.column_names]:
-            meaning += f" It joins the feed on {' and '.join(keys)}."
-        notices.append(_create(connection, name, table, origin, meaning))
-        notices += _unknown_ids(connection, name, keys)
-        if within is not None:
-            meaning = f"A row for each stop within each area of {name}, with that area's columns."
-            notices.append(_create(connection, f"{name}_stops", within, origin, meaning))
-            if not within.num_rows:
-                notices.append(f"{origin}: no stop lies within any area. GeoJSON gives the longitude first.")
+        try:
+            for sheet, rows in read_tables(connection, source, encoding, notices):
+                notices += _add_table(connection, _table_name(f"{name} {sheet}"), rows, origin)
+        except (duckdb.NotImplementedException, duckdb.InvalidInputException, duckdb.ConversionException) as error:
+            raise InputError(f"Cannot add {origin}: {error}") from None
     return notices
 
 
-def _create(connection: "DuckDBPyConnection", name: str, table: "pa.Table", origin: str, meaning: str) -> str:
-    """Store a table with its description, and return a notice of it."""
-    import duckdb
-
-    taken = "FROM information_schema.tables WHERE table_schema = 'main' AND lower(table_name) = ?"
-    if connection.execute(taken, [name]).fetchall():
-        raise InputError(f"Cannot add {origin} as '{name}': there is already a table of that name. Rename it.")
-    try:
+def _add_table(connection: "DuckDBPyConnection", name: str, rows: "DuckDBPyRelation", origin: str) -> list[str]:
+    meaning, within = f"The user's own table, from {origin}.", None
+    if "geometry" in rows.columns:
+        meaning += " geometry is WKT in degrees, for maps."
+        table, within = _locate(connection, rows.to_arrow_table(), name, origin)
         rows = connection.from_arrow(table)
-        rows.create(f'"{name}"')
-    except (duckdb.NotImplementedException, duckdb.InvalidInputException, duckdb.ConversionException) as error:
-        raise InputError(f"Cannot add {origin}: {error}") from None
-    columns = dict(zip(rows.columns, map(str, rows.types), strict=True))
-    record = OwnTable(name=name, source=origin, rows=table.num_rows, columns=columns, meaning=meaning)
-    connection.execute("INSERT INTO meta.own_tables VALUES (?)", [record.model_dump_json()])
-    connection.execute("INSERT INTO meta.files (name, rows, columns) VALUES (?, ?, ?)", [name, record.rows, [*columns]])
-    return f"Added the table {name}({', '.join(columns)}) from {origin}: {record.rows:,} row(s)."
-
-
-def _unknown_ids(connection: "DuckDBPyConnection", name: str, keys: list[str]) -> list[str]:
-    """Tell of rows that a join would silently lose, such as a row of totals or ids without their leading zeros."""
-    notices = []
-    for key in keys:
-        unknown = f'SELECT {key}::VARCHAR AS {key} FROM "{name}" WHERE {key} IS NOT NULL'
-        query = f"SELECT count(*), min({key}) FROM ({unknown}) ANTI JOIN {_KEYS[key]} USING ({key})"
-        [(count, example)] = connection.sql(query).fetchall()
-        if count:
-            notices.append(f"{name}: {count:,} row(s) have a {key} that is not in the feed, such as '{example}'.")
+    if keys := [key for key in _KEYS if key in rows.columns]:
+        meaning += f" It joins the feed on {' and '.join(keys)}."
+    notices = [_create(connection, name, rows, origin, meaning), *_unknown_ids(connection, name, keys)]
+    if within is not None:
+        meaning = f"A row for each stop within each area of {name}, with that area's columns."
+        notices.append(_create(connection, f"{name}_stops", connection.from_arrow(within), origin, meaning))
+        if not within.num_rows:
+            notices.append(f"{origin}: no stop lies within any area. GeoJSON gives the longitude first.")
     return notices
+
+
+def _create(connection: "DuckDBPyConnection", name: str, rows: "DuckDBPyRelation", origin: str, meaning: str) -> str:
+    """Store a table with its description, and return a notice of it."""
+    # A bound parameter would make DuckDB import pandas, which takes longer than reading most files.
+    taken = "FROM information_schema.tables WHERE table_catalog <> 'temp' AND table_schema = 'main'"
+    if connection.execute(f"{taken} AND lower(table_name) = {literal(name)}").fetchall():
+        raise InputError(f"Cannot add {origin} as '{name}': there is already a table of that name. Rename it.")
+    rows.create(identifier(name))
+    [(count,)] = connection.execute(f"SELECT count(*) FROM {identifier(name)}").fetchall()
+    columns = dict(zip(rows.columns, map(str, rows.types), strict=True))
+    record = OwnTable(name=name, source=origin, rows=count, columns=columns, meaning=meaning)
+    connection.execute(f"INSERT INTO meta.own_tables VALUES ({literal(record.model_dump_json())})")
+    listed = ", ".join(map(literal, columns))
+    connection.execute(f"INSERT INTO meta.files (name, rows, columns) VALUES ({literal(name)}, {count}, [{listed}])")
+    return f"Added the table {name}({', '.join(columns)}) from {origin}: {count:,} row(s)."
+
+
+def _unknown_ids(connection: "DuckDBPyConnection", name: str, keys: list[str]) -> Iterator[str]:
+    """Report rows that a join would silently lose, such as ids without their leading zeros."""
+    for key in keys:
+        ids = f"SELECT {key}::VARCHAR AS {key}, count(*) AS n FROM {identifier(name)} GROUP BY ALL"
+        query = f"SELECT sum(n), min({key}) FROM ({ids}) ANTI JOIN {_KEYS[key]} USING ({key}) GROUP BY {key} IS NULL"
+        for count, example in connection.sql(f"{query} ORDER BY 2").fetchall():
+            what = f"no {key}" if example is None else f"a {key} that is not in the feed, such as '{example}'"
+            yield f"{name}: {count:,} row(s) have {what}."
 
 
 def _locate(

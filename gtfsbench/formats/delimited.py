@@ -34,6 +34,7 @@ class Rows:
         self._ahead: deque[tuple[int, str]] = deque()
         self._odd: dict[str, list[int]] = {}
         self.delimiter = ","
+        self.header_line, self.header_cells = 0, list[str]()  # as they are in the file
         self.header = self._find_header(known, required)
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
@@ -96,6 +97,7 @@ class Rows:
             cells.pop()
         if len(cells) > MAX_COLUMNS:
             raise InputError(f"{self._file} has more than the limit of {MAX_COLUMNS:,} columns.")
+        self.header_line, self.header_cells = top[titles][0], [cell.strip(PADDING) for cell in cells]
         return [column_name(cell, known) for cell in cells]
 
     def _split_quoted(self, number: int, line: str) -> list[str]:

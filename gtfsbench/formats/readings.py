@@ -46,7 +46,7 @@ def only(readings: Mapping[str, Value]) -> Value | None:
 
 def number_readings(text: str) -> dict[str, Decimal]:
     """Return the number under each decimal mark, `.` and `,`, with which the text is valid. Trailing zeros are kept."""
-    text = _in_ascii(text)
+    text = in_ascii(text)
     return {
         mark: Decimal(text.replace(match["group"] or " ", "").replace(mark, "."))
         for mark, pattern in _NUMBERS.items()
@@ -59,7 +59,7 @@ def split_amount(text: str) -> tuple[str, str]:
 
     Accountants write a negative amount of money in brackets.
     """
-    if match := _AMOUNT.fullmatch(_in_ascii(text)):
+    if match := _AMOUNT.fullmatch(in_ascii(text)):
         sign, before, digits, after, closing = match.groups()
         if bool(before) != bool(after) and ("(" in sign + digits) == bool(closing):
             return (sign + digits).replace("(", "-"), before or after
@@ -73,7 +73,7 @@ def looks_like_id(text: str) -> bool:
 
 def read_time(text: str) -> Decimal | None:
     """Return the seconds since midnight of `8:05`, `25:10:00` or `8 pm`, or None. The hours may pass 24."""
-    match = _CLOCK.fullmatch(_in_ascii(text))
+    match = _CLOCK.fullmatch(in_ascii(text))
     if not match or not (match[2] or match[4]):
         return None
     hours = int(match[1])
@@ -86,7 +86,7 @@ def read_time(text: str) -> Decimal | None:
 
 def split_timestamp(text: str) -> tuple[str, Decimal | None]:
     """Split a timestamp into the text of its date and its seconds since midnight. Other text has None for seconds."""
-    if (match := _TIMESTAMP.fullmatch(_in_ascii(text))) and (seconds := read_time(match[2])) is not None:
+    if (match := _TIMESTAMP.fullmatch(in_ascii(text))) and (seconds := read_time(match[2])) is not None:
         return match[1], seconds
     return text, None
 
@@ -95,7 +95,7 @@ def date_readings(text: str) -> dict[str, date]:
     """Return the date under each order, DAY_FIRST and MONTH_FIRST, in which it is valid. Midnight may follow it."""
     day, seconds = split_timestamp(text)
     readings = {}
-    for order, (year, month, number) in ({} if seconds else _date_parts(_in_ascii(day).lower())).items():
+    for order, (year, month, number) in ({} if seconds else _date_parts(in_ascii(day).lower())).items():
         if len(year) == 2 and int(year) <= _LAST_SHORT_YEAR:
             year = f"20{year}"
         with suppress(ValueError):
@@ -123,5 +123,6 @@ def _date_parts(text: str) -> dict[str, tuple[str, ...]]:
     return {}
 
 
-def _in_ascii(text: str) -> str:
+def in_ascii(text: str) -> str:
+    """Replace full-width digits, typographic signs and no-break spaces with their ASCII forms, and trim the text."""
     return (text if text.isascii() else text.translate(_TO_ASCII)).strip()

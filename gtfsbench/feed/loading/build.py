@@ -117,7 +117,7 @@ def _keep(copy: Copy, name: str) -> None:
 
 
 def _read(connection: duckdb.DuckDBPyConnection, table: str, copy: Copy, notices: list[str]) -> list[str]:
-    columns = read_table(connection, table, TABLES[table].fields if table in TABLES else {}, copy, notices)
+    columns = read_table(connection, table, TABLES[table].fields if table in TABLES else {}, copy, notices).names
     if columns:
         listed = ", ".join(map(literal, columns))
         connection.execute(

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TextIO
 
 from gtfsbench.errors import InputError
-from gtfsbench.feed.loading.values import DECIMAL_COMMAS, GROUPED_OR_DECIMAL, READERS, SECONDS, Ambiguous, WrongType
+from gtfsbench.feed.loading.values import DECIMAL_COMMAS, READERS, SECONDS, Ambiguous, WrongType, has_two_readings
 from gtfsbench.feed.spec import TABLES, Field
 from gtfsbench.formats.delimited import Rows, column_name
+from gtfsbench.formats.readings import in_ascii
 
-_FULL_WIDTH = str.maketrans("０１２３４５６７８９：．－−", "0123456789:.--")
 _REMEMBERED_VALUES = 200_000
 
 
@@ -29,7 +29,7 @@ class _Column:
 
     def read(self, value: str, line: int) -> str:
         try:
-            text, form = READERS[self.field.kind](value.translate(_FULL_WIDTH))
+            text, form = READERS[self.field.kind](in_ascii(value))
         except WrongType as error:
             # A blank time would be estimated, and a blank date or key would change which trips run.
             essential = self.field.presence == "required" or self.field.kind == "time" or isinstance(error, Ambiguous)
@@ -38,7 +38,7 @@ class _Column:
             self.wrong_values += 1
             self.first_wrong = self.first_wrong or f"on line {line}, {value[:60]!r} {error}"
             return ""
-        if self.field.type in ("float", "currency amount") and GROUPED_OR_DECIMAL.fullmatch(value):
+        if self.field.type in ("float", "currency amount") and has_two_readings(value):
             self.ambiguous.setdefault(value[-4], (line, value))
         else:
             self.forms.setdefault(form, (line, value))
@@ -51,21 +51,19 @@ class _Column:
         return InputError(f"{self.file}, line {line}: {self.field.name} {value[:60]!r} {reason}.")
 
 
-def repair_csv(text: TextIO, target: Path, file: str, fields: Mapping[str, Field], notices: list[str]) -> list[str]:
-    """Write the rows to `target` in the reference's own form, and return the names of the columns."""
-    rows = Rows(text, file, fields, notices)
+def repair_csv(rows: Rows, target: Path, file: str, fields: Mapping[str, Field], notices: list[str]) -> None:
+    """Write the rows to `target` in the form that the GTFS reference asks for."""
     typed = [field for field in fields.values() if field.name in rows.header and field.kind != "text"]
     columns = {rows.header.index(field.name): _Column(file, field) for field in typed}
     _write(target, rows.header, _repaired(rows, columns, file))
     _check_forms(list(columns.values()), rows.delimiter, file, notices)
-    return rows.header
 
 
 def _repaired(rows: Rows, columns: dict[int, _Column], file: str) -> Iterator[list[str]]:
     width = len(rows.header)
     typed = [(at, column.known, column.read) for at, column in columns.items()]
     for line, cells in rows:
-        if cells == rows.header or cells == ["```"]:
+        if cells in (rows.header, rows.header_cells, ["```"]):
             rows.note("repeat the header or close a code fence, and are skipped", line)
             continue
         if len(cells) != width:

@@ -2,7 +2,10 @@
 
 import glob
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import duckdb
 
@@ -10,7 +13,7 @@ from gtfsbench.errors import InputError
 from gtfsbench.feed.loading.repair import repair_csv, repair_geojson
 from gtfsbench.feed.loading.source import Copy
 from gtfsbench.feed.spec import Field
-from gtfsbench.formats.delimited import MAX_COLUMNS, MAX_LINE_BYTES, PADDING, column_name
+from gtfsbench.formats.delimited import MAX_COLUMNS, MAX_LINE_BYTES, PADDING, Rows
 from gtfsbench.formats.sql import identifier, literal
 from gtfsbench.formats.text import open_text
 
@@ -28,7 +31,9 @@ def free_name(name: str, taken: Collection[str]) -> str:
     return free
 
 
-def table_definition(table: str, fields: Mapping[str, Field], published: Collection[str] = ()) -> str:
+def table_definition(
+    table: str, fields: Mapping[str, Field], published: Collection[str] = (), *, temporary: bool = False
+) -> str:
     """Return a CREATE TABLE with the reference's columns, the publisher's own, and each time in seconds."""
     columns = {name: field.sql_type for name, field in fields.items()}
     columns |= {name: "VARCHAR" for name in published if name not in fields}
@@ -42,69 +47,89 @@ def table_definition(table: str, fields: Mapping[str, Field], published: Collect
             elif name in twins.values():
                 columns[name] += " USING COMPRESSION uncompressed"
     definitions = ", ".join(f"{identifier(name)} {definition}" for name, definition in columns.items())
-    return f"CREATE OR REPLACE TABLE {identifier(table)} ({definitions})"
+    return f"CREATE OR REPLACE {'TEMP' * temporary} TABLE {identifier(table)} ({definitions})"
+
+
+class Header(NamedTuple):
+    """The columns of a file that was loaded. A file with no header has none, and makes no table."""
+
+    names: list[str]  # in the table
+    published: list[str]  # in the file, where a name may be blank or repeated
+    delimiter: str
 
 
 def read_table(
-    connection: duckdb.DuckDBPyConnection, table: str, fields: Mapping[str, Field], copy: Copy, notices: list[str]
-) -> list[str]:
-    """Create the table and return its published columns. A file with no header makes no table."""
-    if header := _clean_header(copy, fields):
+    connection: duckdb.DuckDBPyConnection,
+    table: str,
+    fields: Mapping[str, Field],
+    copy: Copy,
+    notices: list[str],
+    *,
+    known: Collection[str] = (),
+    temporary: bool = False,
+) -> Header:
+    """Create a table from a file. Columns outside `fields` are text. `known` names help to find the header."""
+
+    def fill(file: Copy, header: list[str], first_cell: str | None) -> list[str]:
+        names, renamings = _column_names(header, fields, copy.file)
+        connection.execute(table_definition(table, fields, names, temporary=temporary))
         try:
-            return _fill(connection, table, fields, copy, header, notices)
+            _insert(connection, table, fields, file, names, first_cell)
         except (duckdb.InvalidInputException, duckdb.ConversionException):
             connection.execute(f"DROP TABLE {identifier(table)}")
+            raise
+        notices.extend(renamings)
+        return names
+
+    split = partial(Rows, file=copy.file, known=fields or known, required=bool(fields))
+    if copy.is_plain and not copy.is_geojson:
+        with suppress(UnicodeDecodeError, duckdb.InvalidInputException, duckdb.ConversionException):
+            with copy.path.open(encoding="utf-8-sig") as text:
+                rows = split(text, notices=(oddities := []))
+            if rows.header_line == 1 and len(rows.header) > 1 and not oddities:
+                return Header(fill(copy, rows.header, rows.header_cells[0]), rows.header, ",")
     repaired = replace(copy, path=copy.path.with_suffix(".repaired"), characters=frozenset())
     with open_text(copy.path, copy.file, notices, copy.encoding) as text:
         if copy.is_geojson:
-            header = repair_geojson(text, repaired.path, copy.file)
+            header, delimiter = repair_geojson(text, repaired.path, copy.file), ","
         else:
-            header = repair_csv(text, repaired.path, copy.file, fields, notices)
+            repair_csv(rows := split(text, notices=notices), repaired.path, copy.file, fields, notices)
+            header, delimiter = rows.header, rows.delimiter
     if len(header) > MAX_COLUMNS:
         raise InputError(f"{copy.file} has more than the limit of {MAX_COLUMNS:,} columns.")
     try:
-        return _fill(connection, table, fields, repaired, header, notices) if header else []
+        return Header(fill(repaired, header, None) if header else [], header, delimiter)
     except duckdb.InvalidInputException as error:
-        connection.execute(f"DROP TABLE {identifier(table)}")
         raise InputError(f"Cannot read {copy.file}: {str(error).splitlines()[0]}") from None
     finally:
         repaired.path.unlink()
 
 
-def _clean_header(copy: Copy, fields: Mapping[str, Field]) -> list[str] | None:
-    if copy.is_geojson or not copy.is_plain:
-        return None
-    with copy.path.open("rb") as file:
-        line = file.readline(MAX_LINE_BYTES)
-    header = [column_name(cell, fields) for cell in line.decode("utf-8-sig", "replace").rstrip("\r\n").split(",")]
-    named = all(name.isidentifier() for name in header) and (not fields or sum(name in fields for name in header) > 1)
-    return header if named and 1 < len(header) <= MAX_COLUMNS else None
-
-
-def _fill(
+def _insert(
     connection: duckdb.DuckDBPyConnection,
     table: str,
     fields: Mapping[str, Field],
     copy: Copy,
-    header: list[str],
-    notices: list[str],
-) -> list[str]:
-    """Read a CSV file strictly: anything unusual is an error, and nothing is left to DuckDB's guesses."""
-    names, renamings = _column_names(header, fields, copy.file)
+    names: list[str],
+    first_cell: str | None,
+) -> None:
+    """Read a CSV file strictly: anything unusual is an error, and nothing is left to DuckDB's guesses.
+
+    `first_cell` is that of the header, by which a repeated header shows. It is None for a repaired file.
+    """
     cells = [f"c{at}" for at in range(len(names))]
     values = {name: _value(cell, fields.get(name), copy.characters) for name, cell in zip(names, cells, strict=True)}
     for name, cell in zip(names, cells, strict=True):
         if name in fields and (twin := fields[name].twin):
             values[twin] = f"epoch({cell}::INTERVAL)"
     types = ", ".join(f"{cell}: 'VARCHAR'" for cell in cells)
-    is_repaired = copy.path.suffix == ".repaired"
+    is_repaired = first_cell is None
     # A repaired row can be longer than any line: it may hold several, or a polygon.
     longest = min(copy.path.stat().st_size + MAX_LINE_BYTES, 1 << (26 if copy.is_geojson else 23))
     keep = f"""CASE
-        WHEN c0 = {literal(header[0])} THEN {_UNUSUAL}
+        WHEN c0 = {literal(first_cell or "")} THEN {_UNUSUAL}
         WHEN c0 BETWEEN '!' AND '~' THEN true
         ELSE trim(concat({", ".join(cells)}), '{PADDING}') <> '' END"""
-    connection.execute(table_definition(table, fields, names))
     connection.execute(f"""
         INSERT INTO {identifier(table)} ({", ".join(map(identifier, values))})
         SELECT {", ".join(values.values())}
@@ -114,8 +139,6 @@ def _fill(
             max_line_size = {longest if is_repaired else MAX_LINE_BYTES}, buffer_size = {max(longest, 1 << 24)})
         WHERE {"true" if is_repaired else keep}
     """)
-    notices += renamings
-    return names
 
 
 def _value(cell: str, field: Field | None, characters: Collection[str]) -> str:

@@ -29,7 +29,7 @@ def read(tmp_path_factory):
         data = content.encode() if isinstance(content, str) else content
         notices = []
         copy = copy_member(Member(TABLES[table].file, len(data), lambda: io.BytesIO(data)), scratch)
-        columns = read_table(connection, table, TABLES[table].fields, copy, notices)
+        columns = read_table(connection, table, TABLES[table].fields, copy, notices).names
         rows = connection.execute(f"SELECT {select or ', '.join(map(identifier, columns))} FROM {table}").fetchall()
         return rows, " ".join(notices)
 
