@@ -1,5 +1,6 @@
 """Notices and progress on stderr, and the cleaning of foreign text before a terminal sees it."""
 
+import os
 import re
 import sys
 import time
@@ -22,10 +23,14 @@ def printable(text: object) -> str:
 
 @cache
 def console(*, stderr: bool = False) -> "Console":
-    """A console that never reads markup in a string. Pass foreign text through `printable` first."""
+    """Return a console that never reads markup in a string. Pass foreign text through `printable` first.
+
+    Output to a pipe or a file is not wrapped, unless COLUMNS is set.
+    """
     from rich.console import Console
 
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    wraps = (sys.stderr if stderr else sys.stdout).isatty() or "COLUMNS" in os.environ
+    return Console(stderr=stderr, width=None if wraps else 100_000, markup=False, highlight=False, emoji=False)
 
 
 def notice(text: str) -> None:

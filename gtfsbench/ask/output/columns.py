@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from gtfsbench.errors import InputError
+from gtfsbench.feed.spec import TABLES
 from gtfsbench.terminal import printable
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart, and then some more.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6A3D9A", "#8C564B", "#555555", "#A6A600")
 
 _NO_MEASURE = re.compile(
-    r"(_id|_sequence|_type|(^|_)(lat|lon|lng|latitude|longitude)|^position|^hour"
+    r"(_id|_sequence|_type|_code|_order|(^|_)(lat|lon|lng|latitude|longitude)|^position|^hour"
     r"|^(arrival|departure|start|end|run_start)_seconds)$",
     re.IGNORECASE,
 )
@@ -19,7 +20,8 @@ _NO_MEASURE = re.compile(
 
 def is_measure(name: str) -> bool:
     """Tell from its name whether a column of numbers holds an amount, and not a code, a position or a time of day."""
-    return not _NO_MEASURE.search(name)
+    is_enum = any(name in table.fields and table.fields[name].type == "enum" for table in TABLES.values())
+    return not _NO_MEASURE.search(name) and (name == "transfers" or not is_enum)  # a journey's transfers are a count
 
 
 def is_numeric(values: Iterable[Any]) -> bool:

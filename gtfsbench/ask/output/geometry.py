@@ -70,9 +70,15 @@ def find_paths(index: FeedIndex, key: str, ids: list[Any]) -> dict[str, list[lis
     return paths
 
 
-def route_names(index: FeedIndex) -> dict[str, str]:
-    """Return each route's short and long name together, by its id."""
-    return dict(index.rows("SELECT route_id, concat_ws(' ', route_short_name, route_long_name) FROM routes"))
+def point_lists(coordinates: Any) -> Iterator[Any]:
+    """Yield each line or ring of a GeoJSON geometry's coordinates. A single point is a list of one."""
+    if isinstance(coordinates[0], int | float):
+        yield [coordinates]
+    elif isinstance(coordinates[0][0], int | float):
+        yield coordinates
+    else:
+        for part in coordinates:
+            yield from point_lists(part)
 
 
 def _are_legs(legs: object) -> bool:

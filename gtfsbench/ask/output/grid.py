@@ -1,13 +1,17 @@
 """The rows of the `timetable` macro as a printed timetable: a row for each stop and a column for each run."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
 from gtfsbench.feed.views.catalogue import MACROS
 
+Call = dict[str, Any]
+Run = dict[int, Call]  # by position
+
+_LONG_WAIT_MINUTES = 5
 _MARKS = {
     "|": "does not call",
     "+": "days after the service date",
@@ -22,10 +26,18 @@ _MARKS = {
 class Grid:
     """One direction of one route on one date."""
 
-    name: str  # short, as for a sheet
-    title: str
+    route_id: str
+    route: str
+    destination: str
+    direction: int
+    date: str
     header: list[str]
     rows: list[list[str]]  # a stop's name, then a cell for each run
+    stops_left_out: int
+
+    @property
+    def title(self) -> str:
+        return f"Route {self.route} to {self.destination} (direction {self.direction}), {self.date}"
 
     @property
     def key(self) -> str:
@@ -34,8 +46,11 @@ class Grid:
         return "; ".join(f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in used)
 
 
-def timetable_grids(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[Grid]:
-    """Return the grids of a result that has just the columns of `timetable`, and none for any other result."""
+def timetable_grids(columns: Sequence[str], rows: Sequence[Sequence[Any]], *, all_stops: bool = True) -> list[Grid]:
+    """Return the grids of a result that has just the columns of `timetable`, and none for any other result.
+
+    Without `all_stops`, a grid has only the timepoints, the stops with a long wait, and the ends of each run.
+    """
     if not any(macro.name == "timetable" and macro.columns == ", ".join(columns) for macro in MACROS):
         return []
     tables = defaultdict(list)
@@ -44,33 +59,66 @@ def timetable_grids(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> li
         if not isinstance(call["run"], int) or not isinstance(call["position"], int):
             return []
         tables[call["date"], call["route_id"], call["direction_id"]].append(call)
-    return [_grid(calls) for calls in tables.values()]
+    return [_grid(calls, all_stops) for calls in tables.values()]
 
 
-def _grid(calls: list[dict[str, Any]]) -> Grid:
-    stops = {call["position"]: call["place_name"] or call["place_id"] or "(no stop)" for call in calls}
-    runs: dict[int, dict[int, dict[str, Any]]] = defaultdict(dict)
-    for call in sorted(calls, key=lambda call: call["run"]):
+def _grid(calls: list[Call], all_stops: bool) -> Grid:
+    stops = {call["position"]: str(call["place_name"] or call["place_id"] or "(no stop)") for call in calls}
+    runs: dict[int, Run] = defaultdict(dict)
+    for call in sorted(calls, key=lambda call: (call["run"], call["position"])):
         runs[call["run"]][call["position"]] = call
-    spans = {run: (min(cells), max(cells)) for run, cells in runs.items()}
-    rows = [
-        [str(stops[position]), *(_cell(runs[run].get(position), position, *spans[run]) for run in runs)]
-        for position in sorted(stops)
+    ends = [(min(run), max(run)) for run in runs.values()]
+    waits = {
+        position
+        for run in runs.values()
+        for position, call in list(run.items())[1:-1]
+        if (call["dwell_minutes"] or 0) >= _LONG_WAIT_MINUTES and call["can_board"] and call["can_alight"]
+    }
+    timepoints = {call["position"] for call in calls if call["is_timepoint"]}
+    shown = sorted(stops if all_stops or not timepoints else timepoints.union(waits, *ends))
+    names = [
+        name
+        for at in shown
+        for name in ([f"{stops[at]} (arrives)", f"{stops[at]} (leaves)"] if at in waits else [stops[at]])
     ]
-    ends = [stops[last] for _, last in spans.values()]
-    route, day, direction = calls[0]["route"], calls[0]["date"], calls[0]["direction_id"]
-    title = f"Route {route} to {max(ends, key=ends.count)} (direction {direction}), {day}"
-    return Grid(f"{route} direction {direction}", title, ["run", *map(str, runs)], rows)
+    cells = (list(_run_cells(run, shown, waits)) for run in runs.values())
+    numbers = [next(iter(run.values()))["trip_short_name"] or "" for run in runs.values()]
+    destinations = [stops[last] for _, last in ends]
+    return Grid(
+        route_id=calls[0]["route_id"],
+        route=calls[0]["route"],
+        destination=max(dict.fromkeys(destinations), key=destinations.count),
+        direction=calls[0]["direction_id"],
+        date=str(calls[0]["date"]),
+        header=["number", *numbers] if any(numbers) else ["run", *map(str, runs)],
+        rows=[list(row) for row in zip(names, *cells, strict=True)],
+        stops_left_out=len(stops) - len(shown),
+    )
 
 
-def _cell(call: dict[str, Any] | None, position: int, first: int, last: int) -> str:
-    if call is None:
-        return "|" if first < position < last else ""
-    if not call["local_time"]:
+def _run_cells(run: Run, positions: list[int], waits: set[int]) -> Iterator[str]:
+    """Yield a run's column, with two cells at each stop that has a long wait."""
+    first, last = min(run), max(run)
+    for position in positions:
+        if (call := run.get(position)) is None:
+            yield from ["|" if first < position < last else ""] * (1 + (position in waits))
+            continue
+        limit = {(False, True): "a", (True, False): "b", (False, False): "x"}.get(
+            (call["can_board"], call["can_alight"]), ""
+        )
+        mark = "" if (position, limit) in ((first, "b"), (last, "a")) else limit
+        time = _time(call, "local_time") + mark
+        if position not in waits:
+            yield time
+        elif call["can_board"]:
+            yield from (_time(call, "local_arrival") if call["can_alight"] else "", time)
+        else:
+            yield from (time, "")
+
+
+def _time(call: Call, column: str) -> str:
+    if not call[column]:
         return "no time"
-    moment = str(call["local_time"])
+    moment = str(call[column])
     days = (date.fromisoformat(moment[:10]) - date.fromisoformat(str(call["date"])[:10])).days
-    limit = {(False, True): "a", (True, False): "b", (False, False): "x"}.get((call["can_board"], call["can_alight"]))
-    if (position, limit) in ((first, "b"), (last, "a")):
-        limit = None
-    return f"{moment[11:16]}{f'{days:+}' if days else ''}{'~' if call['is_estimated'] else ''}{limit or ''}"
+    return f"{moment[11:16]}{f'{days:+}' if days else ''}{'~' if call['is_estimated'] else ''}"

@@ -1,88 +1,78 @@
-"""A map of a result's stops and shapes, over the feed's other stops. It needs no tiles and no network."""
+"""A map as a picture: a result's stops and lines over the feed's other stops. It needs no tiles and no network."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator
-from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Bbox
 
-from gtfsbench.ask.answer import Answer
-from gtfsbench.ask.output.columns import COLOURS, label
-from gtfsbench.ask.output.geometry import Feature, find_features, find_paths, route_names
+from gtfsbench.ask.output.columns import label
+from gtfsbench.ask.output.geometry import point_lists
+from gtfsbench.ask.output.map_content import MapContent
 from gtfsbench.ask.output.picture import picture
-from gtfsbench.ask.output.web_map import write_web_map
-from gtfsbench.errors import InputError
 from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.terminal import notice
 
 Position = tuple[float, float]  # longitude, latitude
 
 _KM_A_DEGREE = 111.195
-_MOST_NAMES = 150
+_MOST_NAMES, _MOST_LEGEND_ENTRIES = 150, 60
 
 
-def draw_map(index: FeedIndex, answer: Answer, path: Path, title: str, colour: str | None = None) -> None:
-    """Write a map as a picture, or as a page that pans and zooms if `path` ends in .html."""
-    if path.suffix.lower() == ".html":
-        write_web_map(index, answer, path, title, colour)
-        return
-    if colour:
-        raise InputError("Only an .html map is coloured by a column. End the file's name in .html.")
-    features = find_features(index, answer)
-    if lost := sum(feature["geometry"] is None for feature in features):
-        notice(f"{lost:,} of {len(features):,} rows have no position, and are not on the map.")
-    stops, lines = _stops_and_lines(features, dict(index.rows("SELECT stop_id, place_name FROM places")))
-    if not lines and "route_id" in answer.columns:
-        lines = find_paths(index, "route_id", [feature["properties"]["route_id"] for feature in features])
-    everywhere = [*stops, *(point for each in lines.values() for line in each for point in line)]
-    with picture(path, title) as figure:
+def draw_map(index: FeedIndex, content: MapContent, path: Path) -> None:
+    """Write a map as a .png, .svg or .pdf file."""
+    places = dict(index.rows("SELECT stop_id, place_name FROM places"))
+    lines: list[tuple[list[Position], str, float]] = []
+    fills: dict[Position, str] = {}
+    names: dict[Position, Any] = {}
+    for feature in content.features:
+        for points in point_lists(feature["geometry"]["coordinates"]):
+            positions = [(x, y) for x, y, *_ in points]
+            if feature["geometry"]["type"].endswith("Point"):
+                row = feature["properties"]
+                name = places.get(str(row.get("stop_id"))) or row.get("place_name") or row.get("stop_name")
+                fills |= dict.fromkeys(positions, feature["colour"])
+                names |= dict.fromkeys(positions, name)
+            else:
+                lines.append((positions, feature["colour"], feature["width"] * 0.55))
+    with picture(path, content.title) as figure:
         axes = figure.subplots()
-        _frame(axes, everywhere)
+        axes.set_title(label(content.subtitle, 130), fontsize=8.5, color="#555555")
+        _frame(axes, [*fills, *(point for line, *_ in lines for point in line)])
         others = index.rows("SELECT stop_lon, stop_lat FROM places WHERE stop_lon + stop_lat NOTNULL")
         axes.scatter([x for x, _ in others], [y for _, y in others], s=5, color="#C4C4C4", linewidths=0)
-        names = route_names(index)
-        for (route, paths), ink in zip(lines.items(), cycle(COLOURS)):
-            name = f" {label(names.get(route) or route)}"
-            axes.add_collection(LineCollection(paths, colors=ink, linewidths=2, label=name), autolim=False)
-        size = 20 if len(stops) < 300 else 6
-        axes.scatter([x for x, _ in stops], [y for _, y in stops], s=size, c="white", edgecolors="#222222", zorder=3)
-        if any(lines) and len(lines) <= len(COLOURS):
-            figure.legend(loc="outside lower center", ncols=min(len(lines), 2), frameon=False)
+        if lines:
+            paths, colours, widths = zip(*lines, strict=True)
+            axes.add_collection(
+                LineCollection(paths, colors="#777777", linewidths=[w + 0.6 for w in widths]), autolim=False
+            )
+            axes.add_collection(LineCollection(paths, colors=colours, linewidths=widths), autolim=False)
+        xs, ys, size = [x for x, _ in fills], [y for _, y in fills], 24 if len(fills) < 300 else 10
+        axes.scatter(xs, ys, s=size, c=list(fills.values()), edgecolors="#222222", linewidths=0.5, zorder=3)
+        handles: list[Any] = [Patch(color=colour, label=f" {text}") for text, colour in content.legend]
+        for x, y in content.origins:
+            handles[len(content.legend) :] = axes.plot(
+                x, y, "*", markersize=15, color="#D50000", label=" Start", zorder=4
+            )
+        if len(handles) > _MOST_LEGEND_ENTRIES:
+            notice(f"{path.name} has no legend, as {len(handles):,} entries do not fit. An .html map lists them all.")
+        elif handles:
+            columns = 3 if any(len(text) > 18 for text, _ in content.legend) else 7
+            figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(handles) / columns))
+            figure.legend(
+                handles=handles,
+                title=content.legend_title,
+                loc="outside lower center",
+                ncols=columns,
+                frameon=False,
+                fontsize=8,
+            )
         figure.suptitle(" ")
-        _name_stops(axes, stops)
-
-
-def _stops_and_lines(
-    features: list[Feature], places: dict[str, str]
-) -> tuple[dict[Position, Any], dict[str, list[Any]]]:
-    """Return the name at each point, termini first, and the lines of each route."""
-    stops: dict[Position, Any] = {}
-    lines = defaultdict(list)
-    for feature in sorted(features, key=lambda feature: feature["properties"].get("position") != 1):
-        properties = feature["properties"]
-        name = places.get(str(properties.get("stop_id"))) or properties.get("place_name") or properties.get("stop_name")
-        for line in _point_lists(feature["geometry"]["coordinates"]) if feature["geometry"] else ():
-            if feature["geometry"]["type"].endswith("Point"):
-                stops |= {(x, y): name for x, y, *_ in line}
-            else:
-                lines[str(properties.get("route_id") or "")].append([point[:2] for point in line])
-    return stops, lines
-
-
-def _point_lists(coordinates: Any) -> Iterator[Any]:
-    if isinstance(coordinates[0], int | float):
-        yield [coordinates]
-    elif isinstance(coordinates[0][0], int | float):
-        yield coordinates
-    else:
-        for part in coordinates:
-            yield from _point_lists(part)
+        _name_stops(axes, names)
 
 
 def _frame(axes: Axes, points: list[Position]) -> None:
@@ -95,7 +85,7 @@ def _frame(axes: Axes, points: list[Position]) -> None:
     width, height = max(width * 1.3, longer * 0.9), max(height * 1.15, longer * 0.55)
     axes.set(xlim=(x - width / shrink / 2, x + width / shrink / 2), ylim=(y - height / 2, y + height / 2))
     axes.set_aspect(1 / shrink)
-    axes.set_axis_off()
+    axes.set(xticks=[], yticks=[], frame_on=False)
     axes.figure.figure.set_size_inches(9, 1 + 9 * min(height / width, 1.1))
     fifth = width * _KM_A_DEGREE / 5
     unit = 10 ** math.floor(math.log10(fifth))

@@ -1,10 +1,11 @@
 """`gtfsbench exec`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from gtfsbench.cli.encoding import EncodingOption
 from gtfsbench.cli.options import AsJson, Backend, FeedArgument, Timeout, With, print_json
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.terminal import notice, printable
@@ -25,18 +26,24 @@ def command(
     date: Annotated[str | None, typer.Option("--date", metavar="DAY", help="The day that $date stands for.")] = None,
     save: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Write every row to a .csv, .xlsx, .parquet, .geojson or .html (map) file."),
+        typer.Option(
+            metavar="FILE", help="Write the result to .csv, .xlsx, .parquet or .geojson, or a map to .html or .png."
+        ),
     ] = None,
     title: Annotated[str | None, typer.Option("--title", metavar="TEXT", help="The title of a map.")] = None,
     colour: Annotated[
         str | None, typer.Option("--colour", "--color", metavar="COLUMN", help="The column that colours a map.")
     ] = None,
+    all_stops: Annotated[
+        bool, typer.Option("--all-stops", help="Keep every stop in a timetable saved as .xlsx, not only timepoints.")
+    ] = False,
     sandbox: Backend = "auto",
     timeout: Timeout = 10.0,
     max_rows: Annotated[
         int | None,
         typer.Option("--max-rows", metavar="N", min=1, help="Rows to print. Default: 100, or 10,000 with --json."),
     ] = None,
+    encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Run one SQL or Python program on a feed, in the sandbox."""
@@ -48,31 +55,34 @@ def command(
         raise InputError("Give one program: either --sql TEXT or --python TEXT.")
     if any("\ud800" <= character <= "\udfff" for character in text):
         raise InputError("The program is not valid UTF-8. Check the terminal's encoding.")
-    if (title or colour) and not (save and save.suffix.lower() == ".html"):
-        raise InputError("--title and --colour are for a map. Add --save FILE.html.")
-    if save:
-        _check_target(save, [*(with_files or ()), Path(feed or "")])
+    if save or title or colour:
+        _check_target(save, [*(with_files or ()), Path(feed or "")], is_map=bool(title or colour))
     program = Program(language="python" if sql is None else "sql", text=text)
     fetched = max_rows if as_json and max_rows else max(max_rows or 0, _FETCHED_ROWS)
     with open_sandbox(sandbox) as box:
         box.warm(program.language)  # the worker starts while the feed's code is imported and the feed is found
         from gtfsbench.ask.output.grid import timetable_grids
         from gtfsbench.feed.loading.load import load_feed
+        from gtfsbench.feed.notices import notices_for
         from gtfsbench.feed.own_data import with_tables
 
-        loaded = with_tables(load_feed(feed), with_files)
-        for remark in loaded.notices:
+        loaded = with_tables(load_feed(feed, encoding=encoding), with_files)
+        for remark in loaded.new_notices:
             notice(remark)
         if date is not None:
             program = _on_date(program, date, loaded, box)
         execution = box.run(program, feed=loaded, timeout=timeout, max_rows=_ALL_ROWS if save else fetched)
         if execution.truncated and not as_json and timetable_grids(execution.columns, execution.rows[:1]):
             execution = box.run(program, feed=loaded, timeout=timeout, max_rows=_ALL_ROWS)
+    for remark in notices_for(loaded, program.text, execution.columns) if execution.status == "ok" else ():
+        notice(remark)
+    absence = _absence(program, execution, loaded)
     if save and execution.status == "ok":
-        _save(execution, loaded, save, title, colour)
+        _save(program, execution, loaded, save, title=title, colour=colour, all_stops=all_stops)
+        if not as_json and not max_rows:  # the file is the result
+            execution = execution.model_copy(update={"columns": [], "rows": []})
     elif save:
         notice(f"{save} was not written, as there is no result.")
-    absence = _absence(program, execution, loaded)
     if as_json:
         _print_json(execution, fetched, box.backend)
     elif execution.rows or execution.printed or not absence:
@@ -83,9 +93,11 @@ def command(
         raise typer.Exit(1)
 
 
-def _check_target(path: Path, inputs: list[Path]) -> None:
-    from gtfsbench.ask.output.files import check_format
+def _check_target(path: Path | None, inputs: list[Path], *, is_map: bool) -> None:
+    from gtfsbench.ask.output.files import MAPS, check_format
 
+    if path is None or (is_map and path.suffix.lower() not in MAPS):
+        raise InputError("--title and --colour are for a map. Add --save FILE.html or --save FILE.png.")
     check_format(path)
     if path.exists() and any(given.exists() and path.samefile(given) for given in inputs):
         raise InputError(f"{path} is an input of this command. Save under another name.")
@@ -107,7 +119,7 @@ def _on_date(program: "Program", words: str, feed: "LoadedFeed", box: "Sandbox")
 
 
 def _absence(program: "Program", execution: "Execution", feed: "LoadedFeed") -> str | None:
-    """Say why a result is empty or zero, where that is for lack of service, or of a date or a name in the feed."""
+    """Explain an empty or zero result, if nothing runs or the feed lacks a date or a name that the program uses."""
     if execution.status != "ok" or len(execution.rows) > 1 or any(any(row) for row in execution.rows):
         return None  # without importing the checks, which would slow every command
     from gtfsbench.ask.evidence import checked_answer
@@ -117,16 +129,15 @@ def _absence(program: "Program", execution: "Execution", feed: "LoadedFeed") -> 
     return None if answer.status == "ok" else answer.verdict
 
 
-def _save(execution: "Execution", feed: "LoadedFeed", path: Path, title: str | None, colour: str | None) -> None:
+def _save(program: "Program", execution: "Execution", feed: "LoadedFeed", path: Path, **options: Any) -> None:
     from gtfsbench.ask.answer import Answer
     from gtfsbench.ask.output.files import save_rows
     from gtfsbench.grounding.index import FeedIndex
 
     if execution.truncated:
         raise GtfsbenchError(f"{path} was not written: the result has over {len(execution.rows):,} rows. Narrow it.")
-    answer = Answer.model_construct(status="ok", columns=execution.columns, rows=execution.rows)
-    save_rows(FeedIndex(feed), answer, path, title=title, colour=colour)
-    notice(f"Wrote {path}: {len(answer.rows):,} row{'s' * (len(answer.rows) != 1)}.")
+    answer = Answer.model_construct(status="ok", program=program, columns=execution.columns, rows=execution.rows)
+    notice(f"Wrote {path}: {save_rows(FeedIndex(feed), answer, path, **options)}.")
 
 
 def _print_json(execution: "Execution", max_rows: int, backend: str) -> None:

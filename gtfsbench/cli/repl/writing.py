@@ -5,7 +5,7 @@ from itertools import count
 from pathlib import Path
 
 from gtfsbench.ask.keep import keep_question, standing_alone
-from gtfsbench.ask.output.files import check_format, save_rows
+from gtfsbench.ask.output.files import MAPS, check_format, save_rows
 from gtfsbench.ask.programs import map_program
 from gtfsbench.cli.repl.session import Session
 from gtfsbench.cli.terminal.answer import say
@@ -25,9 +25,7 @@ def save(session: Session, name: str) -> None:
     path = Path(name.strip("'\"")).expanduser() if name else _free("result", ".csv")
     check_format(path)
     verb = permit(session, path)
-    whole = session.talk.whole(result)
-    save_rows(session.talk.index, whole, path)
-    say(f"{verb} {path}: {len(whole.rows):,} row{'s' * (len(whole.rows) != 1)}.")
+    say(f"{verb} {path}: {save_rows(session.talk.index, session.talk.whole(result), path)}.")
 
 
 def plot(session: Session, text: str) -> None:
@@ -43,11 +41,9 @@ def plot(session: Session, text: str) -> None:
 
 def map_(session: Session, text: str) -> None:
     """Draw a map of the last result, or of a named route or stop."""
-    from gtfsbench.ask.output.map import draw_map
-
     talk = session.talk
     text, _, colour = f" {text}".partition(" by ")
-    path, words = file_among(text.strip(), (*_PICTURES, ".html"))
+    path, words = file_among(text.strip(), MAPS)
     path = path or _free("map", ".png")
     if words:
         matches = settle_one(talk.index, words, session.choose)
@@ -56,7 +52,7 @@ def map_(session: Session, text: str) -> None:
         if session.last.status != "ok":
             raise InputError(session.last.verdict)
     result, verb = talk.whole(session.result()), permit(session, path)
-    draw_map(talk.index, result, path, session.title or path.stem, colour.strip() or None)
+    save_rows(talk.index, result, path, title=session.title, colour=colour.strip() or None)
     say(f"{verb} {path}{f': {session.title}' if words else ''}.")
 
 

@@ -1,137 +1,194 @@
-"""A feed's service on its typical days and over all its dates, with the dates and definitions that it rests on."""
+"""A feed's service on its typical days, or on one date, and over all its dates."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gtfsbench.errors import InputError
 from gtfsbench.feed.loaded import LoadedFeed
-from gtfsbench.feed.planning.tables import Table, Tables, query, typical_dates
+from gtfsbench.feed.planning.headings import heading
+from gtfsbench.feed.planning.route_names import route_names
+from gtfsbench.feed.planning.tables import Record, Table, Tables, date_meant, day_name, query, typical_dates
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+_KM_PER_MILE = 1.609344
 _FREQUENT_MINUTES = 15
-_DAYTIME = ("07:00", "19:00")
+_FROM, _UNTIL = "07:00", "19:00"  # the hours of the longest wait
 _PERIODS = {
+    "all day": (None, None),
     "am peak": ("06:00", "09:00"),
     "midday": ("09:00", "15:00"),
     "pm peak": ("15:00", "19:00"),
     "evening": ("19:00", "24:00"),
 }
+_SUMS = ("runs", "repeats", "empty_runs", "unmeasured_runs", "service_hours", "service_km")
 _OVERVIEW = (
-    "day_type date routes runs repeats first_departure last_arrival service_hours service_km peak_vehicles "
+    "day_type date routes runs repeats empty_runs first_departure last_arrival service_hours service_km peak_vehicles "
     "frequent_stops"
 )
-_DEFINITIONS = {
-    "typical day": "A date with the commonest pattern of service for its kind of day, so no holiday timetable.",
-    "day type": "A pattern of service: all the dates whose runs have the same routes, stops and times.",
-    "times": "Times of the service day: 25:10:00 is ten past one in the following night.",
-    "runs": "One-way vehicle journeys. Each departure of a frequency is one.",
-    "repeats": "Runs with the route, stops and times of another. They count in runs, hours and km, but not in waits.",
-    "service_hours": "First departure to last arrival, summed over the runs. Layovers and empty running are left out.",
-    "service_km": "The runs' lengths, summed. measured_by says how: straight lines between stops understate them.",
+DEFINITIONS = {
+    "typical_day": "A date with the most common timetable for its kind of day, so normally not a holiday.",
+    "day_type": "All the dates whose runs have the same routes, stops and times.",
+    "times": "Times belong to the service day: 25:10 is ten past one in the following night.",
+    "runs": "One-way vehicle journeys that riders may board. Each departure of a frequency is one.",
+    "repeats": "Copies of another run that are not a second vehicle. They are left out of every total.",
+    "empty_runs": "Runs that nobody may board. They are left out of every total.",
+    "service_hours": "First departure to last arrival, summed over the runs. Layovers are left out.",
+    "distance": "The lengths of the runs, summed. Where they are measured by straight lines, they are too short.",
     "unmeasured_runs": "Runs whose length or duration the feed does not give. They add nothing to that total.",
-    "speed_kmh": "Kilometres over hours, of the runs that have both.",
-    "peak_vehicles": "The most runs under way at once. It is a lower bound on the fleet.",
-    "with_layovers": "Peak vehicles, with those that wait up to an hour between two runs of a block.",
-    **{
-        f"{period.replace(' ', '_')}_minutes": f"Mean minutes between a route's runs from {start} to {end}, "
-        "in each direction at its busiest stop. Two close runs give a small figure, so see longest_wait_minutes too."
-        for period, (start, end) in _PERIODS.items()
-    },
-    "longest_wait_minutes": f"The longest time without a departure from {_DAYTIME[0]} to {_DAYTIME[1]}, counting from "
-    "the start of those hours and to their end. For a route, in its worse direction; for a stop, of all routes.",
+    "speed": "Distance divided by hours, for the runs that have both.",
+    "peak_vehicles": "The most runs under way at once. The fleet is at least this large. The peaks of the routes do "
+    "not add up to the peak of the network.",
+    "with_layovers": "Peak vehicles, plus those that wait up to an hour between two runs of a block.",
+    "headway": "The mean time between runs in the worse direction; for a route, at its busiest stop. It is blank "
+    "where service does not cover the period.",
+    "longest_wait_minutes": f"The longest time without a departure from {_FROM} to {_UNTIL}, in the worse direction. "
+    "It counts from the start of those hours and to their end. At a stop, all routes count together.",
     "frequent_stops": f"Stops whose longest wait is {_FREQUENT_MINUTES} minutes or less.",
-    "whole feed": "Sums over every date that the feed covers. They are a year's totals only if it covers a year.",
+    "whole_feed": "Sums over every date that the feed covers. They are a year's totals only if it covers a year.",
 }
 
 
-def summarise_feed(feed: LoadedFeed) -> Tables:
-    """Return the tables of the summary, in the order of the workbook's sheets."""
+def summarise_feed(feed: LoadedFeed, day: str | None = None, *, miles: bool = False) -> Tables:
+    """Return the tables of the summary, in the order of the workbook's sheets.
+
+    They describe a typical weekday, Saturday and Sunday, or else `day`, whose tables are `day_routes` and `day_stops`.
+    """
     with feed.connect() as connection:
-        days = typical_dates(connection, ("weekday", "saturday", "sunday"))
-        day_types = query(connection, "SELECT * EXCLUDE (service_ids) FROM day_types")
-        if not day_types.rows:
-            raise InputError(f"{feed.source} has no service to summarise: no trip runs on any date.")
-        routes = {kind: query(connection, f"FROM route_summary('{day}')") for kind, day in days.items()}
-        waits = f"FROM stop_frequency(?, '{_DAYTIME[0]}', '{_DAYTIME[1]}') ORDER BY longest_wait_minutes, stop_id"
-        stops = {kind: query(connection, f"SELECT * EXCLUDE (route_ids) {waits}", day) for kind, day in days.items()}
-        peaks = [row for kind, day in days.items() if routes[kind].rows for row in _peaks(connection, kind, day)]
-        overview = [_overview(kind, day, routes[kind], stops[kind], peaks) for kind, day in days.items()]
-        whole = query(
-            connection,
-            """SELECT s.first_date, s.last_date, s.last_date - s.first_date + 1 AS days,
-                sum(dates) AS days_with_service, sum(dates * runs) AS runs, sum(dates * service_hours) AS service_hours
-            FROM day_types, derived.service_span s GROUP BY ALL""",
+        names = route_names(connection)
+        whole_feed = _whole_feed(connection, feed, names)
+        if day is None:
+            days = typical_dates(connection, ("weekday", "saturday", "sunday"))
+        else:
+            days = {"day": date_meant(connection, day, feed.source)}
+        peaks = Table.of(
+            "day_type period hours vehicles peak_time with_layovers",
+            (row for kind, each in days.items() for row in _peaks(connection, kind, each)),
+            "Each row covers its own hours.",
         )
-        about = _about(connection, feed, days, whole.records()[0], routes.values())
-    return {
+        routes = {kind: _routes(connection, each, names) for kind, each in days.items()}
+        stops = {kind: _stops(connection, each) for kind, each in days.items()}
+        about = _about(connection, feed, days, whole_feed, routes)
+    overview = []
+    for kind, each in days.items():
+        busiest = next((row["vehicles"] for row in peaks.records() if row["day_type"] == kind), None)
+        total = _totals(routes[kind]) | {"peak_vehicles": busiest}
+        routes[kind] = replace(routes[kind], total=total)
+        frequent = sum(stop["longest_wait_minutes"] <= _FREQUENT_MINUTES for stop in stops[kind].records())
+        overview.append(total | {"day_type": kind, "date": each, "frequent_stops": frequent})
+    tables = {
         "about": about,
-        "overview": Table.of(_OVERVIEW, overview),
+        "overview": Table.of(_OVERVIEW, overview, f"Whole service days. Frequent stops: {_FROM}-{_UNTIL}."),
         **{f"{kind}_routes": table for kind, table in routes.items()},
-        "peak_vehicles": Table.of("day_type period hours vehicles peak_time with_layovers", peaks),
+        "peak_vehicles": peaks,
         **{f"{kind}_stops": table for kind, table in stops.items()},
-        "day_types": day_types,
-        "whole_feed": whole,
-        "definitions": Table(("term", "definition"), list(_DEFINITIONS.items())),
+        **whole_feed,
+        "definitions": definitions_table(DEFINITIONS),
+        "notices": Table(("notice",), [(text,) for text in feed.notices], "What was found when the feed was read."),
+    }
+    return {name: _in_miles(table) for name, table in tables.items()} if miles else tables
+
+
+def definitions_table(definitions: Mapping[str, str]) -> Table:
+    """Return the definitions of some columns, under the headings that those columns have."""
+    return Table(("term", "definition"), [(heading(name), text) for name, text in definitions.items()])
+
+
+def _routes(connection: "DuckDBPyConnection", day: date, names: Mapping[str, str]) -> Table:
+    caption = f"{day:%A} {day}, the whole service day. Longest wait: {_FROM}-{_UNTIL}."
+    return _named(query(connection, f"FROM route_summary('{day}')", caption), names)
+
+
+def _named(routes: Table, names: Mapping[str, str]) -> Table:
+    """Put each route's name before its id, which is the first column."""
+    rows = [(names.get(row[0], row[0]), *row) for row in routes.rows]
+    return replace(routes, columns=("route", *routes.columns), rows=rows)
+
+
+def _stops(connection: "DuckDBPyConnection", day: date) -> Table:
+    sql = f"""SELECT stop_name, * EXCLUDE (stop_name, route_ids, is_covered, better_wait_minutes, directions)
+        FROM stop_frequency('{day}', '{_FROM}', '{_UNTIL}') ORDER BY longest_wait_minutes, stop_name, stop_id"""
+    stops = query(connection, sql, f"{day:%A} {day}, {_FROM}-{_UNTIL}.")
+    at = stops.columns.index("departures")
+    return replace(stops, total={"departures": sum(row[at] for row in stops.rows)})
+
+
+def _peaks(connection: "DuckDBPyConnection", kind: str, day: date) -> Iterator[Record]:
+    if not connection.sql("FROM derived.trips WHERE start_seconds IS NOT NULL LIMIT 1").fetchall():
+        return
+    for period, (start, end) in _PERIODS.items():
+        hours = f", NULL, '{start}', '{end}'" if start else ""
+        [found] = query(connection, f"FROM peak_vehicles('{day}'{hours})").records() or [{"vehicles": 0}]
+        yield {"day_type": kind, "period": period, "hours": f"{start}-{end}" if start else "whole service day", **found}
+
+
+def _totals(routes: Table) -> Record:
+    records = routes.records()
+
+    def known(name: str) -> list[Any]:
+        return [route[name] for route in records if route.get(name) is not None]
+
+    return {
+        "routes": sum(runs > 0 for runs in known("runs")),
+        "first_departure": min(known("first_departure"), default=None),
+        **{
+            name: max(known(name), key=lambda clock: (len(clock), clock), default=None)
+            for name in ("last_departure", "last_arrival")
+        },
+        **{name: sum(known(name)) if known(name) or not records else None for name in _SUMS},
+    }
+
+
+def _whole_feed(connection: "DuckDBPyConnection", feed: LoadedFeed, names: Mapping[str, str]) -> Tables:
+    """Return the tables that cover all the feed's dates."""
+    day_types = query(connection, "SELECT * EXCLUDE (service_ids) FROM day_types")
+    if not day_types.rows:
+        raise InputError(f"{feed.source} has no service to summarise: no trip runs on any date.")
+    [(first, last)] = query(connection, "SELECT first_date, last_date FROM derived.service_span").rows
+    caption = f"Whole service days, {first} to {last}."
+    routes = _named(query(connection, "FROM route_totals()", caption), names)
+    total, served = _totals(routes), sum(row["dates"] for row in day_types.records())
+    span = {"first_date": first, "last_date": last, "days": (last - first).days + 1, "days_with_service": served}
+    return {
+        "route_totals": replace(routes, total=total),
+        "day_types": replace(day_types, caption=caption, total={"dates": served}),
+        "whole_feed": Table.of(f"{' '.join(span)} runs service_hours service_km", [span | total], caption),
     }
 
 
 def _about(
-    connection: "DuckDBPyConnection",
-    feed: LoadedFeed,
-    days: dict[str, date],
-    whole: dict[str, Any],
-    routes: Collection[Table],
+    connection: "DuckDBPyConnection", feed: LoadedFeed, days: Mapping[str, date], whole_feed: Tables, by_day: Tables
 ) -> Table:
-    methods = {way for table in routes for route in table.records() for way in (route["measured_by"] or "").split(", ")}
-    unmeasured = sum(route["unmeasured_runs"] for table in routes for route in table.records())
-    gap = f"{unmeasured:,} runs of these days have no length or no duration, so the km or the hours are too low."
-    agencies = query(connection, "SELECT DISTINCT 'Agency', agency_name FROM agency ORDER BY ALL")
-    version = query(connection, "SELECT 'Version', feed_version FROM feed_info WHERE feed_version IS NOT NULL LIMIT 1")
+    [whole], routes = whole_feed["whole_feed"].records(), whole_feed["route_totals"].records()
     span = f"{whole['first_date']} to {whole['last_date']}: {whole['days']:,} days"
     span += f", {whole['days_with_service']:,} with service{', less than a year' if whole['days'] < 365 else ''}"
-    return Table(
-        ("item", "value"),
-        [
-            ("Feed", Path(feed.source).name),
-            *agencies.rows,
-            *version.rows,
-            ("Dates", span),
-            *(
-                (f"Typical {kind if kind == 'weekday' else kind.title()}", f"{day:%A} {day}")
-                for kind, day in days.items()
-            ),
-            ("Kilometres measured by", ", ".join(sorted(methods - {""})) or "nothing: the feed gives no lengths"),
-            *(("Notice", text) for text in (*feed.notices, *[gap] * bool(unmeasured))),
-        ],
-    )
+    methods = {way for table in by_day.values() for ways in table.by("measured_by") if ways for way in ways.split(", ")}
+    rows = [
+        ("Feed", Path(feed.source).name),
+        *query(connection, "SELECT DISTINCT 'Agency', agency_name FROM agency ORDER BY ALL").rows,
+        *query(connection, "SELECT 'Version', feed_version FROM feed_info WHERE feed_version NOTNULL LIMIT 1").rows,
+        ("Dates", span),
+        *(("Day" if kind == "day" else f"Typical {day_name(kind)}", f"{day:%A} {day}") for kind, day in days.items()),
+        ("Distance measured by", ", ".join(sorted(methods)) or "nothing: no run of these days has a length"),
+    ]
+    if unmeasured := sum(route["unmeasured_runs"] for route in routes):
+        gap = f"{unmeasured:,} of {whole['runs']:,} runs have no length or no duration"
+        rows.append(("Caution", f"{gap}, so the distance or the hours are too low."))
+    return Table(("item", "value"), rows)
 
 
-def _peaks(connection: "DuckDBPyConnection", kind: str, day: date) -> Iterable[dict[str, Any]]:
-    if not connection.sql("FROM derived.trips WHERE start_seconds IS NOT NULL LIMIT 1").fetchall():
-        return
-    for period, (start, end) in {"all day": (None, None), **_PERIODS}.items():
-        found = query(connection, "FROM peak_vehicles(?, NULL, ?, ?)", day, start, end).records() or [{"vehicles": 0}]
-        yield {"day_type": kind, "period": period, "hours": start and f"{start}-{end}", **found[0]}
+def _in_miles(table: Table) -> Table:
+    renamed = {"service_km": "service_miles", "speed_kmh": "speed_mph"}
 
+    def converted(record: Record) -> Record:
+        return record | {
+            new: record[old] and record[old] / _KM_PER_MILE for old, new in renamed.items() if old in record
+        }
 
-def _overview(kind: str, day: date, routes: Table, stops: Table, peaks: list[dict[str, Any]]) -> dict[str, Any]:
-    def known(name: str) -> list[Any]:
-        return [route[name] for route in routes.records() if route[name] is not None]
-
-    def total(name: str) -> float | None:
-        return sum(known(name)) if known(name) or not routes.rows else None
-
-    return {
-        "day_type": kind,
-        "date": day,
-        "routes": len(routes.rows),
-        "first_departure": min(known("first_departure"), default=None),
-        "last_arrival": max(known("last_arrival"), key=lambda clock: (len(clock), clock), default=None),
-        **{name: total(name) for name in ("runs", "repeats", "service_hours", "service_km")},
-        "peak_vehicles": next((row["vehicles"] for row in peaks if row["day_type"] == kind), None),
-        "frequent_stops": sum(stop["longest_wait_minutes"] <= _FREQUENT_MINUTES for stop in stops.records()),
-    }
+    columns = " ".join(renamed.get(name, name) for name in table.columns)
+    result = Table.of(columns, map(converted, table.records()), table.caption)
+    return replace(result, total=table.total and converted(table.total))

@@ -1,64 +1,75 @@
-"""The titled tables that a summary or a comparison consists of, and their workbook."""
+"""The tables that a summary or a comparison consists of."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gtfsbench.errors import InputError
-from gtfsbench.formats.atomic import write_atomically
-from gtfsbench.formats.spreadsheet import workbook_bytes
+from gtfsbench.formats.sql import literal
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-_UNITS = ("_hours", "_minutes", "_km", "_kmh")
+Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Table:
+    """Rows with named columns. The caption says which dates and hours they cover; it and the total are for print."""
+
     columns: Sequence[str]
     rows: Sequence[Sequence[Any]]
+    caption: str = ""
+    total: Record | None = None
 
     @classmethod
-    def of(cls, columns: str, records: Iterable[Mapping[str, Any]]) -> "Table":
+    def of(cls, columns: str, records: Iterable[Mapping[str, Any]], caption: str = "") -> "Table":
         """Make a table of the records' values for `columns`, which are separated by spaces."""
-        return cls(columns.split(), [[record.get(name) for name in columns.split()] for record in records])
+        names = columns.split()
+        return cls(names, [[record.get(name) for name in names] for record in records], caption)
 
-    def records(self) -> list[dict[str, Any]]:
+    def records(self) -> list[Record]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
+    def by(self, column: str) -> dict[Any, Record]:
+        """Return the records by their value in one column."""
+        return {record[column]: record for record in self.records()}
 
 
 Tables = dict[str, Table]  # by a name such as `day_types`, whose sheet is "Day types"
 
 
-def query(connection: "DuckDBPyConnection", sql: str, *parameters: object) -> Table:
+def query(connection: "DuckDBPyConnection", sql: str, caption: str = "") -> Table:
     """Return the result of one of our own queries."""
-    result = connection.execute(sql, parameters)
-    return Table([column[0] for column in result.description], result.fetchall())
+    result = connection.execute(sql)
+    return Table([column[0] for column in result.description], result.fetchall(), caption)
 
 
-def typical_dates(connection: "DuckDBPyConnection", kinds: Iterable[str]) -> dict[str, date]:
+def typical_dates(connection: "DuckDBPyConnection", kinds: Sequence[str]) -> dict[str, date]:
     """Return the typical date of each kind of day that the feed's dates include."""
-    found = query(connection, "SELECT kind, derived.typical_date(kind) FROM unnest(?) _(kind)", list(kinds))
+    found = query(connection, f"SELECT kind, derived.typical_date(kind) FROM unnest({list(kinds)}) _(kind)")
     return {kind: day for kind, day in found.rows if day}
 
 
-def title(name: str) -> str:
-    """Return a table's name as a heading."""
-    return name.replace("_", " ").capitalize()
+def date_meant(connection: "DuckDBPyConnection", words: str, source: str) -> date:
+    """Return the date for words such as `2026-12-25` or `saturday`. It must be one of the feed's dates."""
+    import duckdb
+
+    try:
+        day: date = query(connection, f"FROM derived.feed_day_meant({literal(words)})").rows[0][0]
+    except duckdb.InvalidInputException as error:
+        raise InputError(f"{source}: {str(error).removeprefix('Invalid Input Error: ')}") from None
+    return day
 
 
-def check_workbook_name(path: Path) -> None:
-    """Refuse a path that cannot be a workbook, before any work is spent on it."""
-    if path.suffix.lower() != ".xlsx" or path.is_dir():
-        raise InputError(f"Cannot write a workbook to {path}. Give a file's name that ends in .xlsx.")
+def day_name(kind: str) -> str:
+    """Return a kind of day as it is written in a sentence: weekday, or Saturday."""
+    return kind if kind == "weekday" else kind.title()
 
 
-def write_workbook(tables: Tables, path: Path) -> None:
-    """Write a sheet for each table. Measures are stored in full, and shown with one decimal."""
-    check_workbook_name(path)
-    sheets = {title(name): [table.columns, *table.rows] for name, table in tables.items()}
-    measures = (name for table in tables.values() for name in table.columns if name.endswith(_UNITS))
-    write_atomically(path, workbook_bytes(sheets, number_formats=dict.fromkeys(measures, "#,##0.0")))
+def write_workbook(tables: Tables, path: Any) -> None:
+    """See `workbook.write_workbook`."""
+    from importlib import import_module
+
+    import_module("gtfsbench.feed.planning.workbook").write_workbook(tables, path)

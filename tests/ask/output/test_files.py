@@ -13,7 +13,6 @@ from gtfsbench.ask.answer import Match
 from gtfsbench.ask.keep import keep_question
 from gtfsbench.ask.output.chart import draw_chart
 from gtfsbench.ask.output.files import save_rows
-from gtfsbench.ask.output.map import draw_map
 from gtfsbench.ask.programs import timetable_program
 from gtfsbench.errors import InputError
 from gtfsbench.execute.program import Program
@@ -37,7 +36,7 @@ def test_no_cell_becomes_a_formula_and_ids_stay_text(talk, tmp_path):
     header, row = csv.reader((tmp_path / "a.csv").read_text(encoding="utf-8-sig").splitlines())
     assert (header[0][0], row[0][0], cell_text(row[0]), row[1:]) == ("j", "j", "=1+1", ["007", "-4.5", ""])
     cells = openpyxl.load_workbook(tmp_path / "a.xlsx").active[2]
-    assert [(cell.data_type, cell.value) for cell in cells[:3]] == [("s", row[0]), ("s", "007"), ("n", -4.5)]
+    assert [(cell.data_type, cell.value) for cell in cells[:3]] == [("s", "=1+1"), ("s", "007"), ("n", -4.5)]
     assert list(pq.read_table(tmp_path / "a.parquet").to_pylist()[0].values()) == ["=1+1", "007", -4.5, None]
 
 
@@ -86,8 +85,16 @@ def test_charts(talk, tmp_path, sql, shown):
 
 
 def test_a_map_has_the_route_of_its_stops(talk, tmp_path):
-    draw_map(talk.index, talk.sql("FROM route_stops('T')"), tmp_path / "a.svg", "A title")
+    save_rows(talk.index, talk.sql("FROM route_stops('T')"), tmp_path / "a.svg", colour="route_id")
     assert " T Town Hall - Stadium" in texts_of(tmp_path / "a.svg")
+    assert "stroke: #bf360c" in (tmp_path / "a.svg").read_text(encoding="utf-8")
+
+
+def test_a_picture_is_coloured_by_a_column_in_classes_with_round_bounds(talk, tmp_path):
+    answer = talk.sql("SELECT '301' AS stop_id, 1 AS first, range * 1.013 + 0.37 AS speed_kmh FROM range(100)")
+    save_rows(talk.index, answer, tmp_path / "a.svg", colour="speed_kmh")
+    classes = {"Speed (km/h)", " up to 20", " over 20 to 50", " over 50 to 60", " over 60 to 80", " over 80"}
+    assert set(texts_of(tmp_path / "a.svg")) >= classes
 
 
 def test_what_cannot_be_drawn_is_refused(talk, tmp_path):
@@ -95,7 +102,7 @@ def test_what_cannot_be_drawn_is_refused(talk, tmp_path):
     with pytest.raises(InputError, match="nothing to draw"):
         draw_chart(answer, tmp_path / "a.png", "")
     with pytest.raises(InputError, match="no positions"):
-        draw_map(talk.index, answer, tmp_path / "a.png", "")
+        save_rows(talk.index, answer, tmp_path / "a.png")
     assert not list(tmp_path.iterdir())
 
 

@@ -8,7 +8,6 @@ from small_feeds import WEEK, small_feed, timetable
 from gtfsbench.errors import InputError
 from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.feed.planning.diff import compare_feeds
-from gtfsbench.feed.planning.matching import Stop, match_stops
 
 STOPS = "stop_id,stop_name,stop_lat,stop_lon"
 ROUTES = "route_id,agency_id,route_short_name,route_type"
@@ -38,25 +37,6 @@ def old(tmp_path_factory):
     )
 
 
-def test_ids_that_changed_places_are_no_change(old, tmp_path):
-    new = small_feed(
-        tmp_path,
-        stops=f"{STOPS}|E,Alder,40,-88|D,BIRCH,40.0101,-88|A,Cedar,40.04,-88|B,Damson,40.06,-88|C,Elm,40.08,-88",
-        routes=f"{ROUTES}|g,a,Red,3|s,a,Green,3|r,a,School,3",
-        trips=f"{TRIPS}|g,s,t1|g,s,t2|s,s,t3|r,s,t4|r,wed,t5",
-        calendar=CALENDAR,
-        stop_times=timetable(
-            t2="E 08:00, D 08:10, A 08:30",
-            t1="E 09:00, D 09:10, A 09:30",
-            t3="A 10:00, B 10:15",
-            t4="B 07:00, C 07:30",
-            t5="C 13:00, B 13:30",
-        ),
-    )
-    tables = compare_feeds(old, new)
-    assert [tables[name].rows for name in ("routes", "service", "stops")] == [[], [], []]
-
-
 def test_each_kind_of_change(old, tmp_path):
     new = small_feed(
         tmp_path,
@@ -81,6 +61,7 @@ def test_each_kind_of_change(old, tmp_path):
     assert cells(tables["stops"], "change stop_name moved_m") == [
         ("added", "Fir", None),
         ("moved", "Alder", 111),  # a thousandth of a degree of latitude
+        ("now alighting only", "Damson", None),  # only the school bus left from there
         ("removed", "Elm", None),
         ("renamed", "Birch Road", None),
     ]
@@ -93,18 +74,44 @@ def test_each_kind_of_change(old, tmp_path):
     ]
 
 
-def test_the_two_sides_of_a_street_are_not_swapped():
-    old = [Stop("1", "Elm", "elm", None, 40, -88), Stop("2", "Elm", "elm", None, 40.0002, -88)]
-    new = [Stop("1", "Elm", "elm", None, 40.00021, -88), Stop("2", "Elm", "elm", None, 40.00001, -88)]
-    assert match_stops(old, new) == {old[0]: new[1], old[1]: new[0]}
+def test_a_route_is_what_runs_and_a_stop_that_keeps_its_id_is_moved(old, tmp_path):
+    new = small_feed(
+        tmp_path,
+        stops=f"{STOPS}|A,Alder,40,-88|B,Beech,40.5,-88|C,Cedar,40.04,-88|D,Damson,40.06,-88|U,Unused,41,-88",
+        routes=f"{ROUTES}|r,a,Red,3|g,a,Green,3|g2,a,G1,3|s,a,School,3",
+        trips=f"{TRIPS}|r,s,r1|r,s,r2|g2,s,g1",
+        calendar=CALENDAR,
+        stop_times=timetable(r1="A 08:00, B 08:10, C 08:30", r2="A 09:00, B 09:10, C 09:30", g1="C 10:00, D 10:15"),
+    )
+    tables = compare_feeds(old, new)
+    assert cells(tables["routes"], "change route old_route") == [
+        ("renamed", "G1", "Green"),
+        ("removed", "School", None),
+    ]
+    assert cells(tables["stops"], "change stop_name") == [
+        ("moved, renamed", "Beech"),
+        ("now alighting only", "Damson"),
+        ("removed", "Elm"),
+    ]
+    assert cells(compare_feeds(new, old)["routes"], "change route")[-1] == ("added", "School")
 
 
-def test_namesakes_at_one_position_are_told_apart_by_their_routes():
-    def bays(*routes):
-        return [Stop(str(key), "Elm", "elm", None, 40, -88, frozenset(names)) for key, names in enumerate(routes)]
+def test_headways_and_the_dates_that_only_one_feed_covers(tmp_path):
+    def every(minutes, dates):
+        (folder := tmp_path / str(minutes)).mkdir()
+        frequencies = f"trip_id,start_time,end_time,headway_secs|t,06:00:00,09:00:00,{minutes * 60}"
+        return small_feed(folder, frequencies=frequencies, calendar=f"{WEEK}|s,1,1,1,1,1,1,1,{dates}")
 
-    old, new = bays("12", "3", ""), bays("", "124", "3")
-    assert match_stops(old, new) == {old[0]: new[1], old[1]: new[2], old[2]: new[0]}
+    tables = compare_feeds(every(10, "20240101,20240331"), every(20, "20240201,20240324"))
+    columns = "runs_change old_am_peak_minutes new_am_peak_minutes new_midday_minutes same_runs"
+    assert cells(tables["service"], columns) == [(-9, 10, 20, None, 9)] * 3
+    assert [
+        (change, str(first), dates) for change, first, dates in cells(tables["dates"], "change first_date dates")
+    ] == [
+        ("as on typical days", "2024-02-01", 53),
+        ("no service", "2024-03-25", 7),
+    ]
+    assert "from 2024-01-01 to 2024-01-31, which only the old feed covers" in tables["not_compared"].rows[0][0]
 
 
 def test_one_day_is_compared_with_the_typical_day_of_its_name(old):

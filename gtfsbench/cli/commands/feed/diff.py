@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from gtfsbench.cli.encoding import EncodingOption
 from gtfsbench.cli.options import AsJson
 from gtfsbench.errors import InputError
 from gtfsbench.terminal import notice
@@ -17,7 +18,7 @@ def command(
     new: Annotated[str | None, typer.Argument(metavar="NEW", help="Leave it out to compare two days of OLD.")] = None,
     old_day: Annotated[
         str | None,
-        typer.Option("--old-day", metavar="DAY", help="A date, 'weekday' or a day's name. Default: all types."),
+        typer.Option("--old-day", metavar="DAY", help="A date, 'weekday' or a day's name. Default: the whole feed."),
     ] = None,
     new_day: Annotated[
         str | None, typer.Option("--new-day", metavar="DAY", help="The day to compare it with. Default: a typical one.")
@@ -25,25 +26,27 @@ def command(
     out: Annotated[
         Path | None, typer.Option("--out", metavar="FILE.xlsx", help="Write every change to a workbook.")
     ] = None,
+    encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say what changed for riders between two feeds, or two days: routes, stops, runs, span and service hours."""
+    """Compare two feeds, or two days: routes, timetables, dates, stops, fares and accessibility."""
     from gtfsbench.cli.terminal.planning import print_tables_as_json, show_diff
     from gtfsbench.feed.loading.load import load_feed
-    from gtfsbench.feed.planning.diff import compare_feeds, with_explanations
-    from gtfsbench.feed.planning.tables import check_workbook_name, write_workbook
+    from gtfsbench.feed.notices import notices_for
+    from gtfsbench.feed.planning.diff import compare_feeds
+    from gtfsbench.feed.planning.workbook import check_workbook_name, write_workbook
 
     if new is None and old_day is None and new_day is None:
         raise InputError("Give two feeds, or two days of one: --old-day weekday --new-day 2026-12-25.")
     if out:
         check_workbook_name(out)
-    feeds = [load_feed(source) for source in ([old] if new is None else [old, new])]
+    feeds = [load_feed(source, encoding=encoding) for source in ([old] if new is None else [old, new])]
     for feed in feeds:
-        for text in feed.notices:
+        for text in (*feed.new_notices, *notices_for(feed, "runs")):
             notice(f"{Path(feed.source).name}: {text}")
     tables = compare_feeds(feeds[0], feeds[-1], old_day, new_day)
     if out:
-        write_workbook(with_explanations(tables, feeds[0], feeds[-1]), out)
+        write_workbook(tables, out)
         notice(f"Wrote {out}.")
     if as_json:
         print_tables_as_json(tables)

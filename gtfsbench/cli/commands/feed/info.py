@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from gtfsbench.cli.encoding import EncodingOption
 from gtfsbench.cli.options import AsJson, FeedArgument, print_json
 from gtfsbench.terminal import printable
 
@@ -12,12 +13,12 @@ if TYPE_CHECKING:
 _MOST_DAY_TYPES = 5
 
 
-def command(feed: FeedArgument = None, as_json: AsJson = False) -> None:
+def command(feed: FeedArgument = None, encoding: EncodingOption = None, as_json: AsJson = False) -> None:
     """Show a feed's agencies, modes, tables, service dates and distance unit, and every notice from reading it."""
     from gtfsbench.feed.info import describe_feed
     from gtfsbench.feed.loading.load import load_feed
 
-    info = describe_feed(load_feed(feed))
+    info = describe_feed(load_feed(feed, encoding=encoding))
     if as_json:
         print_json(info.model_dump(mode="json"))
         return
@@ -39,7 +40,7 @@ def command(feed: FeedArgument = None, as_json: AsJson = False) -> None:
 
 def _service_lines(info: "FeedInfo") -> Iterator[str]:
     if service := info.service:
-        repeats = f", of which {service.busiest_repeats:,} repeat another" if service.busiest_repeats else ""
+        repeats = f", not counting {service.busiest_repeats:,} duplicate(s)" if service.busiest_repeats else ""
         yield f"{service.first_date} to {service.last_date}, on {service.days:,} day(s)"
         yield f"busiest on {service.busiest_date}, with {service.busiest_trips:,} run(s){repeats}"
     if changes := info.exceptions:

@@ -1,0 +1,57 @@
+"""Write timetables as an Excel workbook that is ready to print."""
+
+import re
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.cells import cell_len
+
+from gtfsbench.ask.output.columns import distinct_names
+from gtfsbench.ask.output.grid import Grid
+from gtfsbench.feed.planning.workbook import HEADER_STYLE, set_up_page
+from gtfsbench.formats.atomic import open_atomically
+from gtfsbench.formats.spreadsheet import new_workbook, write_cell
+
+if TYPE_CHECKING:
+    from xlsxwriter import Workbook
+
+_WIDEST_STOP = 45  # characters
+_LONGEST_HEADING = 100  # Excel allows 255 characters for the whole of a page's header
+
+
+def write_timetables(grids: list[Grid], path: Path) -> None:
+    """Write a sheet for each grid. Every printed page repeats the stops, the runs' numbers, the title and the key."""
+    routes = (re.sub(r"[^\w .-]", " ", grid.route)[:14].strip().lower() for grid in grids)  # Excel ignores case
+    plain = (f"{route} direction {grid.direction}" for route, grid in zip(routes, grids, strict=True))
+    with open_atomically(path) as file, new_workbook(file) as workbook:
+        for name, grid in zip(distinct_names(list(plain)), grids, strict=True):
+            _write_sheet(workbook, name, grid)
+
+
+def _write_sheet(workbook: "Workbook", name: str, grid: Grid) -> None:
+    sheet, runs = workbook.add_worksheet(name), len(grid.header) - 1
+    stop_width = min(max(cell_len(row[0]) for row in grid.rows), _WIDEST_STOP) + 2
+    run_width = min(max(len(cell) for row in (grid.header, *grid.rows) for cell in row[1:]), 12) + 2
+    sheet.set_column(0, 0, stop_width)
+    sheet.set_column(1, runs, run_width)
+    sheet.freeze_panes(1, 1)
+    for number, row in enumerate([[grid.title, *grid.header[1:]], *grid.rows]):
+        look = HEADER_STYLE if number == 0 else {"bg_color": "#F2F2F2"} if number % 2 == 0 else {}
+        stop, time = (workbook.add_format({**look, "text_wrap": True, "align": side}) for side in ("left", "center"))
+        for at, cell in enumerate(row):
+            write_cell(sheet, number, at, cell, time if at else stop)
+    notes = [f"Key: {grid.key}"] if grid.key else []
+    notes += [f"Timepoints only: {grid.stops_left_out:,} other stops are not shown."] if grid.stops_left_out else []
+    for number, note in enumerate(notes, len(grid.rows) + 1):
+        write_cell(sheet, number, 0, note)
+
+    set_up_page(sheet)
+    sheet.print_area(0, 0, len(grid.rows), runs)  # on paper, the notes are in the footer
+    sheet.repeat_rows(0)
+    sheet.repeat_columns(0)
+    sheet.set_margins(left=0.5, right=0.5, top=0.8, bottom=0.8)
+    day = date.fromisoformat(grid.date[:10])
+    heading = f"Route {grid.route} to {grid.destination}"[:_LONGEST_HEADING].replace("&", "&&")  # & starts a code
+    sheet.set_header(f"&L&B{heading}&R{day:%A} {day}")
+    sheet.set_footer(f"&L&8{chr(10).join(notes)}&RPage &P of &N")
