@@ -9,7 +9,6 @@ from gtfsbench.execute.program import Execution, Program
 from gtfsbench.grounding.calendar import WEEKDAYS
 from gtfsbench.grounding.checks.case import Case
 from gtfsbench.grounding.checks.check import check_case
-from gtfsbench.grounding.checks.names import strays
 from gtfsbench.grounding.findings import Finding
 from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.names import matches_of
@@ -60,7 +59,7 @@ def understood(index: FeedIndex, resolved: Resolved | None, program_days: Sequen
     origins: dict[date, str] = {}
     for each in resolved.dates if resolved else ():
         if each.kind != "period":
-            words = "fixed" if each.kind == "fixed" else "" if each.words == str(each.first) else f'"{each.words}"'
+            words = "" if each.words in ("", str(each.first)) else f'"{each.words}"'
             origins.setdefault(each.first, ", ".join(filter(None, (words, each.remark))))
     earlier = {each.first for turn in (resolved.earlier if resolved else ()) for each in turn.dates}
     for day in program_days:
@@ -105,4 +104,6 @@ def _leans_on_earlier(case: Case, resolved: Resolved) -> bool:
     if not resolved.earlier:
         return False
     own_days = {day for each in resolved.dates for day in (each.first, each.last)}
-    return resolved.follows_up or bool(strays(case, resolved, with_earlier=False) or set(case.reading.dates) - own_days)
+    named = case.index.gazetteer.stops_of(key for name in resolved.names for each in name.meanings for key in each.ids)
+    has_other_names = any(match.ids and match.filter.selects and not match.ids & named for match in case.matches)
+    return resolved.follows_up or has_other_names or bool(set(case.reading.dates) - own_days)

@@ -2,15 +2,13 @@
 
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from typing import TYPE_CHECKING
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
 import duckdb
 
 from gtfsbench.errors import InputError
-
-if TYPE_CHECKING:
-    from gtfsbench.grounding.index import FeedIndex
+from gtfsbench.feed.loaded import FeedReader
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
@@ -18,12 +16,22 @@ WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", 
 class Calendar:
     """The dates of one feed."""
 
-    def __init__(self, index: "FeedIndex") -> None:
-        self._index = index
+    def __init__(self, reader: FeedReader) -> None:
+        self._reader = reader
         self._typical: dict[str, date | None] = {}
         self.first: date | None
         self.last: date | None
-        self.first, self.last = index.rows("SELECT first_date, last_date FROM derived.service_span")[0]
+        self.first, self.last = reader.rows("SELECT first_date, last_date FROM derived.service_span", [])[0]
+        self._zone: str = reader.rows("SELECT coalesce(any_value(agency_timezone), '') FROM agency", [])[0][0]
+
+    @cached_property
+    def country(self) -> str | None:
+        """The two-letter code of the country that has the agency's time zone."""
+        from babel.core import get_global
+
+        zone = get_global("zone_aliases").get(self._zone, self._zone)
+        countries = get_global("zone_territories")
+        return countries.get(self._zone) or countries.get(zone)  # type: ignore[no-any-return]
 
     def covers(self, day: date) -> bool:
         """Whether the date is in the calendar's range. It may still have no service."""
@@ -41,23 +49,23 @@ class Calendar:
         """A moment as the agency's clock shows it. One without a zone is on that clock already."""
         if moment.tzinfo is None:
             return moment
-        for (zone,) in self._index.rows("SELECT agency_timezone FROM agency WHERE agency_timezone NOTNULL LIMIT 1"):
-            with suppress(KeyError, ValueError, OSError):
-                return moment.astimezone(ZoneInfo(zone)).replace(tzinfo=None)
+        with suppress(KeyError, ValueError, OSError):
+            return moment.astimezone(ZoneInfo(self._zone)).replace(tzinfo=None)
         return moment.astimezone().replace(tzinfo=None)
 
     def typical(self, kind: str) -> date | None:
         """What `typical_day` gives for `weekday` or a day's name, or None where it gives no date."""
         if kind not in self._typical:
             try:
-                self._typical[kind] = self._index.rows("SELECT typical_day(?)", kind)[0][0]
+                self._typical[kind] = self._reader.rows("SELECT typical_day(?)", [kind])[0][0]
             except duckdb.InvalidInputException:
                 return None
         return self._typical[kind]
 
     def services(self, day: date) -> frozenset[str]:
         """The ids of the services that run on a date."""
-        return frozenset(key for (key,) in self._index.rows("SELECT service_id FROM service_dates WHERE date = ?", day))
+        rows = self._reader.rows("SELECT service_id FROM service_dates WHERE date = ?", [day])
+        return frozenset(key for (key,) in rows)
 
 
 def read_moment(text: str) -> datetime:

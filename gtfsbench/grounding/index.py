@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from rapidfuzz import fuzz, process, utils
 
 from gtfsbench.feed.loaded import FeedReader, LoadedFeed
-from gtfsbench.feed.loading.tables import quoted
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.feed.views.catalogue import VIEWS
+from gtfsbench.formats.sql import identifier
+from gtfsbench.formats.sql import literal as literal
 from gtfsbench.grounding.calendar import Calendar
 from gtfsbench.grounding.question.gazetteer import LONGEST_NAME, Gazetteer
 
@@ -24,7 +25,7 @@ SHOWS = {
 NAMED = {
     "routes": ("route_short_name", "route_long_name", "route_id"),
     "stops": ("stop_name", "stop_id", "stop_code", "zone_id"),
-    "trips": ("trip_id", "service_id", "shape_id", "block_id", "trip_headsign", "trip_short_name"),
+    "trips": ("trip_short_name", "trip_id", "service_id", "shape_id", "block_id", "trip_headsign"),
     "agency": ("agency_id", "agency_name"),
     "fare_attributes": ("fare_id",),
 }
@@ -36,11 +37,6 @@ class Value(NamedTuple):
     table: str
     column: str
     value: str
-
-
-def literal(text: str) -> str:
-    """`text` as a SQL string on one line."""
-    return "'" + " ".join(text.splitlines()).replace("'", "''") + "'"
 
 
 class FeedIndex:
@@ -61,12 +57,12 @@ class FeedIndex:
     @cached_property
     def calendar(self) -> Calendar:
         """The feed's dates."""
-        return Calendar(self)
+        return Calendar(self._reader)
 
     @cached_property
     def gazetteer(self) -> Gazetteer:
         """The feed's names."""
-        return Gazetteer(self)
+        return Gazetteer(self._reader, self.tables)
 
     @cached_property
     def tables(self) -> dict[str, list[str]]:
@@ -75,7 +71,7 @@ class FeedIndex:
         return {name: files[name] for name in (*TABLES, *sorted(files)) if name in files}
 
     @cached_property
-    def holders(self) -> dict[str, list[str]]:
+    def tables_by_column(self) -> dict[str, list[str]]:
         """For each column, the tables and then the views that have it."""
         holders = defaultdict(list)
         for table, columns in self.tables.items():
@@ -95,7 +91,7 @@ class FeedIndex:
 
     def _sources(self, column: str) -> list[tuple[str, str]]:
         names = SHOWS.get(column, (column,))
-        return [(quoted(t), quoted(name)) for t, columns in self.tables.items() for name in names if name in columns]
+        return [(identifier(t), identifier(c)) for t, columns in self.tables.items() for c in names if c in columns]
 
     def has(self, column: str, value: str, *, like: bool = False) -> bool:
         """Whether any table has the value in this column. With `like`, the value is a pattern."""

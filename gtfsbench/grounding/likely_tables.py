@@ -49,7 +49,9 @@ def likely_tables(index: FeedIndex, resolved: Resolved, *, views: bool = True) -
     spelt = "_" + "_".join(re.findall(r"[^\W_]+", text)) + "_"
     # What the question spells out weighs more than what it only hints at.
     wanted = {column: 1 for column, pattern in _POINTERS.items() if re.search(rf"\b(?:{pattern})s?\b", text)}
-    wanted |= {column: 2 for column in index.holders if "_" in column and re.search(f"_{re.escape(column)}s?_", spelt)}
+    wanted |= {
+        column: 2 for column in index.tables_by_column if "_" in column and re.search(f"_{re.escape(column)}s?_", spelt)
+    }
     wanted |= {name.meanings[0].column: 2 for name in resolved.names if name.meanings}
     relations = [*index.tables, *(view.name for view in VIEWS if views)]
     if dates:
@@ -58,8 +60,10 @@ def likely_tables(index: FeedIndex, resolved: Resolved, *, views: bool = True) -
             relations = [name for name in relations if name != "calendar_dates"]
     chosen = [table for table in index.tables if f"{table}.txt" in text]
     while len(chosen) < _MOST_TABLES:
-        left = {c: w for c, w in wanted.items() if not set(chosen) & set(index.holders.get(c, ()))}
-        worth = {name: sum(w for c, w in left.items() if name in index.holders.get(c, ())) for name in relations}
+        left = {c: w for c, w in wanted.items() if not set(chosen) & set(index.tables_by_column.get(c, ()))}
+        worth = {
+            name: sum(w for c, w in left.items() if name in index.tables_by_column.get(c, ())) for name in relations
+        }
         best = max(worth, key=worth.__getitem__)
         if worth[best] < (2 if chosen else 1):
             break

@@ -5,14 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from gtfsbench.errors import InputError
-from gtfsbench.grounding.index import FeedIndex, literal
+from gtfsbench.formats.sql import literal
+from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.question.gazetteer import LONGEST_NAME
-from gtfsbench.grounding.question.matching import best_fitting
+from gtfsbench.grounding.question.matching import best_match
 from gtfsbench.grounding.question.words import split_words
 from gtfsbench.grounding.resolved import Entity, Name
 from gtfsbench.record import Record
 
 MOST_LISTED = 12
+_MOST_VALUES = 60
+_SHOWN_KINDS = {"headsign": "trip_headsign", "trip": "trip_id"}
 
 
 class Match(Record):
@@ -48,6 +51,12 @@ class Ambiguous(InputError):
         )
 
 
+def as_filter(entity: Entity) -> str:
+    """Write the SQL condition that selects an entity, such as `route_short_name = '22'`."""
+    values = ", ".join(literal(" ".join(value.splitlines())) for value in entity.values[:_MOST_VALUES])
+    return f"{entity.column} = {values}" if len(entity.values) == 1 else f"{entity.column} IN ({values})"
+
+
 def refuse(candidates: Sequence[Match]) -> Sequence[Match]:
     """The `Choose` for when there is nobody to ask."""
     raise Ambiguous(candidates)
@@ -63,7 +72,7 @@ def matches_of(index: FeedIndex, name: Name) -> list[Match]:
     found = (
         Match(
             words=name.words,
-            kind="trip_headsign" if entity.kind == "headsign" else entity.kind,
+            kind=_SHOWN_KINDS.get(entity.kind, entity.kind),
             id=index.gazetteer.place_of(key) if entity.kind == "stop" else key,
             name=entity.name,
             exact=name.fit == "exact",
@@ -103,14 +112,14 @@ def settle_one(index: FeedIndex, words: str, choose: Choose, kinds: Sequence[str
     if (said := re.fullmatch(r"(?i)(stop|route)(?:_id)? +(.+)", words)) and said[1].lower() in kinds:
         kinds, words = [said[1].lower()], said[2]
     words, gazetteer = words.strip("'\""), index.gazetteer
-    fitting = best_fitting(gazetteer, split_words(words), kinds)
+    match = best_match(gazetteer, split_words(words), kinds)
     by_id = [
         gazetteer.stop(value) if column == "stop_id" else gazetteer.route(value)
         for _, column, value in index.find([words]).get(words, ())
         if column.removesuffix("_id") in kinds and value == words
     ]
-    if fitting and (fitting.fit == "exact" or not (by_id or words.isdigit())):
-        name = Name(words, (0, len(words)), fitting.fit, fitting.entities)
+    if match and (match.fit == "exact" or not (by_id or words.isdigit())):
+        name = Name(words, (0, len(words)), match.fit, match.entities)
     elif by_id:
         name = Name(words, (0, len(words)), "exact", tuple(by_id))
     else:

@@ -1,24 +1,25 @@
-"""The lines that go under a question in a prompt, and say what its words were resolved to."""
+"""Write the lines that go under a question in a prompt, and say what its words were resolved to."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gtfsbench.grounding.checks.names import as_filter
+from gtfsbench.formats.clock import clock_text
 from gtfsbench.grounding.index import FeedIndex
-from gtfsbench.grounding.question.times import clock
+from gtfsbench.grounding.names import as_filter
 from gtfsbench.grounding.resolved import Dates, Entity, Name, Resolved, Times
 
 _MOST_MEANINGS = 3
 
 
 def notes(index: FeedIndex, resolved: Resolved, *, views: bool = True) -> Iterator[str]:
-    """A line for each of names, dates and times that the question has. What it spells out is not repeated."""
+    """Yield a line for each of names, dates, times and positions. What the question spells out is not repeated."""
     unknown = [name for name in resolved.names if name.fit == "unknown" and name.certain]
     lines = {
         "Names": [_name(index, name, views=views) for name in resolved.names if name.meanings],
         "Not in this feed": [f"{name.kind} {name.words}".strip() for name in unknown],
         "Dates": [_dates(dates) for dates in resolved.dates if dates.words != str(dates.first)],
         "Times": [text for times in resolved.times if (text := _times(times))],
+        "Positions": [f"latitude {each.lat:.6f} and longitude {each.lon:.6f}" for each in resolved.points],
     }
     return (f"{title}: {', '.join(items)}" for title, items in lines.items() if items)
 
@@ -29,22 +30,26 @@ def _name(index: FeedIndex, name: Name, *, views: bool) -> str:
 
 
 def _as_published(index: FeedIndex, entity: Entity) -> Entity:
-    """The same filter on a column of the published tables."""
+    """Return the same filter on a column of the published tables."""
     if entity.column.startswith("place_"):
         return replace(entity, column="stop_id", values=tuple(sorted(index.gazetteer.stops_of(entity.ids))))
     return replace(entity, column="trip_headsign") if entity.column == "headsign" else entity
 
 
 def _dates(dates: Dates) -> str:
+    # "Which services run on weekdays?" is about the calendar's columns, and a date in their place gives another answer.
+    if dates.kind == "typical":
+        return f'"{dates.words}" may mean every such day in the calendar, or one typical day such as {dates.first}'
     value = (
         f"date = '{dates.first}'" if dates.first == dates.last else f"date BETWEEN '{dates.first}' AND '{dates.last}'"
     )
-    return f"{value} ({dates.words})" if dates.words else value
+    return f"{value} ({dates.words or dates.remark})"
 
 
 def _times(times: Times) -> str:
-    ends = [clock(each) for each in times.ends]
+    ends = [clock_text(each) for each in times.ends]
     if all(end[:5] in times.words for end in ends) and not times.words.lower().endswith("m"):
         return ""
-    lead = {"now": "after", "between": "from"}.get(times.kind, "by" if times.arriving else times.kind)
-    return f"{lead} {' to '.join(map(repr, ends))} ({times.words}{', or 12 hours later' * times.either_half})"
+    return (
+        f"{'roughly ' * times.vague}{'now is ' * (times.kind == 'now')}{' to '.join(map(repr, ends))} ({times.words})"
+    )

@@ -7,9 +7,8 @@ from typing import Literal
 
 Span = tuple[int, int]
 Fit = Literal["exact", "partial", "misspelt", "unknown"]
-Role = Literal["", "at", "from", "to", "via", "towards"]
 DateKind = Literal["date", "relative", "weekday", "typical", "period", "fixed"]
-TimeKind = Literal["at", "after", "before", "between", "now"]
+TimeKind = Literal["at", "between", "now"]
 
 
 def blanked(text: str, spans: Iterable[Span]) -> str:
@@ -21,11 +20,11 @@ def blanked(text: str, spans: Iterable[Span]) -> str:
 
 @dataclass(frozen=True)
 class Entity:
-    """A place, a route, a headsign or an id of the feed."""
+    """Something in the feed that a question can name."""
 
-    kind: str  # `stop`, `route`, `headsign`, or the column that holds it, such as `trip_id`
+    kind: str  # `stop`, `route`, `headsign`, `agency`, `rider_category`, `trip`, or a column such as `shape_id`
     name: str
-    ids: tuple[str, ...]  # several for a hub whose bays have no station; of a headsign, its text
+    ids: tuple[str, ...]  # several for both sides of a street or a shared route number; of a headsign, its text
     column: str  # with `values`, the plainest filter that selects it and nothing else
     values: tuple[str, ...]
 
@@ -39,7 +38,6 @@ class Name:
     fit: Fit
     candidates: tuple[Entity, ...]  # likeliest first; for an unknown name, the nearest
     kind: str = ""  # of the first candidate, or what the words around an unknown name say that it is
-    role: Role = ""
     certain: bool = True  # false where the words may be no name at all
     together: bool = False  # every candidate is meant, not one of them
 
@@ -56,7 +54,7 @@ class Name:
 
 @dataclass(frozen=True)
 class Dates:
-    """Words that give a date, a kind of day or a period."""
+    """Words that give a date, a kind of day or a period. An implied date has no words and an empty span."""
 
     words: str
     span: Span
@@ -74,26 +72,27 @@ class Times:
     words: str
     span: Span
     kind: TimeKind
-    start: int | None  # None for `before`
-    end: int | None  # only for `before` and `between`
+    start: int
+    end: int | None = None  # only for `between`
+    clocks: tuple[Span, ...] = ()  # where each of `ends` is written; empty for "morning" or "now"
     vague: bool = False  # "in the morning", "7ish": other bounds would do
-    either_half: bool = False  # "at 7" may be 07:00 or 19:00
-    arriving: bool = False  # "by 9"
+    either_half: bool = False  # "at 7" was read as 07:00, and may have meant 19:00
     from_now: bool = False  # "next", "within the hour"
 
     @property
     def ends(self) -> tuple[int, ...]:
-        """Its start and its end, where it has them."""
-        return tuple(each for each in (self.start, self.end) if each is not None)
+        """Its start, and its end if it has one."""
+        return (self.start,) if self.end is None else (self.start, self.end)
 
 
 @dataclass(frozen=True)
-class Direction:
-    """Words that give a direction of travel. "Towards the airport" is a `Name` with the role `towards`."""
+class Point:
+    """Words that give a position."""
 
     words: str
     span: Span
-    direction_id: int | None  # None for "northbound" or "inbound"
+    lat: float
+    lon: float
 
 
 @dataclass(frozen=True)
@@ -105,17 +104,11 @@ class Resolved:
     names: tuple[Name, ...] = ()
     dates: tuple[Dates, ...] = ()
     times: tuple[Times, ...] = ()
-    directions: tuple[Direction, ...] = ()
+    points: tuple[Point, ...] = ()
     bad_dates: tuple[str, ...] = ()  # what is wrong with each date that cannot be read, such as 30 February
     earlier: tuple["Resolved", ...] = ()  # the turns of the conversation before it
     follows_up: bool = False  # whether it cannot be understood without them
-    unread_dates: tuple[str, ...] = ()  # words for a date that are passed on untouched, such as "Thanksgiving"
-
-    @property
-    def rest(self) -> str:
-        """The text, with its names, dates, times and directions blanked out."""
-        found: list[Name | Dates | Times | Direction] = [*self.names, *self.dates, *self.times, *self.directions]
-        return blanked(self.text, [each.span for each in found])
+    unread_dates: tuple[str, ...] = ()  # words for a date that are passed on untouched, such as "the Friday after next"
 
     def named(self, kind: str) -> tuple[Name, ...]:
         """The names of one kind, such as `stop` or `route`, in the order of the text."""

@@ -27,7 +27,7 @@ _ROUTE_COLUMNS = ("route_id", "route_short_name", "route_long_name")
 _MOST_VALUES = 60
 
 
-class Pick(NamedTuple):
+class MatchedFilter(NamedTuple):
     """One value of a filter on places or routes, and what it picks."""
 
     filter: Filter
@@ -83,23 +83,25 @@ class Case:
         return {day for each in ranges if each.column == "date" and (day := as_date(each.values[0]))} - exact
 
     @cached_property
-    def picks(self) -> list[Pick]:
+    def matches(self) -> list[MatchedFilter]:
         """The places and routes that the program filters on."""
         values = [(each, str(value)) for each in self.reading.filters for value in each.values]
-        return [pick for each, value in values[:_MOST_VALUES] for pick in self._pick(each, value)]
+        return [match for each, value in values[:_MOST_VALUES] for match in self._match(each, value)]
 
     @cached_property
     def ends(self) -> tuple[list[str], list[str]]:
         """The stops of a macro's origin, and those of its destination."""
         origin, destination = (
-            sorted({key for pick in self.picks if pick.filter.column == column for key in pick.ids})
+            sorted({key for match in self.matches if match.filter.column == column for key in match.ids})
             for column in ("origin", "destination")
         )
         return origin, destination
 
     def picked(self, kind: str) -> list[str]:
         """The ids of the stops or routes to which the program limits itself."""
-        return sorted({key for pick in self.picks if pick.kind == kind and pick.filter.selects for key in pick.ids})
+        return sorted(
+            {key for match in self.matches if match.kind == kind and match.filter.selects for key in match.ids}
+        )
 
     def count(self, source: str, counts: str = "count(*)") -> tuple[int, ...]:
         """Count over the trips or calls of the program's routes, places and dates."""
@@ -115,7 +117,7 @@ class Case:
         tests = {test: values for test, values in tests.items() if values}
         return self.index.rows(f"SELECT {counts} FROM {source} WHERE {' AND '.join(tests) or 1}", *tests.values())[0]
 
-    def _pick(self, each: Filter, value: str) -> Iterator[Pick]:
+    def _match(self, each: Filter, value: str) -> Iterator[MatchedFilter]:
         argument, column = kind_of_argument(each), each.column
         if each.operator not in ("=", "like") or value.count("%") > 4:
             return
@@ -142,4 +144,4 @@ class Case:
         found = dict(self.index.rows(f"SELECT {source} WHERE {where}", value))
         if argument and value in found and kind == "route":
             found = {value: value}  # for a macro, an id wins over another route's name
-        yield Pick(each, value, kind, frozenset(found), len(set(found.values())))
+        yield MatchedFilter(each, value, kind, frozenset(found), len(set(found.values())))

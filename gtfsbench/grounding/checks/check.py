@@ -3,17 +3,16 @@
 from collections.abc import Iterator
 
 from gtfsbench.execute.program import Execution, Program
-from gtfsbench.grounding.checks import dates, names, service, times, topic, values
-from gtfsbench.grounding.checks.case import DATED, Case, Pick, kind_of_argument
+from gtfsbench.grounding.checks import coverage, question, service, values
+from gtfsbench.grounding.checks.case import DATED, Case, kind_of_argument
 from gtfsbench.grounding.checks.errors import explain_failure
 from gtfsbench.grounding.findings import Finding
 from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.program.reading import as_date
-from gtfsbench.grounding.resolved import Name, Resolved
+from gtfsbench.grounding.resolved import Resolved
 
 # The advice of these findings needs a view or a macro.
-_NEED_VIEWS = {"station-as-stop", "needs-date", "ambiguous-argument"}
-_NEED_VIEWS |= {"misses-last-night", "misses-next-day", "misses-transfers"}
+_NEED_VIEWS = {"station-as-stop", "needs-date", "ambiguous-argument", "misses-last-night"}
 _MOST_UNKNOWN = 3
 
 
@@ -55,18 +54,10 @@ def check_case(case: Case, *, views: bool = True) -> tuple[Finding, ...]:
 
 def _doubts(case: Case, *, answered: bool) -> Iterator[Finding]:
     yield from values.misread_tables(case)
-    if resolved := case.resolved:
-        yield from names.unknown_names(resolved)
-        if case.reading.parsed:
-            yield from names.check_names(case, resolved)
-            yield from dates.check_dates(case, resolved)
-            yield from times.check_times(case, resolved)
-            yield from names.check_directions(case, resolved)
-            yield from topic.check_topic(case, resolved)
-        elif resolved.names or resolved.dates or resolved.times:
-            yield Finding(kind="not-checked", message="The program could not be read, so it was not checked.")
+    if case.resolved:
+        yield from question.check_question(case, case.resolved)
     if answered:
-        yield from dates.check_coverage(case)
+        yield from coverage.check_coverage(case)
         yield from service.check_oddities(case)
 
 
@@ -75,26 +66,19 @@ def _absent_from_the_question(case: Case, resolved: Resolved, missing: list[valu
     if case.execution is None or (case.failed and not sought and not _refused_day(case)):
         return None
     has_none = case.is_empty or case.failed
-    for each in resolved.dates:
-        is_used = dates.uses_dates(case, each)
-        is_needed = case.days or case.relations & DATED
-        if dates.is_outside(case, each) and is_needed and (has_none or (not is_used and case.days)):
-            return dates.outside_dates(case, each.first if each.first == each.last else each.words)
-    for finding in names.unknown_names(resolved):
+    first, last = case.index.calendar.first, case.index.calendar.last
+    for each in resolved.dates if case.days or case.relations & DATED else ():
+        is_outside = first is None or last is None or each.last < first or last < each.first
+        if is_outside and (has_none or (case.days and not question.uses_dates(case, each))):
+            return coverage.outside_dates(case, each.first if each.first == each.last else each.words)
+    for finding in question.unknown_names(resolved):
         name = next(name for name in resolved.names if name.words == finding.subject)
-        has_others = any(other.meanings and other.kind == name.kind for other in resolved.names)
-        is_replaced = any(
-            pick.kind == name.kind for pick in names.strays(case, resolved) if not _is_offered(pick, name)
-        )
-        is_dropped = name.kind != "stop" and not has_others and not _is_sought(case, name.words, missing)
-        if is_replaced or (not has_others and has_none) or is_dropped or (has_none and name.words.casefold() in sought):
+        has_others = any(other.meanings for other in resolved.named(name.kind))
+        if (has_none and not has_others) or (
+            not _is_sought(case, name.words, missing) and (has_none or name.kind != "stop")
+        ):
             return _not_in_feed([finding])
     return None
-
-
-def _is_offered(pick: Pick, name: Name) -> bool:
-    """Whether the program took the only near miss of an unknown name. It stays a warning."""
-    return len(name.candidates) == 1 and bool(pick.ids.intersection(name.candidates[0].ids))
 
 
 def _is_sought(case: Case, words: str, missing: list[values.MissingValue]) -> bool:
@@ -106,8 +90,8 @@ def _is_sought(case: Case, words: str, missing: list[values.MissingValue]) -> bo
 def _absent_from_the_program(case: Case, missing: list[values.MissingValue], no_data: list[Finding]) -> Finding | None:
     if case.failed:
         if day := _refused_day(case):
-            return dates.outside_dates(case, day)
-        refused = {pick.value for pick in case.picks if pick.filter.macro and not pick.ids}
+            return coverage.outside_dates(case, day)
+        refused = {match.value for match in case.matches if match.filter.macro and not match.ids}
         reasons = [each.finding for each in missing if each.finding.subject in refused]
         is_for_lack = no_data and case.execution and values.is_for_lack_of_data(case.execution)
         return _not_in_feed(reasons + (no_data if is_for_lack else []))
@@ -115,7 +99,7 @@ def _absent_from_the_program(case: Case, missing: list[values.MissingValue], no_
         return None
     asked = case.days if case.relations & {*DATED, "calendar", "calendar_dates"} else []
     if (outside := [day for day in asked if not case.index.calendar.covers(day)]) and not _spans_the_feed(case):
-        return dates.outside_dates(case, outside[0])
+        return coverage.outside_dates(case, outside[0])
     return _not_in_feed(no_data or [each.finding for each in missing if each.empties])
 
 

@@ -8,9 +8,10 @@ from itertools import chain
 from gtfsbench.execute.program import Execution
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.feed.views.catalogue import MACROS, VIEWS
+from gtfsbench.formats.sql import literal
 from gtfsbench.grounding.checks.case import Case
 from gtfsbench.grounding.findings import Finding
-from gtfsbench.grounding.index import FeedIndex, literal
+from gtfsbench.grounding.index import FeedIndex
 
 # The errors of DuckDB and of Python reach us only as text.
 _MISSING_COLUMN = re.compile(
@@ -51,14 +52,16 @@ def explain_failure(case: Case, *, views: bool) -> Iterator[Finding]:
     elif match := _UNGROUPED.search(error):
         message = f"Write GROUP BY {match[1]} before any ORDER BY, or do not select {match[1]}."
         yield Finding(kind="ungrouped-column", message=message, subject=match[1])
-    for pick in case.picks:
-        if pick.filter.macro and pick.groups > 1 and len(pick.filter.values) == 1:
-            message = f"{literal(pick.value)} fits {pick.groups} {pick.kind}s. Give ids, in a list."
-            yield Finding(kind="ambiguous-argument", message=message, subject=pick.value)
+    for match in case.matches:
+        if match.filter.macro and match.groups > 1 and len(match.filter.values) == 1:
+            message = f"{literal(match.value)} fits {match.groups} {match.kind}s. Give ids, in a list."
+            yield Finding(kind="ambiguous-argument", message=message, subject=match.value)
 
 
 def _where_is(case: Case, column: str, relations: list[str]) -> str:
-    holders = {name: [each for each in found if each in relations] for name, found in case.index.holders.items()}
+    holders = {
+        name: [each for each in found if each in relations] for name, found in case.index.tables_by_column.items()
+    }
     holders = {name: found for name, found in holders.items() if found}
     if called := [macro for macro in MACROS if macro.columns and macro.name in case.relations]:
         return " ".join(f"{macro.name} gives: {macro.columns}." for macro in called)
@@ -84,7 +87,7 @@ def _source(index: FeedIndex, relations: list[str], columns: set[str]) -> str | 
     """One table or view with all the columns, or else two tables that have them and a key to join on."""
 
     def cover(*names: str) -> bool:
-        return all(set(names) & set(index.holders[column]) for column in columns)
+        return all(set(names) & set(index.tables_by_column[column]) for column in columns)
 
     joins = (
         f"{table} JOIN {other} USING ({key})"

@@ -1,19 +1,15 @@
 """Whether an empty result means that nothing runs, and what the feed's oddities do to a result."""
 
-import re
 from collections.abc import Iterator
 from datetime import timedelta
 
 import duckdb
 
+from gtfsbench.formats.sql import literal
 from gtfsbench.grounding.checks.case import DATED, DERIVED, OF_RUNS, OF_TRIPS, Case
 from gtfsbench.grounding.findings import Finding
-from gtfsbench.grounding.index import literal
 from gtfsbench.grounding.question.times import DAY
 
-_DIRECT = re.compile(
-    r"(?i)\b(?:direct\w*|straight|through|one[- ]seat|(?:no|without)[- ](?:an? |any )?(?:chang|transfer)\w*)"
-)
 # These have a row for each repeat of a run. The macros for riders leave repeats out.
 _WITH_REPEATS = {"runs", "departures", *OF_TRIPS}
 _TOTALS_OF_REPEATS = {"blocks", "peak_vehicles", "route_summary"}
@@ -26,7 +22,7 @@ def explain_emptiness(case: Case) -> Finding | None:
     """Say "no service" only where nothing would serve: no run of the day or the night before, and no transfer."""
     if not case.days or case.bounds or not case.relations & {*DATED, "calendar", "calendar_dates"}:
         return None
-    if any(pick.filter.optional for pick in case.picks) or not case.relations & {*DATED, *OF_TRIPS}:
+    if any(match.filter.optional for match in case.matches) or not case.relations & {*DATED, *OF_TRIPS}:
         return None
     when = " or ".join(map(str, case.days))
     if not _runs(case, []):
@@ -65,10 +61,8 @@ def _between(case: Case, origin: list[str], destination: list[str], when: str) -
             return _no_service(f"no journey goes from the one place to the other on {when}, even with transfers.")
     except duckdb.Error:  # then nothing is known, so nothing is said
         return None
-    if "journeys" in case.relations or (case.resolved and _DIRECT.search(case.resolved.text)):
-        return None
-    message = "No direct trip joins these places, but there is a way with a transfer: use journeys, not direct_trips."
-    return Finding(kind="misses-transfers", message=message) if case.resolved else None
+    message = "No direct trip joins these places, but there is a way with a transfer, which `journeys` finds."
+    return None if "journeys" in case.relations else Finding(kind="misses-transfers", message=message)
 
 
 def _no_service(message: str) -> Finding:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from gtfsbench.execute.program import Execution
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.feed.views.catalogue import MACROS, VIEWS
+from gtfsbench.formats.sql import literal
 from gtfsbench.grounding.checks.case import DATED, DERIVED, Case
 from gtfsbench.grounding.findings import Finding
-from gtfsbench.grounding.index import FeedIndex, literal
+from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.names import no_such
 from gtfsbench.grounding.program.reading import Filter
 
@@ -35,11 +36,11 @@ def missing_values(case: Case) -> list[MissingValue]:
     """The filter values that do not occur in the feed."""
     missing = []
     values = [(each, value) for each in case.reading.filters for value in each.values][:_MOST_VALUES]
-    picks = {(pick.filter, pick.value): pick for pick in case.picks if pick.filter.macro}
+    matches = {(match.filter, match.value): match for match in case.matches if match.filter.macro}
     found: dict[tuple[Filter, str], Finding] = {}
     for each, text in ((each, str(value)) for each, value in values):
-        if (pick := picks.get((each, text))) and not pick.ids:
-            sentence = no_such(case.index, text, [pick.kind])
+        if (match := matches.get((each, text))) and not match.ids:
+            sentence = no_such(case.index, text, [match.kind])
             found[each, text] = Finding(kind="unknown-value", message=f"N{sentence[1:]}", subject=text)
         elif not each.macro and _is_missing(case.index, each, text):
             found[each, text] = _unknown(case.index, each, text)
@@ -54,7 +55,7 @@ def missing_values(case: Case) -> list[MissingValue]:
 def _is_missing(index: FeedIndex, each: Filter, value: str) -> bool:
     # Where no stop is accessible, or no service runs on Sundays, zero is the true count.
     is_name = index.is_text(each.column) or (each.column == "route_type" and value.isdigit() and each.selects)
-    if not is_name or each.column not in index.holders or each.operator not in ("=", "like"):
+    if not is_name or each.column not in index.tables_by_column or each.operator not in ("=", "like"):
         return False
     if not value.strip() or value.count("%") > 4:  # a test for blanks; a pattern that could take long
         return False
@@ -103,14 +104,14 @@ def _is_dashed_for_a_table(case: Case, text: str) -> bool:
 
 def misread_tables(case: Case) -> Iterator[Finding]:
     """Uses of the right tables that miss what the feed keeps elsewhere."""
-    for pick in case.picks if case.relations & _OF_CALLS else ():
-        column = pick.filter.column
-        if column in ("stop_id", "stop_name") and pick.filter.selects and "parent_station" not in case.reading.columns:
+    for match in case.matches if case.relations & _OF_CALLS else ():
+        column = match.filter.column
+        if column in ("stop_id", "stop_name") and match.filter.selects and "parent_station" not in case.reading.columns:
             query = f"SELECT bool_and(location_type = 1) FROM places WHERE {column} = ?"
-            if case.index.rows(query, pick.value)[0][0]:
+            if case.index.rows(query, match.value)[0][0]:
                 advice = f"Use {column.replace('stop', 'place')}, not {column}."
-                message = f"{literal(pick.value)} is a station, and trips call at its platforms. {advice}"
-                yield Finding(kind="station-as-stop", message=message, subject=pick.value)
+                message = f"{literal(match.value)} is a station, and trips call at its platforms. {advice}"
+                yield Finding(kind="station-as-stop", message=message, subject=match.value)
     only_calendar = case.relations & (DATED | _CALENDARS) == {"calendar"}
     if only_calendar and case.days and "calendar_dates" in case.index.tables:
         message = "The program reads calendar without its exceptions, which are in calendar_dates."

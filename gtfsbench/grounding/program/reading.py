@@ -38,6 +38,7 @@ class Reading:
     """What a program reads and filters on. Comments are no part of it."""
 
     parsed: bool = True
+    is_limited: bool = False  # whether it keeps only the first rows
     relations: set[str] = field(default_factory=set)  # tables, views and macros
     columns: set[str] = field(default_factory=set)  # with `*` where it selects them all
     functions: set[str] = field(default_factory=set)

@@ -49,6 +49,7 @@ def read_sql(text: str, reading: Reading) -> None:
         return
     own_tables = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
     computed = {alias.alias.lower() for alias in tree.find_all(exp.Alias) if _column(alias.this) != alias.alias.lower()}
+    reading.is_limited = tree.find(exp.Limit) is not None
     for node in tree.dfs():
         if isinstance(node, exp.Table) and node.name and (node.db or node.name.lower() not in own_tables):
             reading.relations.add(node.name.lower())

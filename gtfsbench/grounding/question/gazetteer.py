@@ -1,26 +1,25 @@
-"""The names of a feed's places, routes and headsigns, indexed by their words."""
+"""The names in a feed, indexed by their words."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from gtfsbench.feed.loaded import FeedReader
 from gtfsbench.grounding.question.words import name_keys, split_words
 from gtfsbench.grounding.resolved import Entity
 
-if TYPE_CHECKING:
-    from gtfsbench.grounding.index import FeedIndex
-
 LONGEST_NAME = 200  # characters
+_ONE_PLACE = 300 / 111_000  # 300 m, in degrees of latitude
 _T = TypeVar("_T")
 
 
 class Entry(NamedTuple):
     """One name, and everything that has it."""
 
-    text: str
     keys: tuple[str, ...]
     entities: tuple[Entity, ...]
 
@@ -31,72 +30,83 @@ class _Stop(NamedTuple):
     place_id: str
     place_name: str | None
     hub_id: str
+    location_type: int
+    lat: float | None
+    lon: float | None
 
 
 class Gazetteer:
-    """Built once for a feed from its small tables. The time of a look-up does not depend on the stop times."""
+    """The stops, routes, headsigns, agencies and rider categories of one feed, by name."""
 
-    def __init__(self, index: "FeedIndex") -> None:
-        query = "SELECT stop_id, stop_name, place_id, place_name, hub_id, location_type FROM derived.places"
-        rows = index.rows(f"{query} ORDER BY stop_id")
-        self._stops = {row[0]: _Stop(*row[:-1]) for row in rows}
+    def __init__(self, reader: FeedReader, tables: Mapping[str, Sequence[str]]) -> None:
+        self._reader, self._tables = reader, tables
+        columns = "stop_id, stop_name, place_id, place_name, hub_id, location_type, stop_lat, stop_lon"
+        rows = reader.rows(f"SELECT {columns} FROM derived.places ORDER BY stop_id", [])
+        self._stops = {row[0]: _Stop(*row) for row in rows}
         self._stations: dict[str, list[str]] = {}
         for stop in self._stops.values():
             if stop.place_id != stop.id:
                 self._stations.setdefault(stop.place_id, []).append(stop.id)
-        platforms = [self._stops[row[0]] for row in rows if not row[-1]]
-        routes = index.rows("SELECT route_id, route_short_name, route_long_name FROM derived.routes ORDER BY 1")
+        routes = reader.rows("SELECT route_id, route_short_name, route_long_name FROM derived.routes ORDER BY 1", [])
         self._route_names = {key: " ".join(dict.fromkeys(filter(None, names))) or key for key, *names in routes}
-        self.entries = [*self._place_entries(platforms), *self._route_entries(routes), *_other_entries(index)]
-        self.entries = [entry for entry in self.entries if entry.keys]
+        names = [*self._places(), *self._routes(routes), *self._others()]
+        names += self._translations(names)
+        self.entries = [Entry(keys, entities) for name, entities in names if (keys := name_keys(name[:LONGEST_NAME]))]
         self.named: dict[tuple[str, tuple[str, ...]], Entry] = {}  # by kind and words; a route's short name wins
-        for entry in self.entries:
+        self.having: dict[str, set[int]] = defaultdict(set)  # by word, the positions of the entries that have it
+        for position, entry in enumerate(self.entries):
             self.named.setdefault((entry.entities[0].kind, entry.keys), entry)
-        self.having: dict[str, set[int]] = defaultdict(set)  # by word, the places of the entries that have it
-        for place, entry in enumerate(self.entries):
             for key in entry.keys:
-                self.having[key].add(place)
+                self.having[key].add(position)
         # Words that tell no place from another, as "Caltrain" does where it ends every name.
         places = [entry for entry in self.entries if entry.entities[0].kind == "stop"]
         uses = Counter(key for entry in places for key in set(entry.keys))
         self.filler = {"station", "stop"} | {key for key, count in uses.items() if count > max(10, len(places) / 2)}
-        words = (word for entry in self.entries for word in split_words(entry.text))
+        words = (word for name, _ in names for word in split_words(name[:LONGEST_NAME]))
         self._keys = {word.folded: word.key for word in words if word.folded.isalpha() and len(word.folded) > 3}
         self._spellings = list(self._keys)
 
     def spelt_like(self, word: str) -> set[str]:
-        """The keys of the words that are one slip of the keyboard from this one, or two if it is long."""
+        """Return the keys of the words that are one typing error from this one, or two if it is long."""
         found = process.extract(word, self._spellings, scorer=OSA.distance, score_cutoff=2 if len(word) > 9 else 1)
         return {self._keys[spelling] for spelling, *_ in found}
 
     def place_of(self, stop_id: str) -> str:
-        """The id of a stop's station, or its own."""
+        """Return the id of a stop's station, or its own."""
         return self._stops[stop_id].place_id if stop_id in self._stops else stop_id
 
     def stops_of(self, ids: Iterable[str]) -> set[str]:
-        """These stops, with the platforms of those that are stations."""
+        """Return these stops, with the platforms of those that are stations."""
         return {each for key in ids for each in (key, *self._stations.get(key, ()))}
 
+    def are_one_place(self, entities: Sequence[Entity]) -> bool:
+        """Tell whether these stops lie as close together as two sides of a street, or the bays of a bus station."""
+        stops = [self._stops[each.ids[0]] for each in entities]
+        points = [(s.lat, s.lon * math.cos(math.radians(stops[0].lat or 0))) for s in stops if s.lat and s.lon]
+        return len(points) == len(stops) and all(math.dist(points[0], each) <= _ONE_PLACE for each in points)
+
     def stop(self, stop_id: str) -> Entity:
-        """A stop by its id. No trip calls at a station itself, so that is selected as a place."""
+        """Return a stop by its id. No trip calls at a station itself, so a station is selected as a place."""
         stop = self._stops.get(stop_id)
         column = "place_id" if stop_id in self._stations else "stop_id"
         return Entity("stop", ((stop and stop.name) or stop_id)[:LONGEST_NAME], (stop_id,), column, (stop_id,))
 
     def route(self, route_id: str) -> Entity:
-        """A route by its id."""
+        """Return a route by its id."""
         name = self._route_names.get(route_id, route_id)[:LONGEST_NAME]
         return Entity("route", name, (route_id,), "route_id", (route_id,))
 
-    def _place_entries(self, platforms: list[_Stop]) -> Iterable[Entry]:
-        places = _by_name((stop.name, stop) for stop in self._stops.values() if stop.id == stop.place_id)
-        parts = _by_name((stop.name, stop) for stop in platforms if stop.name != stop.place_name)
-        for keys, stops in (parts | places).items():
+    def _places(self) -> Iterable[tuple[str, tuple[Entity, ...]]]:
+        stops = self._stops.values()
+        places = _by_name((stop.name, stop) for stop in stops if stop.id == stop.place_id)
+        platforms = _by_name(
+            (stop.name, stop) for stop in stops if not stop.location_type and stop.name != stop.place_name
+        )
+        for namesakes in (platforms | places).values():
             hubs = defaultdict(list)
-            for stop in stops:
+            for stop in namesakes:
                 hubs[stop.hub_id or stop.place_id].append(stop)
-            entities = tuple(self._place(hub, alone=len(hubs) == 1) for hub in hubs.values())
-            yield Entry(entities[0].name, keys, entities)
+            yield namesakes[0].name or "", tuple(self._place(hub, alone=len(hubs) == 1) for hub in hubs.values())
 
     def _place(self, stops: list[_Stop], *, alone: bool) -> Entity:
         ids, names = tuple(stop.id for stop in stops), tuple(dict.fromkeys(stop.name or "" for stop in stops))
@@ -105,25 +115,47 @@ class Gazetteer:
             return Entity("stop", names[0], ids, f"{prefix}_name", names)
         return Entity("stop", names[0][:LONGEST_NAME], ids, f"{prefix}_id", ids)
 
-    def _route_entries(self, routes: list[tuple[str, str | None, str | None]]) -> Iterable[Entry]:
-        for column, place in (("route_short_name", 1), ("route_long_name", 2)):
-            for keys, found in _by_name((route[place], route) for route in routes).items():
-                name = str(found[0][place])
-                if len(found) == 1 and len(name) <= LONGEST_NAME:
-                    route = self.route(found[0][0])
-                    yield Entry(name, keys, (Entity("route", route.name, route.ids, column, (name,)),))
-                else:
-                    yield Entry(name[:LONGEST_NAME], keys, tuple(self.route(route[0]) for route in found))
+    def _routes(self, routes: list[tuple[str, str | None, str | None]]) -> Iterable[tuple[str, tuple[Entity, ...]]]:
+        for column, position in (("route_short_name", 1), ("route_long_name", 2)):
+            for found in _by_name((route[position], route) for route in routes).values():
+                ids = tuple(route[0] for route in found)
+                values = tuple(dict.fromkeys(str(route[position]) for route in found))
+                name = self.route(ids[0]).name if len(ids) == 1 else values[0][:LONGEST_NAME]
+                selector = (column, values) if max(map(len, values)) <= LONGEST_NAME else ("route_id", ids)
+                yield values[0], (Entity("route", name, ids, *selector),)
 
+    def _others(self) -> Iterable[tuple[str, tuple[Entity, ...]]]:
+        sources = [
+            ("headsign", "trips", "trip_headsign", "trip_headsign"),
+            ("agency", "agency", "agency_name", "agency_id"),
+        ]
+        # The description is from the common extension to Fares v1.
+        for column in {"rider_category_name", "rider_category_description"} & {
+            *self._tables.get("rider_categories", ())
+        }:
+            sources.append(("rider_category", "rider_categories", column, "rider_category_id"))
+        for kind, table, column, key in sources:
+            query = (
+                f"SELECT DISTINCT {column}, coalesce({key}, '') FROM {table} WHERE length({column}) <= ? ORDER BY ALL"
+            )
+            for found in _by_name((row[0], row) for row in self._reader.rows(query, [LONGEST_NAME])).values():
+                names, ids = (tuple(dict.fromkeys(each)) for each in zip(*found, strict=True))
+                selector = (key, ids) if kind == "rider_category" else (column.removeprefix("trip_"), names)
+                yield names[0], (Entity(kind, names[0], ids, *selector),)
 
-def _other_entries(index: "FeedIndex") -> Iterable[Entry]:
-    for kind, column, query in (
-        ("headsign", "headsign", "SELECT DISTINCT trip_headsign FROM trips"),
-        ("agency_name", "agency_name", "SELECT DISTINCT agency_name FROM agency"),
-    ):
-        names = (name for (name,) in index.rows(f"{query} ORDER BY 1") if name and len(name) <= LONGEST_NAME)
-        for keys, found in _by_name((name, name) for name in names).items():
-            yield Entry(found[0], keys, (Entity(kind, found[0], tuple(found), column, tuple(found)),))
+    def _translations(self, names: list[tuple[str, tuple[Entity, ...]]]) -> list[tuple[str, tuple[Entity, ...]]]:
+        """List the translated names. The first form of translations.txt has the original name in `trans_id`."""
+        if "translations" not in self._tables:
+            return []
+        original = "trans_id" if "trans_id" in self._tables["translations"] else "field_value"
+        query = f"""
+            SELECT DISTINCT translation, coalesce(t.{original}, s.stop_name, r.route_long_name) AS original
+            FROM translations t
+            LEFT JOIN stops s ON (t.table_name, t.field_name, t.record_id) = ('stops', 'stop_name', s.stop_id)
+            LEFT JOIN routes r ON (t.table_name, t.field_name, t.record_id) = ('routes', 'route_long_name', r.route_id)
+            WHERE translation <> original ORDER BY ALL"""
+        known = _by_name(names)
+        return [(name, each) for name, text in self._reader.rows(query, []) for each in known.get(name_keys(text), ())]
 
 
 def _by_name(named: Iterable[tuple[str | None, _T]]) -> dict[tuple[str, ...], list[_T]]:

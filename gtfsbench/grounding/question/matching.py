@@ -1,4 +1,4 @@
-"""The runs of a question's words that fit a name in the feed: whole, in part or misspelt."""
+"""Find the runs of a question's words that fit a name in the feed: whole, in part or misspelt."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,12 +7,22 @@ from typing import NamedTuple
 
 from gtfsbench.grounding.question import cues
 from gtfsbench.grounding.question.gazetteer import Entry, Gazetteer
-from gtfsbench.grounding.question.words import GRAMMAR, TRANSIT_WORDS, Word, is_common, is_english, is_unspaced
+from gtfsbench.grounding.question.words import (
+    GRAMMAR,
+    TRANSIT_WORDS,
+    Word,
+    is_common,
+    is_english,
+    is_unspaced,
+    name_keys,
+)
 from gtfsbench.grounding.resolved import Entity, Fit, Span
 
 _MOST_WORDS = 40
+# Ordinary words that do name a route where it has no other name, as on many railways.
+_SERVICE_NAMES = ("express", "limited", "local", "shuttle")
 _MOST_CANDIDATES = 30
-_KINDS = ("stop", "route", "headsign", "agency_name")  # likeliest first
+_KINDS = ("stop", "route", "headsign", "agency", "rider_category")  # likeliest first
 
 
 class _Quality(NamedTuple):
@@ -24,7 +34,7 @@ class _Quality(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Fitting:
+class NameMatch:
     """A run of words, and the names of one kind that it fits best."""
 
     span: Span
@@ -41,12 +51,12 @@ class Fitting:
 
     @property
     def rank(self) -> tuple[int, bool, bool, int]:
-        """Of fittings that overlap, the greatest wins: the one that explains the most words of substance."""
+        """Of matches that overlap, the greatest wins: the one that explains the most words of substance."""
         substance = sum(len(word.key) for word in self.words if word.key not in TRANSIT_WORDS)
         return substance, self.quality.whole, self.quality.spelt_right, len(self.words)
 
 
-def find_fittings(gazetteer: Gazetteer, text: str, words: Sequence[Word]) -> list[Fitting]:
+def find_matches(gazetteer: Gazetteer, text: str, words: Sequence[Word]) -> list[NameMatch]:
     """For each run of words that reads as a name in this text, its likeliest meaning. The best come first."""
     words = [word for word in words if word.key != "and"]
     spellings = [_spellings(gazetteer, word) for word in words]
@@ -59,20 +69,20 @@ def find_fittings(gazetteer: Gazetteer, text: str, words: Sequence[Word]) -> lis
                 break
             run = tuple(words[first : last + 1])
             entries = [gazetteer.entries[place] for place in sorted(places)]
-            fittings = _by_kind(gazetteer, run, spellings[first : last + 1], entries)
-            if plausible := [each for each in fittings if _reads_as_a_name(each, text)]:
+            matches = _by_kind(gazetteer, run, spellings[first : last + 1], entries)
+            if plausible := [each for each in matches if _reads_as_a_name(each, text)]:
                 found.append(max(plausible, key=lambda each: _preference(each, text)))
     return sorted(found, key=lambda each: each.rank, reverse=True)
 
 
-def best_fitting(gazetteer: Gazetteer, words: Sequence[Word], kinds: Sequence[str] = _KINDS) -> Fitting | None:
+def best_match(gazetteer: Gazetteer, words: Sequence[Word], kinds: Sequence[str] = _KINDS) -> NameMatch | None:
     """What words mean that are known to be a name, as those in quotes are."""
     run = tuple(word for word in words if word.key != "and")[:_MOST_WORDS]
     spellings = [_spellings(gazetteer, word) for word in run]
     having = [set().union(*(gazetteer.having.get(key, ()) for key in keys)) for keys in spellings]
     entries = [gazetteer.entries[place] for place in sorted(set.intersection(*having))] if run else []
-    fittings = [each for each in _by_kind(gazetteer, run, spellings, entries) if each.kind in kinds]
-    return max(fittings, key=lambda each: (each.quality, -kinds.index(each.kind)), default=None)
+    matches = [each for each in _by_kind(gazetteer, run, spellings, entries) if each.kind in kinds]
+    return max(matches, key=lambda each: (each.quality, -kinds.index(each.kind)), default=None)
 
 
 def _spellings(gazetteer: Gazetteer, word: Word) -> set[str]:
@@ -82,7 +92,7 @@ def _spellings(gazetteer: Gazetteer, word: Word) -> set[str]:
 
 def _by_kind(
     gazetteer: Gazetteer, run: tuple[Word, ...], spellings: Sequence[set[str]], entries: Sequence[Entry]
-) -> Iterator[Fitting]:
+) -> Iterator[NameMatch]:
     fits: dict[str, list[tuple[_Quality, bool, Entry]]] = {}
     for entry in entries:
         if fit := _fit(run, spellings, entry):
@@ -102,7 +112,7 @@ def _by_kind(
         stations = {key for ids in entities for key in ids if kind == "stop"}
         kept = [each for ids, each in entities.items() if gazetteer.place_of(ids[0]) not in stations - set(ids)]
         span = (run[0].start, run[-1].end)
-        yield Fitting(span, run, kind, best, chosen[0][1], tuple(kept)[:_MOST_CANDIDATES])
+        yield NameMatch(span, run, kind, best, chosen[0][1], tuple(kept)[:_MOST_CANDIDATES])
 
 
 def _fit(run: tuple[Word, ...], spellings: Sequence[set[str]], entry: Entry) -> tuple[_Quality, bool] | None:
@@ -121,86 +131,109 @@ def _fit(run: tuple[Word, ...], spellings: Sequence[set[str]], entry: Entry) -> 
     return _Quality(not slips, whole, in_order), in_order and taken[0] == 0
 
 
-def _reads_as_a_name(fitting: Fitting, text: str) -> bool:
-    """Whether the words are meant as this name, and are not ordinary words that happen to fit it."""
-    (start, end), words, quality = fitting.span, fitting.words, fitting.quality
+def _reads_as_a_name(match: NameMatch, text: str) -> bool:
+    """Tell whether the words are meant as this name, and are not ordinary words that happen to fit it."""
+    (start, end), words, quality = match.span, match.words, match.quality
     written, keys = text[start:end], [word.key for word in words]
-    as_route = fitting.kind == "route" and cues.says_route(text, fitting.span)
-    if fitting.kind == "headsign":
-        is_towards = cues.role(text, fitting.span) == "towards"
-        if is_towards == quality.whole and quality.spelt_right:
-            return is_towards and quality.in_order and not GRAMMAR.issuperset(keys)
-        if not is_towards and not quality.whole:
-            return False
     if all(map(is_unspaced, keys)):
-        return quality.in_order and len(keys) >= (2 if quality.whole else 4)
+        return quality.in_order and len(keys) >= (2 if quality.whole else 3)
     if re.search(r"[?!;]|\d:\d", written) or (re.search(r"[,:]|\w{4}\. ", written) and not quality.in_order):
-        return False
-    if re.search(r"(?i)\s(?:and|to)\s", written) and not as_route and _joins_two_places(fitting, text):
         return False
     if all(key.isdigit() for key in keys):
         return len(keys) > 1 and quality.whole and quality.in_order and " " not in written
-    capital = any(text[w.start].isupper() and not cues.starts_sentence(text, w.start) for w in words if w.key != "i")
-    placed = as_route or cues.may_be_place(text, fitting.span)
-    if quality.whole and quality.spelt_right:
-        return _is_whole_name(fitting, capital=capital, placed=placed, as_route=as_route)
-    if not quality.whole and (keys[0] in GRAMMAR or keys[-1] in GRAMMAR) and not (fitting.starts_name and capital):
+    if match.kind == "rider_category":
+        return quality.in_order and not {*keys} <= TRANSIT_WORDS - {"adult"} | {"rider", "riders"}
+    as_route = match.kind == "route" and cues.says_route(text, match.span)
+    if re.search(r"(?i)\s(?:and|to)\s", written) and not as_route and _joins_two_places(match, text):
         return False
-    if not quality.whole and fitting.kind in ("route", "agency_name") and not (as_route or capital):
+    is_signed = cues.says_headsign(text, match.span) or cues.says_destination(text, match.span)
+    if match.kind == "headsign" and not is_signed and (not quality.whole or all(map(is_common, keys))):
+        return False
+    if match.kind == "route" and not as_route and not quality.whole and cues.says_place(text, match.span):
+        return False  # a route is often named after the places that it joins
+    capital = any(cues.is_capitalised(text, word.start) for word in words if word.key != "i")
+    placed = as_route or (match.kind in ("stop", "headsign") and cues.may_be_place(text, match.span))
+    if quality.whole and quality.spelt_right:
+        return _is_whole_name(match, capital=capital, placed=placed, as_route=as_route)
+    if (
+        not quality.whole
+        and (keys[0] in GRAMMAR or keys[-1] in GRAMMAR)
+        and not (match.starts_name and capital and keys[-1] not in GRAMMAR)
+    ):
         return False
     substance = [word.folded for word in words if word.key not in TRANSIT_WORDS and not word.key.isdigit()]
     if not quality.spelt_right:
         if quality.whole and len(words) > 1:
             return quality.in_order and (capital or placed or not all(map(is_common, substance)))
         rare = [word for word in substance if not is_english(word) and (len(word) > 4 or len(words) > 1)]
-        return bool(rare) and (capital or placed or quality.whole)
+        return bool(rare) and (placed or quality.whole or (capital and match.starts_name))
+    if match.kind in ("route", "agency"):
+        return bool(substance) and (as_route or ((capital or not is_english(substance[0])) and quality.in_order))
+    if all(map(is_common, substance)) and _has_more_capitals(text, match.span):
+        return False  # "Golden Gate Park" is not this feed's Park
     if not substance:
-        return len(words) > 1 and quality.in_order and keys[-1] not in GRAMMAR and (capital or _numbered(keys, placed))
+        return len(words) > 1 and quality.in_order and (capital or _is_street(keys, placed))
     if len(words) > 1:
-        return capital or placed or (quality.in_order and (fitting.starts_name or not all(map(is_common, substance))))
-    if len(keys[0]) < 3:
-        return False
-    if capital or as_route or not is_english(substance[0]):
-        return capital or placed or fitting.starts_name
-    # "to the airport" names a place, and "to decide" does not.
-    after_to = cues.role(text, fitting.span) == "to" and not text[:start].lower().endswith("the ")
-    if start == 0 or after_to:
-        return fitting.starts_name and (not is_common(substance[0]) or (after_to and cues.ends_phrase(text, end)))
-    return bool(cues.role(text, fitting.span)) and (not is_common(substance[0]) or cues.ends_phrase(text, end))
+        return capital or placed or (quality.in_order and (match.starts_name or not all(map(is_common, substance))))
+    return len(keys[0]) > 2 and _is_one_word_of_a_name(match, text, capital=capital, placed=placed)
 
 
-def _is_whole_name(fitting: Fitting, *, capital: bool, placed: bool, as_route: bool) -> bool:
-    keys = [word.key for word in fitting.words]
+def _is_whole_name(match: NameMatch, *, capital: bool, placed: bool, as_route: bool) -> bool:
+    keys = [word.key for word in match.words]
     ordinary = all(key in TRANSIT_WORDS for key in keys)
     if len(keys) > 1:
-        if not fitting.quality.in_order:
-            return not ordinary and fitting.kind == "stop"
-        return capital or as_route or not ordinary or (fitting.kind == "stop" and not GRAMMAR.issuperset(keys))
-    if ordinary or len(keys[0]) < 3:
-        has_digit = any(map(str.isdigit, keys[0])) and fitting.kind == "route"
-        return (
-            has_digit or (capital and keys[0] not in GRAMMAR and (placed or len(keys[0]) > 2)) or (as_route and capital)
-        )
-    return capital or placed or not is_common(keys[0])
+        if not match.quality.in_order:
+            return not ordinary and match.kind == "stop"
+        return capital or as_route or not ordinary or (match.kind == "stop" and not GRAMMAR.issuperset(keys))
+    if len(match.words[0].folded) < 3:
+        return match.kind == "stop" and capital and placed and keys[0] not in GRAMMAR
+    if ordinary:
+        return keys[0] not in GRAMMAR and (capital or (match.kind == "route" and keys[0] in _SERVICE_NAMES))
+    return capital or placed or not is_common(keys[0]) or match.kind in ("route", "agency")
 
 
-def _numbered(keys: Sequence[str], placed: bool) -> bool:
-    """Whether it is a street such as "42 street" or "main street"."""
+def _is_one_word_of_a_name(match: NameMatch, text: str, *, capital: bool, placed: bool) -> bool:
+    word, (start, end) = match.words[0].folded, match.span
+    if capital or not is_english(word):
+        return capital or placed or match.starts_name
+    # "To the airport" names a place, and "to decide" does not.
+    if start == 0 or text[:start].lower().endswith(" to ") or not cues.says_place(text, match.span):
+        return placed and match.starts_name and (not is_common(word) or cues.ends_phrase(text, end))
+    return not is_common(word) or cues.ends_phrase(text, end)
+
+
+def _has_more_capitals(text: str, span: Span) -> bool:
+    """Tell whether a capitalised word next to the span seems to be part of the same name."""
+    before, after = re.search(r"(\w+) \Z", cues.before(text, span[0])), re.match(r" (\w+)", text[span[1] :])
+    neighbours = [(before, span[0] - len(before[0]) if before else 0), (after, span[1] + 1)]
+    return any(
+        found and cues.is_capitalised(text, start) and name_keys(found[1])[:1] not in {(), *zip(TRANSIT_WORDS)}
+        for found, start in neighbours
+    )
+
+
+def _is_street(keys: Sequence[str], placed: bool) -> bool:
+    """Tell whether ordinary words make a name such as "42 street" or "main street"."""
     return keys[-1] in ("street", "avenue", "road", "square", "station", "center") and (placed or keys[0].isdigit())
 
 
-def _joins_two_places(fitting: Fitting, text: str) -> bool:
+def _joins_two_places(match: NameMatch, text: str) -> bool:
     """In "between Elm and Oak" and "Elm to Oak" there are two places, even if a route or a corner has both words."""
-    start, end = fitting.span
-    if fitting.kind != "stop":
-        as_written = any(text[start:end].casefold() in entity.name.casefold() for entity in fitting.entities)
-        return not as_written or not (cues.role(text, fitting.span) == "towards" or text[:start].endswith("the "))
+    start, end = match.span
+    if match.kind != "stop":
+        as_written = any(text[start:end].casefold() in entity.name.casefold() for entity in match.entities)
+        return not as_written or not (cues.says_destination(text, match.span) or text[:start].endswith("the "))
     return text[:start].lower().endswith("between ") and " and " not in text[end:].lower()
 
 
-def _preference(fitting: Fitting, text: str) -> tuple[bool, bool, bool, int]:
-    role = cues.role(text, fitting.span)
-    wanted = "headsign" if role == "towards" else "route" if cues.says_route(text, fitting.span) else role and "stop"
-    # A headsign is mostly the short name of a stop, and is meant only where the words say so.
-    whole = fitting.quality.whole and fitting.kind != "headsign"
-    return fitting.quality.spelt_right, fitting.kind == wanted, whole, -_KINDS.index(fitting.kind)
+def _preference(match: NameMatch, text: str) -> tuple[bool, bool, bool, int]:
+    """Rank the kinds of thing that the same words fit."""
+    span = match.span
+    if cues.says_headsign(text, span):
+        wanted = "headsign"
+    else:
+        wanted = "route" if cues.says_route(text, span) else "stop" if cues.says_place(text, span) else ""
+    # A headsign is mostly the short name of a stop, so the stop wins. An agency's name may be in every stop's.
+    whole = match.quality.whole and match.kind != "headsign"
+    is_agency = match.kind == "agency" and len(match.entities) == 1 and match.starts_name and not wanted
+    return match.quality.spelt_right, match.kind == wanted, whole or is_agency, -_KINDS.index(match.kind)

@@ -1,70 +1,38 @@
-"""The stops, routes and other things of a feed that a question names."""
+"""Find the stops, routes and other things of a feed that a question names."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import pairwise
 
 from gtfsbench.feed.spec import TABLES
-from gtfsbench.grounding.index import FeedIndex, Value
-from gtfsbench.grounding.question import cues
+from gtfsbench.grounding.index import FeedIndex
+from gtfsbench.grounding.question import cues, ids
 from gtfsbench.grounding.question.dates import MONTH
-from gtfsbench.grounding.question.matching import Fitting, best_fitting, find_fittings
-from gtfsbench.grounding.question.words import TRANSIT_WORDS, is_common, name_keys, split_words
-from gtfsbench.grounding.resolved import Entity, Name, Span, blanked
+from gtfsbench.grounding.question.matching import NameMatch, best_match, find_matches
+from gtfsbench.grounding.question.words import TRANSIT_WORDS, is_common, is_english, name_keys, split_words
+from gtfsbench.grounding.resolved import Entity, Fit, Name, Span, blanked
 
-_QUOTED = re.compile(r"""["“]([^"”]{1,200})["”]|(?<!\w)['‘`]([^'’`]{1,200})['’`](?!\w)""")
-# A word for a kind of thing, and perhaps one of its fields, just before an id or a name.
-_LABEL = (
-    rf"\b(?P<kind>route|line|{cues.VEHICLE}|stop|station|platform|trip|service|shape|block|zone|agency|fare)"
-    r"(?P<plural>e?s)?(?:[_ ](?P<field>id|code|short[_ ]name|long[_ ]name|name|headsign)s?\b)?"
-    r"""['"’`]?(?: (?:of|is|as|number|no\.?|named|called|equal to)\b| ?=+|:)?"""
-)
-_LABEL_BEFORE = re.compile(rf"""(?i){_LABEL} ?['"“‘`#]?\Z""")
-_TOKEN = r"[^\W_](?:[^\s,;?!()\"”]*[^\W_])?\+?"
-_LABELLED = re.compile(rf"(?i){_LABEL}(?: #?|#)(?=(?P<token>{_TOKEN}))")
-_MORE = re.compile(rf"(?i)(?:,? (?:and|or|vs\.?|versus|than) |, ?| ?& ?)(?P<token>{_TOKEN})")
-_THE_NUMBER = re.compile(
-    rf"(?i)(?:\b(?:the|number|no\.|l[ií]nea|ligne|linie|linha|linje|lijn) (?:(?:next|last|first) )?#?|#)"
-    rf"(?=(?P<token>{_TOKEN}))"
-    rf"|\b(?:next|last|first|an?|uptown|downtown|\w+bound) "
-    rf"(?=(?P<ridden>{_TOKEN}) (?:{cues.VEHICLE}|from|at|towards?|out of)\b)"
-    rf"|(?:\A|\b(?:how many|any)(?: more| other)? |\b(?:two|three|four|five|few) )"
-    rf"(?=(?P<subject>\d{{1,3}}[a-z]?) (?:{cues.VEHICLE}(?:e?s)?|departures|trips|timetable|schedule)\b)"
-)
-# After a number, these show that it measures something; or that it counts, as in "the 5 busiest routes".
-_A_UNIT = re.compile(
-    r"(?i)\s*(?:%|(?:times(?! (?:on|at|from)\b)|min|mins|minutes?|hours?|hrs?|days?|weeks?|km|m|met(?:re|er)s?|miles?"
-    r"|[ap]\.?m|o'?clock|percent|or more)\b)"
-)
-_THINGS = r"(?:routes|lines|stops|stations|trips|runs|departures|buses|trains|directions|places|ways|blocks|days)"
-_A_COUNT = re.compile(
-    rf"(?i) (?:most|least|(?:\w{{3,}}est|next|first|last|main) (?:\w+ )?{_THINGS}"
-    rf"|{_THINGS} (?:with|that|whose|which|\w+est))\b"
-)
-_A_PLURAL = re.compile(r"(?i) (?!does|goes|is|has|was|comes|leaves|towards)\w+[^su\W]s\b")
-_NO_ID = re.compile(
-    r"(?i)\d{4}-\d\d-\d\d|\d+(?:st|nd|rd|th|ish|[ap]m|km|m|min|h\d*)|.*\d[:/]\d.*|.*\d[ap]m-.*|\w+\.txt"
-)
-_NO_NAME = re.compile(r"(?i)[\d:./ -]*[:./-][\d:./ -]*|\w+days?|[hms:]+|[ymd/-]+|\w+\.txt|yes|no|true|false")
-_PROPER_NAME = re.compile(r"[A-ZÀ-Þ][\w'’-]+(?: (?:[&/-] |of |de |la )?[A-ZÀ-Þ][\w'’-]*)*")
-_KIND_OF = {"line": "route", "station": "stop", "platform": "stop"}
+_QUOTED = re.compile(r"""["“«]([^"”»]{1,200})["”»]|(?<!\w)['‘`]([^'’`]{1,200})['’`](?!\w)""")
+_NO_NAME = re.compile(r"(?i)[\d:./ -]*[:./-][\d:./ -]*|\w+days?|[hms:]+|[ymd/-]+|\w+\.txt|yes|no|true|false|null")
+_PROPER_NAME = re.compile(r"\b[A-ZÀ-Þ][\w'’-]+(?: (?:[&/-] |of |de |la )?[A-ZÀ-Þ][\w'’-]*)*")
 _FIELDS = {name for table in TABLES.values() for name in (table.name, *table.fields)}
+# Where to look for the id after each label. "Train 143" is a route if one has that number, and otherwise a trip.
+_KINDS_OF_LABEL = {"vehicle": ("route", "trip"), "service": ("service", "route")}
+_MOST_TOKENS = 60
 
 
 class Mentions:
     """Finds names in two passes. Between them, the caller takes the dates and times out of `rest`."""
 
-    def __init__(self, index: FeedIndex, text: str) -> None:
+    def __init__(self, index: FeedIndex, text: str, taken: Sequence[Span]) -> None:
         self._index, self._gazetteer, self._text = index, index.gazetteer, text
         self._names: list[Name] = []
-        self._taken: list[Span] = []
+        self._taken = list(taken)
         self._held: list[Span] = []
-        self._fittings = find_fittings(self._gazetteer, text, split_words(text))
+        self._matches = find_matches(self._gazetteer, text, split_words(text))
         self._add_quoted()
         self._add_labelled(with_field=True)
         # No date or number is looked for inside a whole name: Friday Quay and 7 Av are stops.
-        self._held = [each.span for each in self._fittings if self._is_plainly_a_name(each)]
+        self._held = [each.span for each in self._matches if self._is_plainly_a_name(each)]
         self._add_labelled(with_field=False)
 
     @property
@@ -77,215 +45,195 @@ class Mentions:
         self._taken += spans
 
     def names(self) -> list[Name]:
-        """Every name, in the order of the text."""
-        self._add_route_numbers()
+        """Return every name, in the order of the text."""
+        self._add_unlabelled(after_article=True)
         self._held = []
-        for fitting in self._fittings:
-            if self._is_free(fitting.span):
-                self._add_fitting(fitting, fitting.span)
-        self._add_bare_ids()
+        for match in self._matches:
+            if self._is_free(match.span):
+                self._add(match.span, match.entities, fit=match.fit)
+        self._add_unlabelled(after_article=False)
         self._add_unknown()
-        self._add_unknown_end()
-        names = sorted(self._names, key=lambda name: name.span)
-        for place, (name, following) in enumerate(pairwise(list(names))):
-            between = self._text[name.span[1] : following.span[0]]
-            if name.kind == following.kind == "stop" and not name.role and re.fullmatch(r"\W*(to|->|→)\W*", between):
-                names[place] = replace(name, role="from")
-        return names
+        return sorted(self._names, key=lambda name: name.span)
 
-    def _is_plainly_a_name(self, fitting: Fitting) -> bool:
-        keys = tuple(word.key for word in fitting.words)
+    def _is_plainly_a_name(self, match: NameMatch) -> bool:
+        keys = tuple(word.key for word in match.words)
         if keys[0] in ("route", "line") and ("route", keys[1:]) in self._gazetteer.named:
             return False
-        is_name = fitting.kind != "headsign" or cues.role(self._text, fitting.span) == "towards"
-        return len(keys) > 1 and fitting.quality.whole and fitting.quality.in_order and is_name
+        is_name = match.kind != "headsign" or cues.says_destination(self._text, match.span)
+        return (
+            len(keys) > 1 and match.quality.whole and match.quality.in_order and match.quality.spelt_right and is_name
+        )
 
     def _is_free(self, span: Span) -> bool:
         return all(span[1] <= start or end <= span[0] for start, end in (*self._taken, *self._held))
 
-    def _add(self, span: Span, entities: Sequence[Entity], **details: object) -> None:
-        kind = entities[0].kind if entities else ""
-        name = Name(self._text[span[0] : span[1]], span, "exact", tuple(entities), kind)
-        name = replace(name, **details)  # type: ignore[arg-type]
-        self._names.append(replace(name, role=cues.role(self._text, span)) if name.kind != "route" else name)
+    def _add(self, span: Span, entities: Sequence[Entity], *, fit: Fit = "exact", quoted: bool = False) -> None:
+        words, kind = self._text[span[0] + quoted : span[1] - quoted], entities[0].kind
+        entities = [each for each in entities if each.name.casefold() == words.casefold()] or entities
+        # "By the park" may name one of a feed's many parks, or none.
+        is_vague = fit == "partial" and len(entities) > 1 and words.islower() and is_common(words) and kind != "route"
+        # Routes that share a number or a colour are all meant, and so are headsigns that name one place.
+        together = kind != "stop" and len(entities) > 1
+        self._names.append(Name(words, span, fit, tuple(entities), kind, not is_vague, together))
         self._taken.append(span)
 
-    def _add_fitting(self, fitting: Fitting, span: Span) -> None:
-        words = self._text[span[0] : span[1]]
-        entities = [each for each in fitting.entities if each.name.casefold() == words.casefold()] or fitting.entities
-        # "By the park" may name one of a feed's many parks, or none.
-        is_vague = fitting.fit == "partial" and len(entities) > 1 and words.islower() and is_common(words)
-        # Several headsigns that have the words all lead the same way.
-        self._add(span, entities, fit=fitting.fit, certain=not is_vague, together=fitting.kind == "headsign")
+    def _add_missing(self, span: Span, kind: str, *, certain: bool = True, quoted: bool = False) -> None:
+        words = self._text[span[0] + quoted : span[1] - quoted]
+        names = (
+            self._index.nearest("stop_name" if kind == "stop" else "route_long_name", words)
+            if words[0].isalpha()
+            else []
+        )
+        entries = (self._gazetteer.named.get((kind, name_keys(name))) for name in names)
+        nearest = tuple(entry.entities[0] for entry in entries if entry)
+        kind = {"vehicle": "route"}.get(kind, kind if kind in ("", "stop", "route", "trip", "agency") else f"{kind}_id")
+        self._names.append(Name(words, span, "unknown", nearest, kind, certain))
+        self._taken.append(span)
 
     def _add_quoted(self) -> None:
-        for found in _QUOTED.finditer(self._text):
-            span = found.span(found.lastindex or 0)
-            words = self._text[span[0] : span[1]]
-            label = _LABEL_BEFORE.search(cues.before(self._text, span[0]))
-            kind, field = _kind_and_field(label) if label else ("", "")
-            role = cues.role(self._text, span)
-            kinds = ["headsign"] if field == "headsign" else [kind] if kind else ["stop", "route", "headsign"]
-            kinds = ["headsign", "stop"] if role == "towards" else kinds
-            fitting = None if field in ("id", "code") else best_fitting(self._gazetteer, split_words(words), kinds)
-            if words in _FIELDS or words in self._index.holders:
+        text = self._text
+        for found in _QUOTED.finditer(text):
+            span, words = found.span(), found[found.lastindex or 0]
+            label, is_place = ids.label_before(text, span[0] + 1), cues.says_place(text, span)
+            kinds = _KINDS_OF_LABEL.get(label.kind, (label.kind,)) if label.kind else ()
+            named = [kind for kind in kinds if kind != "trip"] or [
+                "stop",
+                "route",
+                "headsign",
+                "agency",
+                "rider_category",
+            ]
+            named = ["headsign"] if cues.says_headsign(text, span) else ["stop", "headsign"] if is_place else named
+            match = None if label.field in ("id", "code") else best_match(self._gazetteer, split_words(words), named)
+            kinds = kinds or ("route", "stop", "trip", "service", "shape", "block", "zone", "agency", "fare")
+            if words in _FIELDS or words in self._index.tables_by_column or not self._is_free(span):
                 self._taken.append(span)
-            elif fitting and fitting.fit == "exact" and not field:
-                self._add_fitting(fitting, span)
-            elif entities := self._with_value(words, kind, field):
-                self._add(span, entities)
-            elif _NO_NAME.fullmatch(words):
+            elif match and match.fit == "exact" and not label.field:
+                self._add(span, match.entities, quoted=True)
+            elif entities := ids.find_entities(self._index, words, kinds, label.field):
+                self._add(span, entities, quoted=True)
+            elif _NO_NAME.fullmatch(words) or not words.strip():
                 continue
-            elif fitting and not any(map(str.isdigit, words) if kind == "route" else ()):
-                self._add_fitting(fitting, span)
+            elif match and not (label.kind == "route" and any(map(str.isdigit, words))):
+                self._add(span, match.entities, fit=match.fit, quoted=True)
             else:
-                self._add(span, (), fit="unknown", kind=_kind_of_unknown(kind, role), certain=bool(kind or role))
+                kind = label.kind or "stop" * is_place
+                self._add_missing(span, kind, certain=bool(kind), quoted=True)
+
+    def _tokens(self) -> list[Span]:
+        spans = (found.span() for found in ids.TOKEN.finditer(self.rest))
+        return [span for span in spans if not ids.is_measure(self._text, span)]
 
     def _add_labelled(self, *, with_field: bool) -> None:
-        for label in _LABELLED.finditer(self._text):
-            kind, field = _kind_and_field(label)
-            is_route = label["kind"].lower() in ("route", "line")
-            if bool(field) != with_field or (label["plural"] and not field and not is_route):
+        """Add the ids that follow a label, as in "route 22", "stop_id S1" and "routes 1, 2 and 3"."""
+        label, end = ids.Label(), 0
+        for span in self._tokens():
+            if self._text[slice(*span)].lower() in ("and", "or", "vs", "versus"):
                 continue
-            found: re.Match[str] | None = label
-            while found and self._add_token(found.span("token"), kind, field, is_route=is_route):
-                several = label["plural"] or label[0].rstrip().endswith("s")
-                found = _MORE.match(self._text, found.end("token")) if several else None
+            if not (label.is_plural and ids.continues_list(self._text, end, span[0])):
+                label = ids.label_before(self._text, span[0])
+            is_added = label.kind and bool(label.field) == with_field and self._add_id(span, label)
+            label, end = label if is_added else ids.Label(), span[1]
 
-    def _add_token(self, span: Span, kind: str, field: str, *, is_route: bool) -> bool:
-        """Add the word after a label, unless it is only the next word of the sentence."""
-        span, token, after = self._split_at(span)
-        has_digit = any(map(str.isdigit, token))
-        if not self._is_free(span) or _NO_ID.fullmatch(token) or (token.isdigit() and _A_UNIT.match(after)):
+    def _add_id(self, span: Span, label: ids.Label) -> bool:
+        """Add the token after a label, unless it is only the next word of the sentence."""
+        token, after = self._text[slice(*span)], self._text[span[1] :]
+        has_digit, is_route = any(map(str.isdigit, token)), label.kind == "route"
+        is_code = has_digit or (token.isupper() and token != "I" and not self._text.isupper())
+        if not is_code and (
+            token.lower() in TRANSIT_WORDS or not (label.field in ("id", "code") or (is_route and len(token) < 4))
+        ):
             return False
-        if not field and not is_route and token.isdigit() and re.match(rf"(?i) (?:of )?{MONTH}\b", after):
-            return False
-        is_word = token.lower() in TRANSIT_WORDS or (token.islower() and not (is_route and len(token) < 3))
-        if not has_digit and is_word and not (token.isupper() and token != "I"):
-            return False
-        if field.endswith("name") and not has_digit:
+        if label.field.endswith(("name", "headsign")) and not has_digit:
             return False  # it may have several words
-        route = self._gazetteer.named.get(("route", name_keys(token))) if kind == "route" and not field else None
-        if route and (has_digit or len(token) < 3):
-            self._add(span, route.entities)
-        elif (has_digit or field or token.isupper()) and (entities := self._with_value(token, kind, field)):
+        if (
+            not label.field
+            and not is_route
+            and (re.match(rf"(?i) (?:of )?{MONTH}\b", after) or label.is_plural)
+            and (not label.is_plural or not cues.ends_phrase(self._text, span[1]) or re.search("[-/.]", token))
+        ):
+            return False  # "trips 3 March", "stops 5 times"
+        if not label.field and any(
+            each.span[0] == span[0] and each.span[1] > span[1] for each in self._matches if each.kind == label.kind
+        ):
+            return False
+        if entities := ids.find_entities(
+            self._index, token, _KINDS_OF_LABEL.get(label.kind, (label.kind,)), label.field
+        ):
             self._add(span, entities)
-        elif (has_digit or (len(token) == 1 and token.isupper())) and not self._starts_a_name(span):
-            self._add(span, (), fit="unknown", kind=_kind_of_unknown(kind, ""))
+        elif not (has_digit or label.field or (len(token) == 1 and is_code)) or any(
+            each.span[0] == span[0] for each in self._matches
+        ):
+            return False
+        elif label.field or is_route or not (label.is_plural or re.search(r"\d[-/.]\d", token)):
+            self._add_missing(span, label.kind)
         else:
             return False
         return True
 
-    def _split_at(self, span: Span) -> tuple[Span, str, str]:
-        """A word's span and text without the ending of "route 1's trips", and the text that follows it."""
-        token = re.sub("['’]s$", "", self._text[span[0] : span[1]])
-        return (span[0], span[0] + len(token)), token, self._text[span[1] :]
-
-    def _starts_a_name(self, span: Span) -> bool:
-        return any(each.span[0] == span[0] and each.span[1] > span[1] for each in self._fittings)
-
-    def _add_route_numbers(self) -> None:
-        """Add "the 22" and "the F train"."""
-        for found in _THE_NUMBER.finditer(self._text):
-            span, token, after = self._split_at(found.span(found.lastgroup or 0))
-            if (
-                not self._is_free(span)
-                or _NO_ID.fullmatch(token)
-                or (token.isdigit() and (_A_UNIT.match(after) or _A_COUNT.match(after)))
+    def _add_unlabelled(self, *, after_article: bool) -> None:
+        """Add "the 22" and "the F train"; or else bare numbers and codes, as in "110 vs 111" and "from CHI"."""
+        text = self._text
+        for span in [span for span in self._tokens() if _may_be_code(text, span)][:_MOST_TOKENS]:
+            token, before = text[slice(*span)], cues.before(text, span[0])
+            has_article = re.search(r"(?i)(?:\b(?:the|number|no\.) (?:(?:next|last|first) )?|#)\Z", before)
+            is_part = any(each.span[0] <= span[0] and each.span[1] > span[1] for each in self._matches)
+            if after_article and (not has_article or is_part):
+                continue
+            listed = [name.kind for name in self._names if ids.continues_list(text, name.span[1], span[0])]
+            if before.endswith(" than "):  # "is 110 longer than 111"
+                listed = [name.kind for name in self._names if name.words.isdigit() and len(name.words) == len(token)]
+            is_ridden = re.match(rf"(?i) (?:{cues.VEHICLE}(?:e?s)?|line|route)\b", text[span[1] :])
+            if token.isdigit() and ids.is_count(text, span) and not (listed and cues.ends_phrase(text, span[1])):
+                continue
+            if cues.says_place(text, span) and not (has_article or is_ridden or (token.isdigit() and len(token) < 3)):
+                kinds = ["stop", "route", "agency"]
+            elif token.isdigit() or len(token) < 3:
+                kinds = [kind.removesuffix("_id") for kind in listed] + ["route"] + ["trip"] * (len(token) > 2)
+            else:
+                kinds = ["route", "agency", "stop", "trip", "service", "shape", "block", "zone", "fare"]
+            entities = ids.find_entities(self._index, token, kinds)
+            if not entities and re.fullmatch(r"\d+s", token):  # "how many 22s"
+                entities = ids.find_entities(self._index, token[:-1], ["route"])
+            # A bare number is a route by the number that riders see, and not by an id that they do not.
+            if entities and (has_article or not token.isdigit() or entities[0].column not in ("route_id", "trip_id")):
+                self._add(span, entities)
+            elif re.fullmatch(r"(?i)[a-z]?\d{1,4}[a-z]?|[A-Z]", token) and (
+                (has_article and (is_ridden or not token.isalpha())) or (listed == ["route"] and " than " not in before)
             ):
-                continue
-            if token.isdigit() and re.search(r"(?i)(?:next|last|first) $", found[0]) and _A_PLURAL.match(after):
-                continue  # "the next 3 departures"
-            has_digit = any(map(str.isdigit, token))
-            if (route := self._gazetteer.named.get(("route", name_keys(token)))) and (has_digit or len(token) < 3):
-                self._add(span, route.entities)
-                self._add_more_routes(span[1])
-            elif found["subject"] or self._starts_a_name(span):
-                continue
-            elif re.fullmatch(rf"[A-Z] (?:{cues.VEHICLE}|line)\b.*", token + after, re.DOTALL):
-                self._add(span, (), fit="unknown", kind="route")
-            elif re.fullmatch(r"(?i)[a-z]?\d{1,3}[a-z]?", token):
-                if entities := self._with_value(token, "route", "id"):
-                    self._add(span, entities)
-                elif not _A_PLURAL.match(after):
-                    self._add(span, (), fit="unknown", kind="route")
-
-    def _add_more_routes(self, end: int) -> None:
-        """Add the rest of a list such as "the 110, 111 and 112"."""
-        while found := _MORE.match(self._text, end):
-            token, end = found["token"], found.end()
-            route = self._gazetteer.named.get(("route", name_keys(token)))
-            is_amount = _A_UNIT.match(self._text, end) or _A_COUNT.match(self._text, end)
-            if not route or not any(map(str.isdigit, token)) or is_amount or not self._is_free(found.span("token")):
-                return
-            self._add(found.span("token"), route.entities)
-
-    def _add_bare_ids(self) -> None:
-        """A word with both digits and letters can only be an id."""
-        tokens = {
-            found.span(): found[0]
-            for found in re.finditer(_TOKEN, self.rest.replace("\0", " "))
-            if re.search(r"\d", found[0]) and re.search(r"[^\W\d]", found[0]) and not _NO_ID.fullmatch(found[0])
-        }
-        known = self._index.find(list(tokens.values())[:20])
-        for span, token in tokens.items():
-            if token in known:
-                self._add(span, self._entities(known[token]))
+                self._add_missing(span, "route")
 
     def _add_unknown(self) -> None:
-        """Capitalised words that stand where a place or a route would."""
-        for found in _PROPER_NAME.finditer(self.rest):
-            role, words = cues.role(self._text, found.span()), split_words(found[0])
-            as_route = cues.says_route(self._text, found.span())
-            if not (role or as_route) or _NO_NAME.fullmatch(found[0]) or found[0].lower() in _FIELDS:
+        """Add the words that stand where a place or a route would, and are capitalised or are no English word."""
+        text = self._text
+        for found in () if text.isupper() else _PROPER_NAME.finditer(self.rest):
+            words, as_route = split_words(found[0]), cues.says_route(text, found.span())
+            is_listed = any(
+                n.kind == "stop" and ids.continues_list(text, n.span[1], found.start()) for n in self._names
+            )
+            if _NO_NAME.fullmatch(found[0]) or all(word.key in TRANSIT_WORDS | _FIELDS for word in words):
                 continue
-            if any(word.key not in TRANSIT_WORDS for word in words) and found[0] not in ("GTFS", "NULL"):
-                kind = "route" if as_route else "stop"
+            if as_route or cues.says_place(text, found.span()) or (is_listed and "between" in text.lower()):
                 certain = len(words) > 1 or not found[0].isupper() or not is_common(words[0].key)
-                self._add(found.span(), self._nearest(found[0], kind), fit="unknown", kind=kind, certain=certain)
-
-    def _add_unknown_end(self) -> None:
-        """In "from Elm Street to hogwarts", the other end of the journey is a place, though it has no capital."""
-        roles = {name.role for name in self._names if name.kind == "stop"}
-        if len(other := {"from", "to"} - roles) != 1:
-            return
-        for found in re.finditer(rf"(?<=\b{other.pop()} )[^\W\d]+", self.rest):
-            if cues.ends_phrase(self._text, found.end()) and not is_common(found[0].lower()):
-                self._add(found.span(), self._nearest(found[0], "stop"), fit="unknown", kind="stop")
-
-    def _nearest(self, words: str, kind: str) -> list[Entity]:
-        names = self._index.nearest("stop_name" if kind == "stop" else "route_long_name", words)
-        entries = (self._gazetteer.named.get((kind, name_keys(name))) for name in names)
-        return [entry.entities[0] for entry in entries if entry]
-
-    def _with_value(self, words: str, kind: str, field: str) -> list[Entity]:
-        values = self._index.find([words], kind).get(words, [])
-        return self._entities([value for value in values if value.column.endswith(field)] or values)
-
-    def _entities(self, values: Sequence[Value]) -> list[Entity]:
-        """What the likeliest of the values stands for."""
-        if not values:
-            return []
-        table, column, value = values[0]
-        kind = {"stop_name": "stop", "trip_headsign": "headsign"}.get(column)
-        if kind and (entry := self._gazetteer.named.get((kind, name_keys(value)))):
-            return list(entry.entities)
-        if column == "stop_id":
-            return [self._gazetteer.stop(value)]
-        if table != "routes" and column != "stop_code":
-            return [Entity(column, value, (value,), column, (value,))]
-        key, entity = ("route_id", self._gazetteer.route) if table == "routes" else ("stop_id", self._gazetteer.stop)
-        ids = self._index.rows(f"SELECT DISTINCT {key} FROM {table} WHERE {column} = ? ORDER BY 1", value)
-        entities = [entity(each) for (each,) in ids]
-        return [replace(entities[0], column=column, values=(value,))] if len(ids) == 1 else entities
+                self._add_missing(found.span(), "route" if as_route else "stop", certain=certain)
+        has_stop = any(name.kind == "stop" for name in self._names)
+        for found in re.finditer(r"(?:(?<=\bto )|(?<=\bfrom )|(?<=\bat ))[^\W\d_]{4,}\b", self.rest):
+            if cues.ends_phrase(text, found.end()) and not (is_common if has_stop else is_english)(found[0].lower()):
+                self._add_missing(found.span(), "stop", certain=has_stop)
 
 
-def _kind_and_field(label: re.Match[str]) -> tuple[str, str]:
-    """For "route_id " it is ("route", "id")."""
-    kind = label["kind"].lower()
-    kind = "route" if re.fullmatch(cues.VEHICLE, kind) else _KIND_OF.get(kind, kind)
-    return kind, (label["field"] or "").lower().replace(" ", "_")
-
-
-def _kind_of_unknown(kind: str, role: str) -> str:
-    return kind if kind in ("stop", "route") else f"{kind}_id" if kind else "stop" if role else ""
+def _may_be_code(text: str, span: Span) -> bool:
+    """Tell whether a token looks like a number or a code, and not like a word."""
+    token, before, after = text[slice(*span)], cues.before(text, span[0]), text[span[1] :]
+    if any(map(str.isdigit, token)):
+        return True
+    is_ridden = re.match(rf"(?i) (?:{cues.VEHICLE}s?|line)\b", after)
+    if re.search(r"(?i)\bthe (?:(?:next|last|first) )?\Z", before) and len(token) < 4:
+        return (len(token) == 1 or token.lower() not in TRANSIT_WORDS) and (
+            token.isupper() or len(token) == 1 or not is_english(token)
+        )
+    if len(token) == 1:
+        is_word = token in "aIàyeo" or (token == "A" and not cues.is_capitalised(text, span[0]) and not is_ridden)
+        is_part = re.search(r"(?i)(?:\b(?:platform|bay|stand|gate|track) |\w['’])\Z", before)
+        return not is_word and not is_part and (token.isupper() or bool(is_ridden))
+    return (token.isupper() and not text.isupper() and token.lower() not in TRANSIT_WORDS) or "_" in token

@@ -1,167 +1,192 @@
-"""The times, windows and directions of travel that a question gives."""
+"""Find the clock times and windows of time in a question."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
+from gtfsbench.grounding.question import cues
 from gtfsbench.grounding.question.words import NUMBERS, read_number
-from gtfsbench.grounding.resolved import Direction, TimeKind, Times
+from gtfsbench.grounding.resolved import Times
 
 HOUR = 3600
 DAY = 24 * HOUR
 SMALL_HOURS = 5 * HOUR  # until then, a time belongs to the night before
-_HALF = r"(?:\s?[ap]\.?m\b\.?)"
 _WORD = "|".join(NUMBERS)
-_FRACTIONS = {"half past": 30, "quarter past": 15, "quarter after": 15, "quarter to": -15}
-_PLAIN = (
-    rf"\d\d?(?::\d\d){{1,2}}{_HALF}?|\d\d?(?:\.\d\d)?{_HALF}|\d\d?h\d\d|noon|midday|midnight"
-    rf"|(?:a\s)?(?:{'|'.join(_FRACTIONS).replace(' ', '[ ]')})\s(?:\d\d?|{_WORD}){_HALF}?"
-    rf"|(?:{_WORD}){_HALF}|(?:\d\d?|{_WORD})\s?o['’]?clock"
+_FRACTIONS = {"half past": 30, "half": 30, "quarter past": 15, "quarter after": 15, "quarter to": -15}
+_MINUTES = {"fifteen": 15, "thirty": 30, "forty five": 45, "forty-five": 45, "半": 30}
+_AM = r"a\.m\.?|am|in the morning|du matin|de la mañana|da manhã|morgens|früh"
+_PM = r"p\.m\.?|pm|in the (?:afternoon|evening)|at night|du soir|de la (?:tarde|noche)|da (?:tarde|noite)|abends"
+_CLOCK = re.compile(
+    rf"""(?ix)(?<![a-z\d_:/])(?<!\d[.,])(?:
+        (?P<named>(?:12\s?)?(?:noon|midday|midnight|midi|minuit|mediodía|medianoche|meio-dia|meia-noite|mitternacht))
+      | (?:(?P<asian>午前|午後|오전|오후|上午|下午|晚上)\s?|(?:a\s)?(?P<fraction>{"|".join(_FRACTIONS).replace(" ", "[ ]")})\s)?
+        (?P<hours>\d\d?|{_WORD})
+        (?:(?P<mark>[:.h]|[時시点]\s?|)(?P<minutes>\d\d)(?::(?P<seconds>\d\d))?[分분]?|\s?(?P<spoken>{"|".join(_MINUTES).replace(" ", "[ ]")}))?
+        (?P<unit>\s?(?:o['’]?\s?clock|uhr|h|heures|[時시点](?!間)半?))?
+        (?:(?!(?<=uhr)\sam)\s?(?:(?P<am>{_AM.replace(" ", "[ ]")}|(?<=\d)a)|(?P<pm>{_PM.replace(" ", "[ ]")}|(?<=\d)p)))?
+    )(?P<ish>\s?-?ish)?(?![a-zà-ÿ\d_/]|[:.,]\d)"""
 )
-_CLOCK = rf"(?:(?:{_PLAIN}|\d\d?)(?:\s?-?ish)?)"
-# A bare number is a time only where no unit or noun follows it.
-_ENDS = (
-    r"(?=\s*(?:[?,!;)\0]|\.(?!\d)|$)|\s+(?:on|in|at|from|to|and|or|today|tonight|tomorrow|tmrw|this|next|please|what|when"
-    r"|how|uhr|\w+days?)\b)"
+# A number with no sign of a clock is a time only after one of these words, and only if no noun follows it.
+_LEADS = re.compile(
+    r"(?i)(?:\b(?:after|before|(?:later|earlier) than|past|since|by|until|till?|at|around|between|from"
+    r"|um|ab|vor|nach|gegen|zwischen|las|[àa]s|das|alle|dalle|klo|kello|kl\.?)(?: about| around)? |@ ?)\Z"
 )
-_TIME = re.compile(
-    rf"""(?<![\w:./-])(?:
-        (?:(?P<opening>between|from)\s+)?(?P<start>{_CLOCK})
-        (?:\s*[-–]\s*|\s+(?:to|until|till|til|through|(?(opening)and|(?!)))\s+)(?P<end>(?:{_PLAIN})(?:\s?-?ish)?|{_CLOCK}{_ENDS})
-      | (?:(?P<word>(?:at\s+or\s+)?(?:after|before)|(?:no\s+)?(?:later|earlier)\s+than|past|from|since|by|until|till
-            |at|around|about|for|um|a\s+las|à)\s+(?:(?:about|around)\s+)?)?
-        (?P<one>(?:{_PLAIN})(?:\s?-?ish)?|\d\d?\s?-?ish|(?(word)\d\d?{_ENDS}|(?!)))
-    )(?![\w:]|\.\d)""",
-    re.IGNORECASE | re.VERBOSE,
+_NO_NOUN = re.compile(
+    r"(?i)\s*(?:[?,!;).\0]|$|[-–]\s*\d)|\s+(?:on|in|at|from|to|and|or|but|for|of the|until|till?|this|please|what|when"
+    r"|how|which|is|are|does|do|if|so|hrs|hours(?! of)|towards?|heading|going|\w+bound|jälkeen|y|e|und|bis|ja|og)\b"
 )
-_KINDS: dict[str, TimeKind] = {
-    **dict.fromkeys(("after", "at or after", "later than", "no earlier than", "past", "from", "since"), "after"),
-    **dict.fromkeys(("before", "at or before", "earlier than", "no later than", "by", "until", "till"), "before"),
-}
+_RANGE = re.compile(r"(?i)\s*(?:[-–—~〜]|to|until|till?|through|thru|(?:and|but) before|bis|[àa]s?|a las|から)\s*")
+_AND = re.compile(r"(?i) (?:and|&|et|y|e|und|ja|og)(?: las| as| le)? ")
+_BETWEEN = re.compile(r"(?i)\b(?:between|btw|btwn|entre|zwischen|tra|mellom|välillä)(?: \w{2,5})? \Z")
 _PARTS_OF_DAY = {
-    r"(?:morning|am) (?:peak|rush(?: hour)?)": (7, 9),
-    r"(?:evening|afternoon|pm) (?:peak|rush(?: hour)?)": (16, 19),
-    r"mornings?": (5, 12),
-    r"afternoons?": (12, 18),
-    r"evenings?|tonight|tonite": (18, 28),
-    r"(?:at|last|\w+day|tomorrow) night": (21, 28),
+    r"(?:morning|a\.?m\.?)[ -](?:peak|rush|commute)(?: hours?| period)?": (7, 9),
+    r"(?:evening|afternoon|p\.?m\.?)[ -](?:peak|rush|commute)(?: hours?| period)?": (16, 19),
+    r"mid-?day|middle of the day": (9, 15),
+    r"mornings?|matin|(?<=la )mañana|manhã|morgens|vormittags?": (5, 12),
+    r"afternoons?|après-midi|(?<=la |da |ta )tarde|nachmittags?": (12, 18),
+    r"evenings?|tonight|tonite|soir|abends?": (18, 28),
+    r"(?:(?<=at )|(?<=day )|(?<=last )|(?<=tomorrow )|(?<=late ))nights?(?! (?:bus|route|service|line|train))": (
+        21,
+        28,
+    ),
 }
 _NOW = re.compile(
-    r"(?i)\b(?:(?<!^)now|at the moment|currently|soonest|asap|just missed"
-    r"|(?:next|upcoming)(?! (?:to|stops?|station|door|call|service date|date|day|week|month|year|time it)\b))\b"
+    r"(?i)\b(?:(?:right )?(?<!^)now|at the moment|soonest|asap|just missed|ahora|maintenant|jetzt|agora"
+    r"|(?:next|upcoming|nxt|pr[oó]xim[oa]s?|prochaine?s?|nächste[rn]?|prossimo|seuraava|neste)"
+    r"(?! (?:to|stops?|station|door|call|service date|date|day|week|month|year|time it|parada|arrêt|haltestelle)\b))\b"
+    r"|次の|다음"
 )
 _FROM_NOW = re.compile(
-    rf"(?i)\b(?:(?P<window>(?:in|within|over|for|during) the next|within the)|in(?= \S+ \S+ from now\b))"
-    rf" (?:(?P<count>\d{{1,3}}|half(?: an)?|an|{_WORD}) ?)?(?P<unit>minute|min|hour|hr)s?\b(?: from now)?"
-)
-_ARRIVING = re.compile(r"(?i)\b(?:arriv\w+|get (?:there|to|in)\w*|be (?:at|in|there)|reach)\b")
-_DIRECTION = re.compile(
-    r"""(?i)\bdirection(?:[_ ]id)?['"`]?(?: (?:of|is|equal to)| ?=+)? ?['"]?(?P<id>[01])\b(?! (?:and|or) [01])"""
-    r"|\b(?P<way>north|south|east|west|in|out)-?bound\b"
-    r"|\b(?:going|heading|headed|travell?ing) (?P<heading>north|south|east|west|uptown|downtown)\b"
+    rf"(?i)\b(?:(?P<window>(?<=the )(?:next|coming)|(?<=within )the)|in(?= \S+ \S+ from now\b))"
+    rf" (?:(?P<count>\d{{1,3}}|half(?: an)?|an|{_WORD})[ -]?)?(?P<unit>minute|min|hour|hr)s?\b(?: from now)?"
 )
 
 
 def find_times(text: str, whole: str) -> list[Times]:
-    """The times of `text`, in which names and dates are blanked out. `whole` is the question as it was written."""
-    late = bool(re.search(r"(?i)\b(?:tonight|tonite|evening|afternoon|night)\b", whole))
-    early = bool(re.search(r"(?i)\bmorning\b", whole))
-    night = bool(
-        re.search(r"(?i)\b(?:tonight|tonite|(?:last|\w+day|tomorrow|mon|tue|wed|thu|fri|sat|sun) night)\b", whole)
-    )
-    half = "p" if late and not early else "a" if early and not late else ""
+    """Find the times of `text`, in which names and dates are blanked out. `whole` is the question as it was written."""
+    late = re.search(r"(?i)\b(?:tonight|tonite|evening|afternoon|night|soir|noche|noite|abend)s?\b", whole)
+    early = re.search(r"(?i)\b(?:morning|matin)s?\b", whole)
+    half = "pm" if late and not early else "am" if early and not late else ""
+    clocks = [found for found in _CLOCK.finditer(text) if _read_clock(found, "")]
     times = []
-    for found in _TIME.finditer(text):
-        if each := _window(found, half) if found["start"] else _moment(found, half, whole):
-            times.append(_after_midnight(each) if night else each)
-    if not times:
-        for pattern, (start, end) in _PARTS_OF_DAY.items():
-            for found in re.finditer(rf"(?i)\b(?:{pattern})\b", whole):
-                if not times and (text[found.end() - 1] != "\0" or found[0].lower().startswith("toni") or _this(found)):
-                    times.append(Times(found[0], found.span(), "between", start * HOUR, end * HOUR, vague=True))
-    return times
-
-
-def _after_midnight(times: Times) -> Times:
-    """Put "1am tonight" and "12:30 on Friday night" past 24:00, as that day's timetable does."""
-    first = times.ends[0]
-    is_said_pm = re.search(r"(?i)p\.?m|noon|midday|\b1[3-9]", times.words)
-    shift = DAY if first < SMALL_HOURS else 12 * HOUR if 0 <= first - 12 * HOUR < 4 * HOUR and not is_said_pm else 0
-    start, end = (each if each is None else each + shift for each in (times.start, times.end))
-    return replace(times, start=start, end=end)
-
-
-def _this(found: re.Match[str]) -> bool:
-    return found.string[: found.start()].lower().endswith("this ")
+    while clocks:
+        found = clocks.pop(0)
+        if clocks and _is_window(found, clocks[0]):
+            times.append(_window(found, clocks.pop(0), half))
+        elif _is_time(found):
+            times.append(_moment(found, half))
+    if re.search(r"(?i)\b(?:tonight|tonite|(?:last|\w+day|tomorrow|mon|tue|wed|thu|fri|sat|sun) night)\b", whole):
+        times = [_after_midnight(each) for each in times]
+    return times or sorted(_parts_of_day(text, whole), key=lambda each: each.span)
 
 
 def find_now(text: str, now: datetime) -> Times | None:
-    """Words such as "now", "the next bus" and "in the next hour", which count from the present moment."""
+    """Find words such as "now", "the next bus" and "in the next hour", which count from the present moment."""
     start = now.hour * HOUR + now.minute * 60 + now.second
     if found := _FROM_NOW.search(text):
         count = 0.5 if (found["count"] or "").lower().startswith("half") else read_number(found["count"] or "a")
         end = start + round(count * (60 if found["unit"].lower().startswith("min") else HOUR))
         if found["window"]:
             return Times(found[0], found.span(), "between", start, end, from_now=True)
-        return Times(found[0], found.span(), "at", end, None, from_now=True)
+        return Times(found[0], found.span(), "at", end, from_now=True)
     found = _NOW.search(text)
-    return found and Times(found[0], found.span(), "now", start, None, from_now=True)
+    return found and Times(found[0], found.span(), "now", start, from_now=True)
 
 
-def find_directions(text: str) -> list[Direction]:
-    """The directions of a text. Where it gives both ways, it limits nothing."""
-    found = [Direction(m[0], m.span(), int(m["id"]) if m["id"] else None) for m in _DIRECTION.finditer(text)]
-    return found if len({each.words.lower() for each in found}) == 1 else []
+def _is_plainly_time(found: re.Match[str]) -> bool:
+    if (found["named"] or "").lower() == "midday":  # on its own, it is a period
+        return bool(_LEADS.search(cues.before(found.string, found.start())))
+    is_written_so = found["mark"] not in (None, "", ".") or (found["mark"] == "" and found[0].startswith("0"))
+    is_duration = re.search(
+        r"(?i)\b(?:than|over|under|within|every|least) \Z", cues.before(found.string, found.start())
+    )
+    is_marked = any(found[group] for group in ("named", "fraction", "am", "pm", "ish"))
+    return is_marked or is_written_so or bool(found["unit"] and not is_duration)
 
 
-def _moment(found: re.Match[str], half: str, whole: str) -> Times | None:
-    word = " ".join((found["word"] or "at").lower().split())
-    seconds, doubtful = _seconds(found["one"], half)
-    if seconds is None or (found["one"].isdigit() and word in ("for", "from", "about") and not half):
+def _could_be_time(found: re.Match[str]) -> bool:
+    is_duration = not found["minutes"] and re.match(r"(?i) (?:hours|hrs|of)\b", found.string[found.end() :])
+    return _is_plainly_time(found) or bool(_NO_NOUN.match(found.string, found.end()) and not is_duration)
+
+
+def _is_time(found: re.Match[str]) -> bool:
+    lead = _LEADS.search(cues.before(found.string, found.start()))
+    may_be_route = not found["minutes"] or (found["mark"] == "" and len(found[0]) < 4)
+    if lead and (
+        (found["mark"] == "" and len(found[0]) < 4) or (may_be_route and lead[0].lower() in ("from ", "between "))
+    ):
+        lead = None
+    return _is_plainly_time(found) or bool(lead and _could_be_time(found))
+
+
+def _is_window(first: re.Match[str], second: re.Match[str]) -> bool:
+    text = first.string
+    gap, before = text[first.end() : second.start()], cues.before(text, first.start())
+    if not (_RANGE.fullmatch(gap) or (_AND.fullmatch(gap) and _BETWEEN.search(before))) or not _could_be_time(second):
+        return False
+    is_number = any(each["mark"] == "" and len(each[0]) == 3 for each in (first, second))  # "between 110 and 111"
+    return not is_number and (_is_plainly_time(first) or _is_plainly_time(second) or bool(_LEADS.search(before)))
+
+
+def _read_clock(found: re.Match[str], half: str) -> tuple[int, bool] | None:
+    """Return the seconds since midnight, and whether the time may as well be twelve hours later."""
+    if named := found["named"]:
+        return (0 if re.search(r"(?i)n[io]g?[hct]|nuit|nacht", named) else 12 * HOUR), False
+    hours, seconds = read_number(found["hours"]), int(found["seconds"] or 0)
+    minutes = int(found["minutes"] or _MINUTES.get((found["spoken"] or (found["unit"] or "")[-1:]).lower(), 0))
+    said = "pm" if found["pm"] or found["asian"] in ("午後", "오후", "下午", "晚上") else "am" if found["am"] else ""
+    if minutes > 59 or seconds > 59 or hours > (47 if found["mark"] == ":" else 24):
         return None
-    kind = _KINDS.get(word, "at")
-    seconds = DAY if seconds == 0 and found["one"].lower() == "midnight" else seconds
-    vague = bool(re.search(r"(?i)ish|around|about", found[0]))
-    arriving = word == "by" or (kind == "before" and bool(_ARRIVING.search(whole)))
-    start, end = (None, seconds) if kind == "before" else (seconds, None)
-    return Times(found[0], found.span(), kind, start, end, vague, doubtful, arriving)
+    is_24_hour = re.match(r"(?i)0|\d\d:?\d\d|\d:\d\d:|[\d.:]+\s?(?:h|uhr|[時시点])", found[0])
+    is_open = not said and 0 < hours < 12 and not (is_24_hour and not (half == "pm" and found[0][0] == "1"))
+    if hours <= 12 and (said or (is_open and half)):
+        hours = hours % 12 + 12 * ((said or half) == "pm")
+    total = hours * HOUR + (minutes + _FRACTIONS.get((found["fraction"] or "").lower(), 0)) * 60 + seconds
+    return total % DAY if total < 0 else total, is_open and not half
 
 
-def _window(found: re.Match[str], half: str) -> Times | None:
-    if found["start"].isdigit() and found["end"].isdigit() and not found["opening"]:
-        return None
-    end, doubtful = _seconds(found["end"], half)
-    start, open_half = _seconds(found["start"], "")
-    if start is None or end is None:
-        return None
+def _is_likelier_pm(found: re.Match[str], seconds: int) -> bool:
+    """People who say "at 5" or "at 3:30" mean the afternoon, and "at 7" is taken as the morning."""
+    return seconds < (5 if found["mark"] == ":" else 6) * HOUR
+
+
+def _moment(found: re.Match[str], half: str) -> Times:
+    seconds, is_open = _read_clock(found, half) or (0, False)
+    seconds += 12 * HOUR * (is_open and _is_likelier_pm(found, seconds))
+    if seconds == 0 and (found["named"] or found["am"]):
+        seconds = DAY  # "before midnight" and "after midnight" are both about the end of the day
+    return Times(found[0], found.span(), "at", seconds, None, (found.span(),), bool(found["ish"]), is_open)
+
+
+def _window(first: re.Match[str], second: re.Match[str], half: str) -> Times:
+    start, start_is_open = _read_clock(first, "") or (0, False)
+    end, end_is_open = _read_clock(second, half) or (0, False)
+    end = end or DAY
     # In "4 to 6pm" the start is in the afternoon too, and in "9 to 5" the end is.
-    if open_half and not doubtful and start + 12 * HOUR < end:
+    if start_is_open and (
+        _is_likelier_pm(first, start) if end_is_open else start + 12 * HOUR < end + DAY * (end < start)
+    ):
         start += 12 * HOUR
-    if end <= start:
-        end += 12 * HOUR if doubtful and end + 12 * HOUR > start else DAY
-    vague = "ish" in found[0].lower()
-    return Times(found[0], found.span(), "between", start, end, vague, doubtful and open_half and end <= 12 * HOUR)
+    while end <= start:
+        end += 12 * HOUR if end_is_open else DAY
+    span, clocks = (first.start(), second.end()), (first.span(), second.span())
+    vague, either_half = bool(first["ish"] or second["ish"]), start_is_open and end_is_open
+    return Times(first.string[slice(*span)], span, "between", start, end, clocks, vague, either_half)
 
 
-def _seconds(words: str, half: str) -> tuple[int | None, bool]:
-    """The seconds since midnight, and whether it may as well be twelve hours later."""
-    words = words.lower()
-    if words.startswith(("noon", "mid")):
-        return (0 if words.startswith("midnight") else 12 * HOUR), False
-    fraction = sum(minutes for phrase, minutes in _FRACTIONS.items() if phrase in words)
-    words = re.sub(rf"\b(?:{_WORD})", lambda found: str(read_number(found[0])), words)
-    hours, minutes, seconds = [*map(int, re.findall(r"\d+", words)), 0, 0][:3]
-    said = re.search(r"([ap])\.?m", words)
-    if minutes > 59 or seconds > 59 or hours > (12 if said else 47 if ":" in words else 24):
-        return None, False
-    # Written as 07:30 or 10:30, a time is on the 24-hour clock.
-    is_open = not said and 0 < hours < 12 and not re.match(r"0|\d\d[:h]|\d+:\d\d:", words)
-    if said or (is_open and half):
-        hours = hours % 12 + 12 * ((said[1] if said else half) == "p")
-    total = hours * HOUR + (minutes + fraction) * 60 + seconds
-    return total + DAY * (total < 0), is_open and not half
+def _after_midnight(times: Times) -> Times:
+    """Put "1am tonight" and "12:30 on Friday night" past 24:00, as that day's timetable does."""
+    is_said_pm = re.search(r"(?i)p\.?m|noon|midday|\b1[3-9]", times.words)
+    is_misread = 12 * HOUR <= times.start < 16 * HOUR and not is_said_pm
+    shift = DAY if times.start < SMALL_HOURS else 12 * HOUR if is_misread else 0
+    return replace(times, start=times.start + shift, end=times.end and times.end + shift)
 
 
-def clock(seconds: int) -> str:
-    """90600 as `25:10:00`."""
-    return f"{seconds // HOUR:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+def _parts_of_day(text: str, whole: str) -> Iterator[Times]:
+    for pattern, (start, end) in _PARTS_OF_DAY.items():
+        for found in re.finditer(rf"(?i)\b(?:{pattern})\b", whole):
+            # "Tonight" is blanked out, because it is a date too.
+            if text[found.start()] != "\0" or found[0].lower().startswith("toni"):
+                text = text[: found.start()] + "\0" + text[found.start() + 1 :]
+                yield Times(found[0], found.span(), "between", start * HOUR, end * HOUR, vague=True)

@@ -15,7 +15,8 @@ _SPELLINGS = (
     "street st saint str", "avenue ave av", "road rd", "boulevard blvd", "drive dr", "lane ln", "square sq",
     "station stn sta", "center centre ctr", "place pl", "highway hwy", "parkway pkwy", "mount mt mountain",
     "heights hts", "junction jct", "university univ uni", "international intl", "hauptbahnhof hbf", "bahnhof bhf",
-    "harbor harbour", "fort ft",
+    "harbor harbour", "fort ft", "court ct", "circle cir", "terrace ter tce", "plaza plz", "avenida avda",
+    "theater theatre", "north n nth", "south s sth", "east e", "west w", "hospital hosp", "crescent cres",
 )  # fmt: skip
 _FULL_FORMS = {form: forms.split()[0] for forms in _SPELLINGS for form in forms.split()}
 NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
@@ -33,7 +34,10 @@ GRAMMAR = _set("""
     per please so than that the their them then there these they this those through till to toward towards until up us
     via vs was we were what whats when whens where which who why will with without would you
     best least most worst present
-    de del la le les el los las da dos das der die von zu nach et y und
+    against also am both but compare compared either except excluding give he her him his list more nor other she
+    should show some still tell versus whose your
+    de del la le les el los las da dos das der die von zu nach et y und al au aux con dans dem den des desde di du em en
+    entre est hasta hay il na para par por pour que quel quelle sur um un una une vers vom wie zum zur
 """)
 # What any question about transit may say. They are a name only together with another word, or as the feed writes it.
 TRANSIT_WORDS = GRAMMAR | _set("""
@@ -47,6 +51,9 @@ TRANSIT_WORDS = GRAMMAR | _set("""
     west work zone northbound southbound eastbound westbound
     avenue boulevard center drive lane road square
     monday tuesday wednesday thursday friday saturday sunday
+    accessible adult bike bikes busiest daily gtfs limited rush stopping wheelchair
+    arret arrets autobus autobuses bahn busse estacao estacion fahrt fahrten fermata gare haltestelle haltestellen
+    ligne lignes linea lineas linha linhas linie linien linja linje onibus parada paradas pysakki ruta tren trenes zug
 """)
 
 
