@@ -6,7 +6,6 @@ import shutil
 import pytest
 from needs import ROOT
 
-import gtfsbench
 from gtfsbench.annotation.labels import read_labels
 from gtfsbench.runs.folder import Run
 from gtfsbench.sets.files import read_questions
@@ -20,25 +19,6 @@ def test_a_run_opens_and_grades_as_it_did(cli, tmp_path, name, correct, total):
     summary = cli("rescore", name, "--json").json
     assert (summary["correct"], summary["total"], summary["changed"]) == (correct, total, [])
     assert cli("report", name, "--html", "report.html", "--json").json["runs"][0]["correct"] == correct
-
-
-def test_an_unfinished_run_goes_on(tmp_path):
-    results = shutil.copytree(STORED / "mcq", tmp_path / "mcq") / "results.jsonl"
-    *kept, last = results.read_bytes().splitlines(keepends=True)
-    results.write_bytes(b"".join(kept))
-    finished = gtfsbench.run("mcq", model="baseline:constant=a", limit=4, augment=True, out=results.parent)
-    *same, added = results.read_bytes().splitlines(keepends=True)
-    assert (same, json.loads(added)["id"], finished.correct) == (kept, json.loads(last)["id"], 1)
-
-
-def test_a_run_whose_prompts_have_changed_since_is_left_as_it_is(tmp_path):
-    folder = shutil.copytree(STORED / "mcq", tmp_path / "mcq")
-    info = json.loads((folder / "run.json").read_bytes())
-    info["fingerprints"]["prompts"] = "earlier"
-    (folder / "run.json").write_text(json.dumps(info))
-    with pytest.raises(gtfsbench.InputError, match=r"run: the prompts changed\. gtfsbench 0\.1\.0 made it"):
-        gtfsbench.run("mcq", model="baseline:constant=a", limit=4, augment=True, out=folder)
-    assert (folder / "results.jsonl").read_bytes() == (STORED / "mcq" / "results.jsonl").read_bytes()
 
 
 def test_a_run_keeps_its_conversations():

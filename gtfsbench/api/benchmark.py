@@ -9,8 +9,9 @@ from gtfsbench.errors import InputError
 from gtfsbench.models.exchange import Model
 from gtfsbench.report.summary import summarise
 from gtfsbench.runs.folder import Run
-from gtfsbench.runs.options import FIELDS
-from gtfsbench.runs.sweep import by_model, launches
+from gtfsbench.runs.launch import launches
+from gtfsbench.runs.options.settings import FIELDS
+from gtfsbench.runs.options.sweep import by_model
 from gtfsbench.sets.question import ModeName, QuestionSet
 
 if TYPE_CHECKING:

@@ -13,9 +13,10 @@ from gtfsbench.feed.loading.cache import DATABASE
 from gtfsbench.feed.loading.load import code_version
 from gtfsbench.locations import cache_errors, cache_root
 
-# The folders of each part. Replies cost money and models take long, so they are pruned only when named.
+# The folders of each part. Replies cost money and models are slow to convert, so they are pruned only when named.
+# The folder `trimmed` is never pruned, since it holds the only copy of the feeds of runs from version 0.2 and earlier.
 PARTS = {
-    "feeds": ("feeds", "feeds/seen", "altered", "trimmed"),
+    "feeds": ("feeds", "feeds/seen", "feeds/trimmed", "altered"),
     "downloads": ("feeds/downloads",),
     "replies": ("replies",),
     "models": ("models", "models/prefixes", "models/digests", "models/repositories", "embeddings"),
@@ -26,7 +27,7 @@ _OUR_NAME = re.compile(r"[0-9a-f]{32,64}(-\w+)?(?=\.|$)")
 
 
 @dataclass(frozen=True)
-class Entry:
+class CacheEntry:
     """The files and folders that share one name, such as a download and its headers."""
 
     part: str
@@ -36,10 +37,11 @@ class Entry:
     outdated: bool  # a feed that another version of gtfsbench built
 
     def is_stale(self, days: float) -> bool:
+        """Whether another version built it, or it has not been used for this many days."""
         return self.outdated or time.time() - self.last_used >= days * 86_400
 
 
-def cache_entries() -> Iterator[Entry]:
+def cache_entries() -> Iterator[CacheEntry]:
     """Yield every entry. A file that has several hard links is counted once."""
     counted: set[int] = set()
     for part, folders in PARTS.items():
@@ -54,10 +56,10 @@ def cache_entries() -> Iterator[Entry]:
                     size = sum(file.st_size for file in files if file.st_ino not in counted)
                     counted |= {file.st_ino for file in files}
                     outdated = folder == "feeds" and not key.endswith(code_version())
-                    yield Entry(part, paths, size, max(path.lstat().st_mtime for path in paths), outdated)
+                    yield CacheEntry(part, paths, size, max(path.lstat().st_mtime for path in paths), outdated)
 
 
-def remove_entry(entry: Entry) -> bool:
+def remove_entry(entry: CacheEntry) -> bool:
     """Remove an entry, unless a running command is building it or has it in a sandbox. Return whether it went."""
     from filelock import FileLock, Timeout
 

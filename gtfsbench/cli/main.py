@@ -26,6 +26,7 @@ COMMANDS = (
     "mcp",
     "report",
     "rescore",
+    "verify",
     "annotate",
     "finetune",
     "cache",
@@ -51,7 +52,7 @@ GROUPS = {
     "recipe": "Start a recipe of your own.",
     "sandbox": "Build, check and clean up the sandbox.",
 }
-_READING_NO_FILE = ("cache", "report", "sandbox", "recipe", "sets list", "sets fetch")
+_READING_NO_FILE = ("cache", "report", "verify", "sandbox", "recipe", "sets list", "sets fetch")
 
 
 def _show_version(wanted: bool) -> None:
@@ -94,7 +95,7 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     """Run the command line, and turn errors into a message and an exit status."""
-    # Importing the large libraries makes much that lasts and little garbage: collecting it took a tenth of a run.
+    # Importing the large libraries creates many long-lived objects, and collecting garbage among them is slow.
     gc.set_threshold(100_000, 20, 20)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a stop's name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -115,7 +116,7 @@ def main() -> None:
             _fail(message, 1)
         raise
     finally:
-        gc.freeze()  # spares a last sweep at exit
+        gc.freeze()  # skips the garbage collection at exit
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -23,32 +23,27 @@ class Replay(Model):
     concurrency = 4  # replies are instant, but the programs in them take time
     completes = prefers_chat = True
 
-    def __init__(
-        self, name: str, replies: Mapping[str, Sequence[str]], *, title: str | None = None, published: bool = False
-    ) -> None:
-        self.name, self.replies, self._title, self.published = name, replies, title or name, published
+    def __init__(self, name: str, replies: Mapping[str, Sequence[Reply]], *, published: bool = False) -> None:
+        self.name, self.replies, self.published = name, replies, published
 
     def fingerprint(self) -> str:
-        return f"replay:{digest(dict(self.replies))}"
-
-    def title(self) -> str:
-        return self._title
+        return f"replay:{digest({id: [reply.text for reply in turns] for id, turns in self.replies.items()})}"
 
     def for_result(self, result_id: str) -> Model:
         """The model that gives this id's replies."""
-        return _Turns(self.name, result_id, self.replies.get(result_id, ()))
+        return StoredReplies(self.name, result_id, self.replies.get(result_id, ()))
 
     async def reply(self, request: Request) -> Reply:
         raise InputError(f"{self.name} holds replies by question id, so it is only for `gtfsbench run`.")
 
 
 @dataclass
-class _Turns(Model):
+class StoredReplies(Model):
     """The replies of one id, in turn. The last is repeated if more are asked for."""
 
     name: str
     result_id: str
-    replies: Sequence[str]
+    replies: Sequence[Reply]
     given: int = 0
 
     @property
@@ -56,13 +51,13 @@ class _Turns(Model):
         return len(self.replies) > 1
 
     def fingerprint(self) -> str:
-        return digest(self.replies)
+        return digest([reply.text for reply in self.replies])
 
     async def reply(self, request: Request) -> Reply:
         if not self.replies:
             return Reply(finish="api-error", error=f"The replay has no reply for {self.result_id}.")
         self.given += 1
-        return Reply(text=self.replies[min(self.given, len(self.replies)) - 1])
+        return self.replies[min(self.given, len(self.replies)) - 1]
 
 
 def repeat_id(question_id: str, repeat: int) -> str:
@@ -70,15 +65,21 @@ def repeat_id(question_id: str, repeat: int) -> str:
     return question_id if repeat == 1 else f"{question_id}#{repeat}"
 
 
-def read_replay(path: Path) -> Replay:
+def replayed_folder(model: str) -> Path | None:
+    """Return the run's folder if the model is `replay:RUN`."""
+    kind, _, source = model.partition(":")
+    return folder if kind == "replay" and source and (folder := Path(source).expanduser()).is_dir() else None
+
+
+def read_replay(path: Path, encoding: str | None = None) -> Replay:
     """Read JSON Lines of `id` and `reply`. Further lines with the same id are its further repeats."""
     if not path.is_file():
         raise InputError(f"There is no file {path} to replay. {_FORM}")
     if path.stat().st_size > _LARGEST_FILE:
         raise InputError(f"{path} is over 500 MB. Keep only `id` and `reply` in each line.")
-    replies: dict[str, list[str]] = {}
+    replies: dict[str, list[Reply]] = {}
     seen: Counter[str] = Counter()
-    for number, fields in json_records(path, read_text(path)):
+    for number, fields in json_records(path, read_text(path, encoding=encoding)):
         try:
             question_id, turns = _read_line(fields)
         except ValueError as error:
@@ -86,10 +87,10 @@ def read_replay(path: Path) -> Replay:
         seen[question_id] += 1
         if (result_id := repeat_id(question_id, seen[question_id])) in replies:
             raise InputError(f"{path}, line {number} is a second reply for {result_id}. Keep one.")
-        replies[result_id] = turns
+        replies[result_id] = [Reply(text=turn) for turn in turns]
     if not replies:
         raise InputError(f"{path} holds no replies. {_FORM}")
-    return Replay(f"replay:{path}", replies, title=f"replay:{path.name}")
+    return Replay(f"replay:{path.name}", replies)
 
 
 def _read_line(fields: JsonValue) -> tuple[str, list[str]]:

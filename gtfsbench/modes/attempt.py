@@ -34,7 +34,7 @@ class Solution(Record):
 
 
 class Sampling(Record):
-    """What the user chose in place of a recipe's own settings."""
+    """The sampling settings that the user chose, which override a recipe's own."""
 
     temperature: float | None = None
     max_tokens: int | None = None
@@ -47,10 +47,10 @@ class Sampling(Record):
 
 
 class Mode(Protocol):
-    """Each mode's module also has a pure `grade(question, attempt) -> Verdict`, which is all that rescoring needs."""
+    """A way to ask questions. Its module also has a pure `grade(question, attempt)`, which rescoring uses."""
 
     def request(self, question: Question) -> Request:
-        """The first thing that the model is asked."""
+        """Build the first request for a question."""
 
     async def solve(self, question: Question, model: Model) -> Solution:
         """Put the question to the model."""

@@ -2,16 +2,21 @@
 
 import re
 import tomllib
+from datetime import datetime
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from gtfsbench.errors import InputError
+from gtfsbench.formats.text import read_text
 from gtfsbench.locations import bundled
+
+_LARGEST_FILE = 1_000_000
 
 
 @cache
 def read_prompts(mode: str, name: str) -> dict[str, Any]:
-    """The bundled prompts called `name`, or those in the file `name` where that ends in `.toml`."""
+    """Read the bundled prompts called `name`, or the file `name` if that ends in `.toml`."""
     file = bundled("questions", "prompts", mode, name if name.endswith(".toml") else f"{name}.toml")
     try:
         return tomllib.loads(file.read_text(encoding="utf-8-sig"))
@@ -21,6 +26,24 @@ def read_prompts(mode: str, name: str) -> dict[str, Any]:
         raise InputError(f"{file}: {error}") from None
 
 
+def read_toml(path: Path, kind: str) -> dict[str, Any]:
+    """Read a user's TOML file. `kind` is what an error calls it, such as "recipe"."""
+    path = path.expanduser()
+    if not path.is_file():
+        raise InputError(f"There is no {kind} file {path}.")
+    if path.stat().st_size > _LARGEST_FILE:
+        raise InputError(f"{path} is over 1 MB, which is too large for a {kind} file.")
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not TOML: {error}.") from None
+
+
 def filled(prompt: str, **values: str) -> str:
-    """The prompt with each `{name}` filled in. A user's prompt may have other braces."""
+    """Fill in each `{name}` of the prompt. Other braces stay, since a user's prompt may have them."""
     return re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], found[0]), prompt)
+
+
+def with_date(question: str, now: datetime | None) -> str:
+    """Put the date and time above a question, so that the model can tell what "tomorrow" or "next" means."""
+    return f"It is now {now:%A %Y-%m-%d, %H:%M}.\n{question}" if now else question

@@ -1,1 +1,1 @@
-"""The runner and the run folder."""
+"""Runs: from `options/` through `planning/` and `asking/` to a run folder, and `checking/` what that folder holds."""

@@ -1,12 +1,22 @@
-"""The feed that a run's programs see."""
+"""Find the feed of a stored run, and give it to programs as the run did."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.feed.loaded import LoadedFeed
+from gtfsbench.locations import cache_dir
+from gtfsbench.runs.folder import FEED_FILE, Run
 from gtfsbench.runs.records import RunInfo, Settings
 
 
+class ChangedFeed(InputError):
+    """The trimmed feed in a run's folder is not the one that the run used."""
+
+
 def as_programs_see(feed: LoadedFeed, settings: Settings) -> LoadedFeed:
-    """The feed as a model's programs get it. Reference programs and expected answers always use the whole feed."""
+    """Return the feed as a model's programs get it. Reference programs always have the views too."""
     if settings.tables == "views":
         return feed
     from gtfsbench.feed.raw import raw_feed
@@ -14,21 +24,72 @@ def as_programs_see(feed: LoadedFeed, settings: Settings) -> LoadedFeed:
     return raw_feed(feed)
 
 
-def find_feed(info: RunInfo, given: str | None = None) -> LoadedFeed | None:
-    """Load a stored run's feed, if it had one. It may have moved, but its content must be the same."""
-    from gtfsbench.feed.loading.load import load_feed
+def remember_location(feed: LoadedFeed) -> None:
+    """Note in the cache where a feed lies. A run stores no path, and this spares --feed on the machine that made it."""
+    location = feed.source if "://" in feed.source else str(Path(feed.source).absolute())
+    with suppress(OSError):
+        _location_file(feed.fingerprint).write_text(location, encoding="utf-8", errors="surrogateescape")
 
+
+def is_feed_of(run: Run, source: str) -> bool:
+    """Whether `source` is the run's feed, whole or as the model saw it."""
+    info = run.info
+    whole = info.feed.fingerprint if info.feed else info.fingerprints.get("feed")
+    if _load(source, info.settings.encoding).fingerprint == whole:
+        return True
+    with suppress(InputError):
+        return _has_own_copy(info) and _load(source, "utf-8").fingerprint == info.fingerprints["feed"]
+    return False
+
+
+def _has_own_copy(info: RunInfo) -> bool:
+    """Whether a budget applied, so that the run's folder holds the feed."""
+    return info.feed is not None and info.feed.tokens is not None
+
+
+def find_feed(run: Run, given: str | None = None) -> LoadedFeed | None:
+    """Load the feed that a run's model saw, if it had one. `given` is where the user says that it is."""
+    if isinstance(run, RunInfo):
+        run, info = object.__new__(Run), run
+        run.info, run.path = info, Path()
+    info = run.info
     if "feed" not in info.fingerprints:
         return None
-    if given is not None:
-        if (feed := load_feed(given)).fingerprint != info.fingerprints["feed"]:
-            raise InputError(f"{given} is not the feed of this run. Give --feed a copy of {info.feed_source}.")
-        return feed
-    # The demo feed lies elsewhere in every installation.
-    for source in (info.feed_source, None):
-        try:
-            if (feed := load_feed(source)).fingerprint == info.fingerprints["feed"]:
+    name = info.feed.name if info.feed else info.feed_source
+    if given is not None and not is_feed_of(run, given):
+        raise InputError(f"{given} is not the feed of this run. Give --feed a copy of {name}.")
+    if _has_own_copy(info):
+        copy = run.path / FEED_FILE
+        with suppress(InputError):
+            if (feed := _load(copy, "utf-8")).fingerprint == info.fingerprints["feed"]:
                 return feed
-        except GtfsbenchError:
-            continue
-    raise InputError(f"The run's feed, {info.feed_source}, is missing or has changed. Give a copy of it with --feed.")
+        raise ChangedFeed(f"The run's trimmed feed, {copy}, is missing or has changed. Restore it from a copy.")
+    for source in _likely_sources(info) if given is None else [given]:
+        with suppress(GtfsbenchError):
+            if (feed := _load(source, info.settings.encoding)).fingerprint == info.fingerprints["feed"]:
+                return feed
+    raise InputError(f"The run's feed, {name}, was not found on this machine. Give a copy of it with --feed.")
+
+
+def _likely_sources(info: RunInfo) -> Iterator[str | Path | None]:
+    """Yield the places where a whole feed may be. None is the demo feed."""
+    from gtfsbench.sets.catalogue import needs_feed, open_set, split_name
+
+    settings = info.settings
+    with suppress(OSError):
+        yield _location_file(info.fingerprints["feed"]).read_text(encoding="utf-8", errors="surrogateescape")
+    # A run may come from someone else, so a URL in it is not fetched unless the user gives it.
+    yield from (source for source in (info.feed_source, settings.feed) if source and "://" not in source)
+    if split_name(settings.set)[0] and not needs_feed(settings.set):
+        yield open_set(settings.set).feed
+    yield None
+
+
+def _location_file(fingerprint: str) -> Path:
+    return cache_dir("feeds", "locations") / Path(fingerprint).name
+
+
+def _load(source: str | Path | None, encoding: str | None) -> LoadedFeed:
+    from gtfsbench.feed.loading.load import load_feed
+
+    return load_feed(source, encoding=encoding)

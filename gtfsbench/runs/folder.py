@@ -2,10 +2,10 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import from_json
@@ -14,8 +14,13 @@ from gtfsbench.errors import GtfsbenchError, HarnessError, InputError
 from gtfsbench.formats.atomic import write_atomically
 from gtfsbench.models.cost_limit import Charge
 from gtfsbench.models.exchange import Message
-from gtfsbench.record import digest
+from gtfsbench.record import Record, digest
 from gtfsbench.runs.records import FORMAT, Result, RunInfo
+from gtfsbench.sets.question import Question
+
+# What a run was made from, so that a copy of its folder is enough to check it.
+QUESTIONS_FILE, RECIPE_FILE, FEED_FILE = "questions.jsonl", "recipe.toml", "feed.zip"
+R = TypeVar("R", bound=Record)
 
 
 class Run:
@@ -26,8 +31,14 @@ class Run:
         self.info = _read_info(self.path)
         self._prefixes: dict[str, list[Message]] = {}
 
+    def questions(self) -> list[Question]:
+        """Return the questions, those of other shards included. An early run has only those in its results."""
+        if (file := self.path / QUESTIONS_FILE).exists():
+            return _read_records(file, Question)
+        return list({result.question.id: result.question for result in self.results(attempts=False)}.values())
+
     def results(self, *, attempts: bool = True) -> Iterator[Result]:
-        """The last result of each question, one at a time. Without `attempts` the conversations are left out."""
+        """Yield the last result of each question, one at a time. Without `attempts` the conversations are left out."""
         file = self.path / "results.jsonl"
         latest = {_field(line, "id", file, number): number for number, line in read_lines(file)}
         wanted = set(latest.values())
@@ -55,7 +66,7 @@ class Run:
 
 
 class RunWriter:
-    """Appends results. Each is in the file, whole or as a torn last line that readers skip, before the next begins."""
+    """Appends results one at a time. A crash can leave only an incomplete last line, which readers skip."""
 
     def __init__(self, path: Path, results: BinaryIO, prefixes: BinaryIO) -> None:
         self._results, self._prefixes = results, prefixes
@@ -105,14 +116,18 @@ def writing(path: Path) -> Iterator[RunWriter]:
 
 
 def read_charges(path: Path) -> list[Charge]:
-    """What each request of a run has cost."""
-    file, charges = path / "charges.jsonl", []
+    """Return what each request of a run has cost."""
+    return _read_records(path / "charges.jsonl", Charge)
+
+
+def _read_records(file: Path, record: type[R]) -> list[R]:
+    records = []
     for number, line in read_lines(file):
         try:
-            charges.append(Charge.model_validate(line))
+            records.append(record.model_validate(line))
         except ValidationError as error:
             raise _damaged(file, number, error) from None
-    return charges
+    return records
 
 
 @contextmanager
@@ -135,14 +150,26 @@ def charging(path: Path, first: Charge) -> Iterator[tuple[list[Charge], Callable
 
 def write_info(path: Path, info: RunInfo) -> None:
     """Write `run.json`, whole or not at all."""
+    _write(path / "run.json", json.dumps(info.model_dump(mode="json"), indent=2).encode() + b"\n")
+
+
+def write_inputs(path: Path, questions: Sequence[Question], files: Mapping[str, bytes]) -> None:
+    """Write the questions and the other files that a run is made from, unless the folder has them already."""
+    lines = b"".join(_as_line(question.model_dump(mode="json", exclude_defaults=True)) for question in questions)
+    for name, content in {QUESTIONS_FILE: lines, **files}.items():
+        if not (path / name).exists():
+            _write(path / name, content)
+
+
+def _write(file: Path, content: bytes) -> None:
     try:
-        write_atomically(path / "run.json", json.dumps(info.model_dump(mode="json"), indent=2).encode() + b"\n")
+        write_atomically(file, content)
     except OSError as error:
-        raise _cannot_write(path / "run.json", error) from None
+        raise _cannot_write(file, error) from None
 
 
 def read_lines(file: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """The objects of an append-only file, by line number. A last line that a crash tore is skipped."""
+    """Yield the objects of an append-only file with their line numbers. An incomplete last line is skipped."""
     if not file.exists():
         return
     with file.open("rb") as stream:
@@ -177,7 +204,7 @@ def appending(file: Path) -> Iterator[BinaryIO]:
 
 def append_line(stream: BinaryIO, value: dict[str, Any]) -> None:
     """Append one JSON line to an unbuffered file."""
-    data = json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
+    data = _as_line(value)
     try:
         while data:
             data = data[stream.write(data) :]
@@ -185,9 +212,13 @@ def append_line(stream: BinaryIO, value: dict[str, Any]) -> None:
         raise _cannot_write(stream.name, error) from None
 
 
+def _as_line(value: dict[str, Any]) -> bytes:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
+
+
 def _cannot_write(file: object, error: OSError) -> HarnessError:
     return HarnessError(
-        f"Cannot write to {file}: {error.strerror}. All before this is saved: make room, then repeat the command."
+        f"Cannot write to {file}: {error.strerror}. Earlier results are saved: make room, then repeat the command."
     )
 
 

@@ -1,28 +1,34 @@
 """A run from start to finish: open the model and the sandbox, plan, ask, and close them again."""
 
+import math
 import os
-from collections.abc import AsyncIterator, Callable
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gtfsbench.errors import InputError, Mismatch
 from gtfsbench.execute.sandbox import open_sandbox
+from gtfsbench.formats.text import chosen_encoding
 from gtfsbench.models.cost_limit import CostLimit, Meter
 from gtfsbench.models.exchange import Model, is_in_process
 from gtfsbench.models.open import open_model
-from gtfsbench.models.prices import Prices
+from gtfsbench.models.prices import Prices, find_prices
 from gtfsbench.models.remote.address import Address
-from gtfsbench.models.replay import Replay
+from gtfsbench.models.replay import Replay, replayed_folder
 from gtfsbench.modes.mcq.mode import McqMode
-from gtfsbench.runs.estimate import Estimate, estimate
+from gtfsbench.modes.recipe_files import is_recipe_file
+from gtfsbench.runs.asking.resume import default_folder
+from gtfsbench.runs.asking.runner import carry_out, unanswered_tasks
 from gtfsbench.runs.folder import Run, read_charges
-from gtfsbench.runs.options import Controls, Settings
-from gtfsbench.runs.plan import Plan, plan_run
+from gtfsbench.runs.options.settings import Controls, Settings
+from gtfsbench.runs.options.sweep import Given, swept_runs
+from gtfsbench.runs.planning.estimate import Estimate, estimate, export_prompts
+from gtfsbench.runs.planning.modes import plan_run
+from gtfsbench.runs.planning.plan import Plan
+from gtfsbench.runs.planning.replay import open_replay
 from gtfsbench.runs.records import Result
-from gtfsbench.runs.replay import export_prompts, open_replay
-from gtfsbench.runs.resume import default_folder
-from gtfsbench.runs.runner import carry_out, unanswered_tasks
 from gtfsbench.sets.catalogue import split_name
 from gtfsbench.sets.question import QuestionSet
 from gtfsbench.terminal import notice
@@ -39,6 +45,7 @@ class Launch:
     in_sweep: bool = False  # if so, `controls.out` is the parent of its folder
     own_model: Model | None = None
     own_set: QuestionSet | None = None
+    peers: Sequence[Settings] = ()  # the runs of its sweep that trim the same feed, and so share their questions
 
     def check(self) -> None:
         """Refuse what would stop the run later, so that a sweep can check all its runs before the first."""
@@ -52,9 +59,9 @@ class Launch:
         files = {
             "--feed": settings.feed and "://" not in settings.feed and settings.feed,
             "--set": not (self.own_set or split_name(settings.set)[0]) and settings.set,
-            "--recipe": (settings.recipe or "").endswith(".toml") and settings.recipe,
+            "--recipe": is_recipe_file(settings.recipe) and settings.recipe,
         }
-        for option, file in files.items() if self.in_sweep else ():
+        for option, file in files.items() if self.in_sweep and not replayed_folder(settings.model) else ():
             if file and not Path(file).expanduser().exists():
                 raise InputError(f"There is no {file}. Correct {option}.")
 
@@ -70,7 +77,7 @@ class Launch:
                     self.limit.spent += own.spent
 
     async def dry_run(self) -> Estimate:
-        """What the run would still send and cost."""
+        """Estimate what the run would still send and cost."""
         async with self._planned() as (plan, out):
             return estimate(plan, unanswered_tasks(plan, out), self.prices)
 
@@ -113,7 +120,7 @@ class Launch:
 
             def opened(name: str | Model, *, asked: bool = True, batch_dir: Path | None = None) -> Model:
                 if isinstance(name, str) and name.startswith("replay:") and asked and not batch_dir:
-                    name = open_replay(name, settings.mode)
+                    name = open_replay(name, settings)
                 if isinstance(name, Replay):
                     return name
                 model = open_model(
@@ -133,7 +140,13 @@ class Launch:
             model = opened(self.own_model or settings.model)
             teacher = opened(settings.teacher, asked=False) if settings.teacher else None
             sandbox = stack.enter_context(open_sandbox(controls.sandbox, repeatable=True))
-            plan = plan_run(self._as_stored(), model, sandbox, teacher=teacher, own_set=self.own_set)
+            # The other models of the sweep are opened only for their tokenizers.
+            others = {peer.model for peer in self.peers if peer.model != settings.model}
+            models = {
+                name: Replay(name, {}) if name.startswith("replay:") else opened(name, asked=False) for name in others
+            }
+            peers = [(peer, models.get(peer.model, model)) for peer in self.peers]
+            plan = plan_run(self._as_stored(), model, sandbox, teacher=teacher, own_set=self.own_set, peers=peers)
             plan = replace(plan, info=plan.info.model_copy(update={"name": controls.name}))
             for text in () if quiet else plan.info.notices:
                 notice(text)
@@ -143,16 +156,34 @@ class Launch:
             yield plan, out
 
     def _as_stored(self) -> Settings:
-        """The settings with no credentials, and with paths that hold from any folder."""
+        """Return the settings without credentials, and without those that the model does not use."""
         settings = self.settings
         in_process = self.own_model or is_in_process(settings.model)
         chosen = not in_process and (settings.base_url or os.environ.get("OPENAI_BASE_URL"))
         update: dict[str, object] = {"base_url": Address(settings.base_url).url if chosen else None}
+        update["encoding"] = chosen_encoding(settings.encoding)
         if in_process:
             update |= {"params": {}, "reasoning_effort": None}
-        if not self.own_set and split_name(settings.set)[0] is None and Path(settings.set).is_file():
-            update["set"] = str(Path(settings.set).resolve())
         return settings.model_copy(update=update)
+
+
+def launches(
+    models: Sequence[Given], *, study: bool = False, own_model: Model | None = None, own_set: QuestionSet | None = None
+) -> list[Launch]:
+    """Return a launch for each model and each combination of its swept options. They share one cost limit."""
+    runs = swept_runs(models, has_own_model=own_model is not None)
+    most = runs[0][1].max_cost
+    limit = CostLimit(math.inf if most is None else most)
+    peers: defaultdict[object, list[Settings]] = defaultdict(list)
+    every = []
+    for settings, controls in runs:
+        trims = (settings.mode == "zs" or settings.budget) and not replayed_folder(settings.model)
+        group = peers[settings.set, settings.feed, settings.seed] if trims else []
+        group.append(settings)
+        given = controls.model_dump(include={"price_in", "price_out", "price_cached"})
+        prices = find_prices(settings.model, **given, file=controls.prices)
+        every.append(Launch(settings, controls, prices, limit, study or len(runs) > 1, own_model, own_set, group))
+    return every
 
 
 def _check_batch_cost(expected: Estimate, max_cost: float) -> None:

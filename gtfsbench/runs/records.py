@@ -3,34 +3,50 @@
 A field that has its default is left out of `results.jsonl`, so no default here, or in a record held here, may change.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from pydantic import JsonValue
 
-from gtfsbench.grading.verdict import Outcome
+from gtfsbench.grading.verdict import Expected, Outcome
 from gtfsbench.grounding.findings import Finding
 from gtfsbench.modes.attempt import Attempt, Solution
-from gtfsbench.record import Record
-from gtfsbench.runs.options import Settings as Settings
+from gtfsbench.record import Record, digest
+from gtfsbench.runs.options.settings import Settings as Settings
 from gtfsbench.sets.question import Question
 
 FORMAT = 1
 
 
+class FeedInfo(Record):
+    """Which feed a run was about, and how much of it the model saw."""
+
+    name: str  # of its file or folder, its URL without credentials, or "the demo feed"
+    fingerprint: str  # of the whole feed, so it is the same at every budget
+    trimmed: bool = False  # whether rows were dropped to fit a budget
+    # The rest is recorded where a budget applied, which in zero-shot mode is always.
+    left_out: tuple[str, ...] = ()  # whole tables, such as shapes
+    trips: int | None = None
+    whole_trips: int | None = None
+    tokens: int | None = None  # of the files
+    prompt_tokens: int | None = None  # of the longest zero-shot prompt
+    tokenizer: str | None = None
+
+
 class RunInfo(Record):
-    """`run.json`."""
+    """The content of `run.json`. It holds no key and no path of the machine."""
 
     format: int = FORMAT
     version: str  # of gtfsbench
     created: str
     settings: Settings
-    # Of `questions` (their text), `answers`, `feed`, `prompts` and `model`. All shards of a run have the same.
+    # Of `questions` (their text), `answers`, `feed` (as the model saw it), `prompts` and `model`. Shards share them.
     fingerprints: dict[str, str]
     planned: int  # how many results this folder holds once it is complete: questions times repeats
     model_title: str | None = None  # for a local model, which weights and quantisation
     is_baseline: bool = False
     sandbox: str | None = None  # the back end that ran its programs
-    feed_source: str | None = None  # what loads the feed that the programs saw, trimmed or not
+    feed: FeedInfo | None = None
+    feed_source: str | None = None  # the feed's path, which version 0.2 and earlier stored in place of `feed`
     answers_recomputed: bool | None = None  # on a feed that lost rows to the budget; null where it was not recorded
     notices: tuple[str, ...] = ()
     caveats: dict[str, str] = {}
@@ -44,8 +60,17 @@ class RunInfo(Record):
 
 
 def joined_names(lists: Iterable[str | None]) -> str:
-    """Merge texts such as `docker, local`, in which a run lists each back end or version that had a share of it."""
+    """Merge texts such as `docker, local`, in which a run lists each back end or version that it used."""
     return ", ".join(dict.fromkeys(name for names in lists if names for name in names.split(", ")))
+
+
+def question_fingerprints(questions: Sequence[Question]) -> dict[str, str]:
+    """Return the fingerprints of the questions' text and of their answers."""
+    answer_fields = set(Expected.model_fields)
+    return {
+        "questions": digest([digest([q.id, q.question, q.options, q.cue]) for q in questions]),
+        "answers": digest([q.model_dump_json(include=answer_fields, exclude_defaults=True) for q in questions]),
+    }
 
 
 class Result(Record):

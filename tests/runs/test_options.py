@@ -10,7 +10,7 @@ from scripted import Response, ScriptedServer, error, prompt_of
 import gtfsbench
 from gtfsbench import InputError, Question, QuestionSet
 from gtfsbench.runs.folder import Run
-from gtfsbench.runs.options import OPTIONS, flag
+from gtfsbench.runs.options.settings import OPTIONS, flag
 
 MCQ = ("run", "--mode", "mcq", "--limit", 2, "--json")
 

@@ -31,13 +31,15 @@ def test_a_stated_answer_is_read_again(cli, tmp_path, reply, before, after):
     assert "rescore" in Run(tmp_path / "run").info.notices[-1]
 
 
-def test_a_program_that_was_not_found_before_is_run(cli, tmp_path):
-    def unfenced(line, attempt):
-        line["outcome"], attempt["reply"]["text"] = "unreadable", "(SELECT count(*) FROM routes)"
-        del attempt["program"], attempt["execution"]
+def test_forged_rows_do_not_survive_a_rerun(cli, tmp_path):
+    def forged(line, attempt):
+        attempt["program"]["text"], attempt["execution"]["rows"] = "SELECT 1", [[7]]
 
-    old_run(tmp_path, "ps", unfenced)
-    assert cli("rescore", "run", "--sandbox", "local", "--json").json["correct"] == 1
+    old_run(tmp_path, "ps", forged)
+    assert cli("rescore", "run", "--json").json["correct"] == 1
+    for _ in range(2):
+        assert cli("rescore", "run", "--rerun", "--sandbox", "local", "--json").json["correct"] == 0
+    assert len(lines(tmp_path / "run")) == 3
 
 
 def test_a_program_that_failed_is_run_again_only_on_request(cli, tmp_path):

@@ -15,8 +15,8 @@ from scripted import Response, ScriptedServer, prompt_of
 from gtfsbench.errors import InputError
 from gtfsbench.locations import bundled
 from gtfsbench.runs.folder import Run
-from gtfsbench.runs.study import read_study
-from gtfsbench.runs.sweep import launches
+from gtfsbench.runs.launch import launches
+from gtfsbench.runs.options.study import read_study
 
 EXAMPLE = re.search(r"```toml\n(.*?)```", (ROOT / "docs" / "studies.md").read_text(encoding="utf-8"), re.DOTALL)[1]
 REPLY = Response("```sql\nSELECT count(*) FROM routes\n```", usage={"prompt_tokens": 5000})

@@ -10,9 +10,9 @@ from gtfsbench.cli.options import AsJson, Backend, print_json
 
 def command(
     path: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")],
-    rerun: Annotated[bool, typer.Option("--rerun", help="Also run again the programs that failed.")] = False,
+    rerun: Annotated[bool, typer.Option("--rerun", help="Run each graded program again first.")] = False,
     feed: Annotated[
-        str | None, typer.Option("--feed", metavar="FEED", help="A copy of the run's feed, if it has moved.")
+        str | None, typer.Option("--feed", metavar="FEED", help="A copy of the run's feed, for --rerun.")
     ] = None,
     sandbox: Backend = "auto",
     as_json: AsJson = False,
@@ -20,8 +20,8 @@ def command(
     """Grade a run's stored replies again, without calling a model. Earlier grades stay in the file."""
     from gtfsbench.cli.terminal.report import show_summary
     from gtfsbench.report.summary import summarise
+    from gtfsbench.runs.checking.rescore import rescore
     from gtfsbench.runs.folder import Run
-    from gtfsbench.runs.rescore import rescore
     from gtfsbench.terminal import notice
 
     rescored = rescore(path, rerun=rerun, feed=feed, sandbox=sandbox)

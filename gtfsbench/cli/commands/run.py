@@ -1,4 +1,4 @@
-"""`gtfsbench run`. Its options are declared in `runs/options.py`."""
+"""`gtfsbench run`. Its options are declared in `runs/options/settings.py`."""
 
 import inspect
 from pathlib import Path
@@ -8,7 +8,7 @@ import typer
 
 from gtfsbench.cli.options import AsJson
 from gtfsbench.errors import InputError
-from gtfsbench.runs.options import FIELDS, OPTIONS, flag
+from gtfsbench.runs.options.settings import FIELDS, OPTIONS, flag
 
 _SEVERAL = {None: "", "sweep": " Repeatable.", "together": " Repeatable.", "pair": " Once, or once for each model."}
 
@@ -16,7 +16,10 @@ _SEVERAL = {None: "", "sweep": " Repeatable.", "together": " Repeatable.", "pair
 def command(
     *,
     config: Annotated[
-        Path | None, typer.Option(metavar="FILE.toml", help="A study file. Options given here win over its own.")
+        Path | None,
+        typer.Option(
+            metavar="FILE.toml|paper", help="A study file, or the paper's study. Options given here override it."
+        ),
     ] = None,
     export_prompts: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the messages for each id as JSON Lines; ask nothing.")
@@ -33,8 +36,9 @@ def command(
     Several values of an option make a sweep: a run for each combination, and one comparison.
     """
     from gtfsbench.cli.terminal.run import export, run_all
-    from gtfsbench.runs.study import read_study
-    from gtfsbench.runs.sweep import by_model, launches
+    from gtfsbench.runs.launch import launches
+    from gtfsbench.runs.options.study import read_study
+    from gtfsbench.runs.options.sweep import by_model
 
     if show and as_json:
         raise InputError("--show prints text, and --json allows none. Drop one of them.")
@@ -46,7 +50,7 @@ def command(
 
 
 def _parameter(name: str) -> inspect.Parameter:
-    """An option as Typer reads it. Its default is None, which tells it from one that was given."""
+    """Declare an option for Typer. Its default is None, so that we can tell whether it was given."""
     field, option = FIELDS[name], OPTIONS[name]
     kinds = get_args(field.annotation) if type(None) in get_args(field.annotation) else (field.annotation,)
     kind: Any = kinds[0] if kinds[0] in (bool, int, float, Path) else str

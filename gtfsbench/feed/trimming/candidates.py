@@ -1,4 +1,4 @@
-"""The trips that a trimmed feed may hold: those that are sound and pass the filters, grouped by likeness."""
+"""The trips that a trimmed feed may hold: those that are complete and pass the filters, in groups of similar trips."""
 
 import json
 from collections.abc import Collection, Iterable
@@ -7,7 +7,7 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from gtfsbench.errors import InputError
-from gtfsbench.feed.loading.tables import literal
+from gtfsbench.formats.sql import literal
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -17,7 +17,7 @@ Area = tuple[float, float, float, float]  # south, west, north, east
 
 
 @dataclass(frozen=True, eq=False)
-class Alike:
+class TripGroup:
     """Trips that differ only in their times, so that any one of them costs and adds about the same."""
 
     trips: list[str]
@@ -30,7 +30,7 @@ class Alike:
 
 
 def one_of(column: str, values: Iterable[str]) -> str:
-    """An SQL condition. One JSON literal is far quicker to parse than a long list of values."""
+    """Return an SQL condition. One JSON literal is far quicker to parse than a long list of values."""
     return f"""{column} IN (SELECT unnest(from_json({literal(json.dumps(sorted(values)))}, '["VARCHAR"]')))"""
 
 
@@ -87,7 +87,9 @@ def find_candidates(
     dates: Dates | None,
     area: Area | None,
     notices: list[str],
-) -> list[Alike]:
+) -> list[TripGroup]:
+    """Return the groups of trips that pass the filters. A filter that matches nothing is an error."""
+
     def count(*conditions: str) -> int:
         where = " AND ".join(f"({condition})" for condition in conditions)
         return int(connection.execute(f"SELECT count(*) FROM derived.trips WHERE {where}").fetchall()[0][0])
@@ -126,7 +128,7 @@ def find_candidates(
         ).fetchall()
     }
     return [
-        Alike(trips, route, service, shape, calls, stops.union(zones or ()), frozenset(filter(None, traits)))
+        TripGroup(trips, route, service, shape, calls, stops.union(zones or ()), frozenset(filter(None, traits)))
         for trips, route, service, shape, pattern, zones, traits in groups
         for calls, stops in [patterns[pattern]]
     ]

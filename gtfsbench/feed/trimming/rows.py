@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.feed.trimming.candidates import Dates
-from gtfsbench.feed.trimming.text_tables import Sheet, Source
+from gtfsbench.feed.trimming.text_tables import FeedText, TextTable
 
-Sheets = defaultdict[str, Sheet]
+TextTables = defaultdict[str, TextTable]
 
-# The tables that a feed can do without, in sets that stand or fall together. With pathways go the entrances.
+# The tables that a feed can do without, in sets that are kept or left out together. Entrances go with pathways.
 EXTRAS: tuple[tuple[str, ...], ...] = (
     ("fare_attributes", "fare_rules"),
     (
@@ -21,7 +21,7 @@ EXTRAS: tuple[tuple[str, ...], ...] = (
     ("pathways",),
 )  # fmt: skip
 
-# A trip stays whole without these, so where one dangles the cell goes, and not the row.
+# A trip is usable without these fields, so a broken reference in one is blanked and the row is kept.
 _BLANKED = {
     ("stops", "parent_station"),
     ("stops", "level_id"),
@@ -36,11 +36,11 @@ _FIRST_COUNTS = {"stops": ("stop_id",), "routes": ("route_id",), "trips": ("trip
 _ONLY_IF_NAMED = ("areas", "networks", "fare_products", "fare_media", "rider_categories", "timeframes", "levels")
 
 
-def all_rows(source: Source, omitted: Collection[str]) -> Sheets:
-    return defaultdict(Sheet, {table: source.whole(table) for table in source.tables if table not in omitted})
+def all_rows(source: FeedText, omitted: Collection[str]) -> TextTables:
+    return defaultdict(TextTable, {table: source.whole(table) for table in source.tables if table not in omitted})
 
 
-def trip_rows(source: Source, trips: Collection[str], omitted: Collection[str], *, whole: bool = False) -> Sheets:
+def trip_rows(source: FeedText, trips: Collection[str], omitted: Collection[str], *, whole: bool = False) -> TextTables:
     """The feed with these trips only. Unless `whole`, the stops, routes and services that they do not use go too."""
     by_trip = ("trips", "stop_times", "frequencies")
     sheets = all_rows(source, {*omitted, *by_trip, "shapes"})
@@ -55,7 +55,7 @@ def trip_rows(source: Source, trips: Collection[str], omitted: Collection[str], 
     return sheets
 
 
-def _keep_used(sheets: Sheets, *, entrances: bool) -> None:
+def _keep_used(sheets: TextTables, *, entrances: bool) -> None:
     def keep(table: str, column: str, values: Collection[str]) -> None:
         sheets[table] = sheets[table].having(column, values)
 
@@ -80,7 +80,7 @@ def _keep_used(sheets: Sheets, *, entrances: bool) -> None:
     keep("stops", "stop_id", stops)
 
 
-def clip_dates(sheets: Sheets, dates: Dates) -> None:
+def clip_dates(sheets: TextTables, dates: Dates) -> None:
     """Outside the chosen dates only some of the trips would run, so the calendar must not claim those days."""
     first, last = (day.isoformat().replace("-", "") for day in dates)
 
@@ -93,7 +93,7 @@ def clip_dates(sheets: Sheets, dates: Dates) -> None:
     sheets["feed_info"] = sheets["feed_info"].changed("feed_start_date", clip).changed("feed_end_date", clip)
 
 
-def make_sound(sheets: Sheets) -> list[str]:
+def drop_invalid_rows(sheets: TextTables) -> list[str]:
     """Drop repeated rows, and rows whose reference is gone. Returns notices of what was wrong in the feed itself."""
     notices = []
     rules = sheets["fare_rules"]
@@ -115,7 +115,7 @@ def make_sound(sheets: Sheets) -> list[str]:
     return notices
 
 
-def _drop_dangling(sheets: Sheets, table: str) -> list[str]:
+def _drop_dangling(sheets: TextTables, table: str) -> list[str]:
     notices = []
     for column in sheets[table].columns:
         field = TABLES[table].fields.get(column)
@@ -133,7 +133,7 @@ def _drop_dangling(sheets: Sheets, table: str) -> list[str]:
     return notices
 
 
-def _drop_changed_fares(sheets: Sheets, published: Sheet) -> None:
+def _drop_changed_fares(sheets: TextTables, published: TextTable) -> None:
     """A fare that lost all its rules would apply everywhere, and one that lost a zone would apply to other rides."""
     scope = ("fare_id", "route_id", "origin_id", "destination_id")
     zones = sheets["stops"].values("zone_id")
@@ -144,7 +144,7 @@ def _drop_changed_fares(sheets: Sheets, published: Sheet) -> None:
     sheets["fare_attributes"] = sheets["fare_attributes"].where(lambda fare: fare not in lost, "fare_id")
 
 
-def drop_unnamed(sheets: Sheets) -> None:
+def drop_unnamed(sheets: TextTables) -> None:
     """Drop the fare products, levels and such that nothing names any more, and the translations of what is gone."""
     for table in _ONLY_IF_NAMED:
         if sheets[table].rows:

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Sheet:
-    """Any column may be asked for: one that the feed lacks is blank throughout."""
+class TextTable:
+    """Rows of text. A column that the feed lacks reads as blank in every row."""
 
     columns: tuple[str, ...] = ()
     rows: tuple[Row, ...] = ()
@@ -31,45 +31,47 @@ class Sheet:
     def tuples(self, *columns: str) -> Iterator[Row]:
         return zip(*map(self.cells, columns), strict=True)
 
-    def where(self, test: Callable[..., object], *columns: str) -> "Sheet":
+    def where(self, test: Callable[..., object], *columns: str) -> "TextTable":
         kept = (row for row, cells in zip(self.rows, self.tuples(*columns), strict=True) if test(*cells))
         return replace(self, rows=tuple(kept))
 
-    def having(self, column: str, values: Collection[str]) -> "Sheet":
+    def having(self, column: str, values: Collection[str]) -> "TextTable":
         return self.where(values.__contains__, column)
 
-    def changed(self, column: str, change: Callable[[str], str]) -> "Sheet":
+    def changed(self, column: str, change: Callable[[str], str]) -> "TextTable":
         if column not in self.columns:
             return self
         at = self.columns.index(column)
         return replace(self, rows=tuple((*row[:at], change(row[at]), *row[at + 1 :]) for row in self.rows))
 
-    def without(self, column: str) -> "Sheet":
+    def without(self, column: str) -> "TextTable":
         if column not in self.columns:
             return self
         at = self.columns.index(column)
         columns, *rows = (row[:at] + row[at + 1 :] for row in (self.columns, *self.rows))
-        return Sheet(columns, tuple(rows))
+        return TextTable(columns, tuple(rows))
 
 
-class Source:
+class FeedText:
+    """Reads a feed's tables as text, and remembers what it has read."""
+
     def __init__(self, connection: "DuckDBPyConnection") -> None:
         self._connection = connection
         self._columns = published_columns(connection)
-        self._whole: dict[str, Sheet] = {}
+        self._whole: dict[str, TextTable] = {}
         self._parts: dict[str, dict[str, list[Row]]] = {}
         self.sizes: dict[str, int] = dict(connection.execute("SELECT name, rows FROM meta.files").fetchall())
         self.tables = [table for table in TABLES if table in self._columns]
 
-    def whole(self, table: str) -> Sheet:
+    def whole(self, table: str) -> TextTable:
         if table not in self._whole:
             self._whole[table] = self._read(table, "true")
         return self._whole[table]
 
-    def sample(self, table: str) -> Sheet:
+    def sample(self, table: str) -> TextTable:
         return self._read(table, "rowid < 50")
 
-    def part(self, table: str, column: str, values: Collection[str]) -> Sheet:
+    def part(self, table: str, column: str, values: Collection[str]) -> TextTable:
         """The rows that have one of `values`, in the order of those. A table is always asked by the same column."""
         known = self._parts.setdefault(table, {})
         if missing := {value: list[Row]() for value in values if value not in known}:
@@ -77,14 +79,14 @@ class Source:
             for value, row in zip(sheet.cells(column), sheet.rows, strict=True):
                 missing[value].append(row)
             known.update(missing)
-        return Sheet(
+        return TextTable(
             tuple(self._columns.get(table, ())), tuple(row for value in sorted(values) for row in known[value])
         )
 
     def counts(self, table: str, column: str) -> dict[str, int]:
         return dict(self._connection.execute(f"SELECT {column}, count(*) FROM {table} GROUP BY ALL").fetchall())
 
-    def _read(self, table: str, where: str) -> Sheet:
+    def _read(self, table: str, where: str) -> TextTable:
         if not (columns := self._columns.get(table)):
-            return Sheet()
-        return Sheet(tuple(columns), tuple(text_rows(self._connection, table, columns, where)))
+            return TextTable()
+        return TextTable(tuple(columns), tuple(text_rows(self._connection, table, columns, where)))

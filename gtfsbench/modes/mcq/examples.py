@@ -9,7 +9,7 @@ from gtfsbench.sets.question import Question
 
 
 class Examples:
-    """Questions of one category and type get the same examples, so their prompts share a beginning."""
+    """Chooses examples. Questions of one category and type get the same ones, so their prompts share a prefix."""
 
     def __init__(
         self, pool: Sequence[Question], selector: Selector, seed: int, text: Callable[[Question], str]
@@ -19,7 +19,7 @@ class Examples:
         self._ranked: dict[tuple[str, bool, int], list[Question]] = {}
 
     def choose(self, question: Question, count: int) -> list[Question]:
-        """At most `count`: of the same category and type first, then of the category, then of any."""
+        """Choose at most `count`: of the same category and type first, then of the category, then of any."""
         chosen: list[Question] = []
         for distance in range(3):
             if len(chosen) < count:

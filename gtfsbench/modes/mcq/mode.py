@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from itertools import permutations
+from pathlib import Path
 from typing import Literal
 
 from pydantic import JsonValue
@@ -19,6 +20,8 @@ from gtfsbench.models.exchange import Message, Model, Request
 from gtfsbench.modes.attempt import Attempt, Solution, unanswered
 from gtfsbench.modes.mcq.examples import Examples, gives_away
 from gtfsbench.modes.mcq.prompts import Selector, load_prompts
+from gtfsbench.modes.prompts import filled
+from gtfsbench.modes.recipe_files import is_recipe_file, read_recipe
 from gtfsbench.record import digest
 from gtfsbench.sets.question import Question, QuestionSet
 
@@ -48,8 +51,12 @@ class McqMode:
         temperature: float | None = None,
         max_tokens: int | None = None,
     ) -> None:
-        self._prompts = prompts = load_prompts(question_set.prompts)
+        prompts = load_prompts(question_set.prompts)
         self.recipe = recipe or next(iter(prompts.recipes))
+        if is_recipe_file(self.recipe):
+            self.recipe, own = read_recipe(Path(self.recipe), "mcq", prompts=question_set.prompts)
+            prompts = prompts.with_recipe(self.recipe, own)
+        self._prompts = prompts
         if self.recipe not in prompts.recipes:
             known = ", ".join(prompts.recipes)
             raise Mismatch(f"{question_set.name} has no mcq recipe '{self.recipe}'. Choose from: {known}.")
@@ -119,8 +126,8 @@ class McqMode:
         turns = asyncio.Semaphore(teacher.concurrency)
 
         async def explain(example: Question) -> None:
-            text = self._prompts.teacher.format(
-                question=self._prompts.text(example), answer=self._prompts.answer(example)
+            text = filled(
+                self._prompts.teacher, question=self._prompts.text(example), answer=self._prompts.answer(example)
             )
             request = Request(messages=(Message(role="user", content=text),), max_tokens=1024)
             async with turns:
@@ -135,6 +142,7 @@ class McqMode:
         await asyncio.gather(*(explain(example) for example in examples.values() if example.worked is None))
 
     def request(self, question: Question) -> Request:
+        """Build the prompt: the system message, any examples, and the question."""
         recipe, cued = self._recipe, question.cue is not None
         completion = self._completes(question)
         gap = "" if not completion else "\n" if cued else "\n\n"
@@ -142,7 +150,7 @@ class McqMode:
         official = any(example.worked for example in examples)
         if cued and not recipe.reasons:
             system = "" if completion else self._prompts.continuation or recipe.system
-        else:  # a text that opens with the authors' examples stays theirs to the character
+        else:  # a text that starts with the authors' examples is sent exactly as they wrote it
             system = "" if completion and official else recipe.system
         messages = [Message(role="system", content=system + gap)] if system else []
         for example in examples:
@@ -185,18 +193,19 @@ class McqMode:
         return prompt + self._recipe.cue if with_cue and (question.cue is None or self._recipe.reasons) else prompt
 
     def _scorable(self, question: Question) -> bool:
-        """Choices are scored as beginnings of the reply, so "1" would take the share of "10" too."""
+        """Whether log-probabilities can tell the options apart. They cannot if one begins another, as "1" and "10"."""
         if not question.options or question.multiple:
             return False
         return not any(one.startswith(other) for one, other in permutations(self._prompts.choices(question), 2))
 
     async def solve(self, question: Question, model: Model) -> Solution:
+        """Ask once."""
         request = self.request(question)
         return Solution(attempts=(Attempt(request=request, reply=await model.reply(request)),))
 
 
 def _space(prompt: str) -> str:
-    """What comes between a text and its continuation."""
+    """Return the space, if any, that comes between a text and its continuation."""
     return " " if prompt[-1:].isascii() and prompt[-1:] not in " \n(['\"" else ""
 
 
@@ -238,7 +247,7 @@ def _read(question: Question, text: str, *, cut_off: bool = False, continued: bo
 
 
 def _grade_labels(question: Question, labels: Sequence[str]) -> Verdict:
-    """Only the exact set of right options is correct."""
+    """Grade the chosen options. Only the exact set of right options is correct."""
     answer: JsonValue = [*labels] if question.multiple or len(labels) > 1 else labels[0]
     if not question.labelled:
         return Verdict(outcome="unscored", answer=answer)

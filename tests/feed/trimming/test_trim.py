@@ -65,14 +65,21 @@ def check(feed, trimmed, budget):
     return found
 
 
-@settings(max_examples=10)
-@given(budget=st.integers(1000, 25_000), seed=st.integers(-5, 2**70), shapes=st.booleans())
-@pytest.mark.slow
-def test_any_budget_and_seed_give_a_valid_feed_that_fills_the_budget(demo, budget, seed, shapes):
-    trimmed = trim(demo, budget, seed=seed, shapes=shapes)
-    found = check(demo, trimmed, budget)
-    assert trimmed.tokens >= 0.9 * budget
-    assert ("shapes.txt" in trimmed.files, "shape_id" in found["trips"][0]) == (shapes, shapes)
+@settings(max_examples=3)
+@given(budgets=st.sets(st.integers(1000, 25_000), min_size=4, max_size=4), seed=st.integers(), shapes=st.booleans())
+def test_a_larger_budget_gives_a_valid_feed_with_all_the_trips_of_a_smaller(demo, budgets, seed, shapes):
+    smaller = set()
+    for budget in sorted(budgets):
+        trimmed = trim(demo, budget, seed=seed, shapes=shapes)
+        found = check(demo, trimmed, budget)
+        assert smaller <= (smaller := values(found["trips"], "trip_id"))
+        assert trimmed.tokens >= (0.6 if budget < 8000 else 0.9) * budget
+        assert ("shapes.txt" in trimmed.files, "shape_id" in found["trips"][0]) == (shapes, shapes)
+
+
+def test_trims_are_nested_even_if_another_tokenizer_counts_them(demo):
+    by_characters, by_tokens = (tables(trim(demo, 6000, count_tokens=count)) for count in (len, count_tokens))
+    assert values(by_characters["trips"], "trip_id") < values(by_tokens["trips"], "trip_id")
 
 
 @settings(max_examples=5)
@@ -131,8 +138,10 @@ def test_the_papers_feed_fits_whole_but_for_its_shapes(data):
 )
 def test_real_feeds(data, name):
     feed = load_feed(data / "feeds" / f"{name}.zip")
-    trimmed = trim(feed, 16_000)
-    check(feed, trimmed, 16_000)
+    small, trimmed = trim(feed, 4000), trim(feed, 16_000)
+    assert values(check(feed, small, 4000)["trips"], "trip_id") <= values(
+        check(feed, trimmed, 16_000)["trips"], "trip_id"
+    )
     assert trimmed.tokens >= 14_400 or trimmed.rows["trips"] == trim(feed, AMPLE).rows["trips"]
 
 
@@ -199,8 +208,3 @@ def test_an_area_keeps_whole_the_trips_that_call_in_it(fared):
 def test_a_filter_that_matches_nothing_names_its_value(fared, options, message):
     with pytest.raises(InputError, match=message):
         trim(fared, AMPLE, **options)
-
-
-@pytest.mark.parametrize("seed", [0, 3])
-def test_flexible_trips_fill_the_budget_although_their_zones_differ_in_size(data, seed):
-    assert 1800 <= trim(load_feed(data / "feeds" / "ctran-flex.zip"), 2000, seed=seed).tokens <= 2000

@@ -5,8 +5,8 @@ from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.grounding.query import Query
 from gtfsbench.modes.ps.catalogue import open_recipe
 from gtfsbench.modes.ps.mode import first_request
-from gtfsbench.modes.ps.own import BASES
 from gtfsbench.modes.ps.recipe import RecipeOptions
+from gtfsbench.modes.recipe_files import BASES
 
 pytestmark = pytest.mark.in_process
 
@@ -16,7 +16,7 @@ def messages(name):
     return first_request(recipe, Query("How many routes are there?")).messages
 
 
-@pytest.mark.parametrize("base", BASES)
+@pytest.mark.parametrize("base", BASES["ps"])
 def test_an_export_sends_what_its_base_does(cli, tmp_path, base):
     cli("recipe", "export", base, "--out", "mine.toml")
     assert messages(tmp_path / "mine.toml") == messages(base)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from gtfsbench.cli.encoding import EncodingOption
 from gtfsbench.cli.options import AsJson, FeedArgument, Seed, print_json
 from gtfsbench.errors import InputError
 from gtfsbench.terminal import notice, printable
@@ -29,9 +30,10 @@ def command(
         str | None, typer.Option("--model", metavar="MODEL", help="Count with this model's tokenizer, not tiktoken.")
     ] = None,
     seed: Seed = 0,
+    encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Cut a feed to a budget of tokens: valid GTFS, of whole and varied trips."""
+    """Cut a feed to a budget of tokens. The result is valid GTFS, and holds the trips of any smaller budget."""
     from gtfsbench.feed.loading.load import load_feed
     from gtfsbench.feed.trimming.trim import trim_feed
     from gtfsbench.feed.write import refuse_to_replace, write_feed
@@ -39,9 +41,9 @@ def command(
     from gtfsbench.models.tokens import count_tokens
 
     span, box = None if dates is None else _dates(dates), None if area is None else _area(area)
-    loaded, out = load_feed(feed), out.expanduser()
+    loaded, out = load_feed(feed, encoding=encoding), out.expanduser()
     refuse_to_replace(loaded.source, out)
-    for text in loaded.notices:
+    for text in loaded.new_notices:
         notice(text)
     trimmed = trim_feed(
         loaded,

@@ -1,4 +1,4 @@
-"""Carrying out a plan: many questions at once, each result on disk as it arrives."""
+"""Carry out a plan: ask many questions at once, and write each result as it arrives."""
 
 import asyncio
 import time
@@ -12,11 +12,11 @@ from gtfsbench.models.cost_limit import Charge, CostLimitReached, Meter
 from gtfsbench.models.prices import Prices
 from gtfsbench.modes.mcq.mode import McqMode
 from gtfsbench.modes.ps.mode import PsMode
-from gtfsbench.runs.folder import Run, RunWriter, charging, locked, write_info, writing
-from gtfsbench.runs.plan import Plan, Task
+from gtfsbench.runs.asking.resume import differences
+from gtfsbench.runs.folder import Run, RunWriter, charging, locked, write_info, write_inputs, writing
+from gtfsbench.runs.planning.plan import Plan, Task
 from gtfsbench.runs.records import Result, RunInfo, joined_names
 from gtfsbench.runs.results import graded
-from gtfsbench.runs.resume import differences
 from gtfsbench.sets.references import is_computable
 from gtfsbench.terminal import notice, progress
 
@@ -57,7 +57,7 @@ class _Tally:
 
 
 def unanswered_tasks(plan: Plan, out: Path) -> list[Task]:
-    """What a run in `out` would still ask."""
+    """List what a run in `out` would still ask."""
     return _resume(plan, out).left(plan)
 
 
@@ -105,7 +105,7 @@ async def carry_out(
 
 @dataclass
 class _Workers:
-    """Take tasks from one queue, and store their results. A fault of ours raises, so it is never an outcome."""
+    """Take tasks from one queue, and store their results. A fault in gtfsbench is never stored as one."""
 
     plan: Plan
     out: Path
@@ -173,24 +173,21 @@ def _resume(plan: Plan, out: Path) -> _Tally:
     if (out / "run.json").exists():
         run = Run(out)
         if found := differences(run.info, plan.info):
-            way_out = "Use its settings, or another --out."
-            if run.info.version != plan.info.version:
-                way_out = (
-                    f"gtfsbench {run.info.version} made it, and `report` and `rescore` still open it. To finish it, use"
-                    " that version with its settings. To start afresh, give another --out."
-                )
-            raise InputError(f"{out} holds another run: {'; '.join(found)}. {way_out}")
+            raise InputError(
+                f"{out} holds another run, made by gtfsbench {run.info.version}: {'; '.join(found)}. "
+                "Use its settings, or another --out."
+            )
         for result in run.results(attempts=False):
             tally.add(result)
     return tally
 
 
 def _record(plan: Plan, out: Path, *, asking: bool) -> RunInfo:
-    """Write `run.json`, with every back end and library version that has had a share of the run."""
+    """Write the run's inputs and `run.json`, which lists every back end and library version that the run has used."""
     stored = Run(out).info if (out / "run.json").exists() else None
     info = stored or plan.info
-    # The settings are the same but for the paths of files that have moved, where the new ones are of more use.
-    update: dict[str, object] = {"settings": plan.info.settings, "feed_source": plan.info.feed_source}
+    # These differ only in the names of files that were renamed, and the new names are more useful.
+    update: dict[str, object] = {"settings": plan.info.settings, "feed": plan.info.feed, "feed_source": None}
     update["name"] = plan.info.name or info.name
     if asking:
         earlier = {"gtfsbench": info.version} | info.libraries
@@ -202,4 +199,5 @@ def _record(plan: Plan, out: Path, *, asking: bool) -> RunInfo:
             mode.sandbox.warm(mode.recipe.language, mode.feed)
     if (info := info.model_copy(update=update)) != stored:
         write_info(out, info)
+    write_inputs(out, plan.questions, plan.files)
     return info

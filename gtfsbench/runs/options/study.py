@@ -1,31 +1,39 @@
-"""A study file: the options of `gtfsbench run` in TOML, with a table for each model."""
+"""Read a study file: the options of `gtfsbench run` in TOML, with a table for each model."""
 
-import tomllib
+import os
 from pathlib import Path
 from typing import Any
 
 from gtfsbench.errors import InputError
-from gtfsbench.formats.text import read_text
-from gtfsbench.runs.options import OPTIONS, flag, read_params
-from gtfsbench.runs.sweep import FOR_ENDPOINTS, Given, as_list, by_model, check_names, uses_endpoint
+from gtfsbench.locations import bundled
+from gtfsbench.modes.prompts import read_toml
+from gtfsbench.modes.recipe_files import is_recipe_file
+from gtfsbench.runs.options.settings import OPTIONS, flag
+from gtfsbench.runs.options.sweep import FOR_ENDPOINTS, Given, as_list, by_model, check_names, uses_endpoint
+from gtfsbench.runs.options.values import read_params
 from gtfsbench.sets.catalogue import split_name
 
-_LARGEST_FILE = 1_000_000
 _FOR_THE_WHOLE_STUDY = ("max_cost", "out")
 
 
 def read_study(path: Path, overrides: Given) -> list[Given]:
-    """The options of each model of the study. `overrides`, from the command line, win over the file."""
+    """Return the options of each model of the study. `overrides`, from the command line, win over the file.
+
+    `path` is a file, or the name of a bundled study such as `paper`.
+    """
     overrides = {name: value for name, value in overrides.items() if value not in (None, [], ())}
+    if not path.is_file() and (built_in := bundled("questions", "studies", f"{path}.toml")).is_file():
+        path = built_in
+    table, wanted = read_toml(path, "study"), as_list(overrides.pop("model", None))
     try:
-        shared = _options(_read_toml(path), path.parent)
-        entries = as_list(shared.pop("model", None))
+        shared = _options(table, path.parent)
+        entries = as_list(shared.pop("model", None)) or wanted or as_list(os.environ.get("GTFSBENCH_MODEL") or None)
         models = [_model(entry, shared, path.parent) for entry in entries]
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     if not models:
-        raise InputError(f'{path} names no model. Add a [[models]] table with a line like model = "local".')
-    if wanted := as_list(overrides.pop("model", None)):
+        raise InputError(f"The study {path.stem} names no model. Give --model, or add a [[models]] table to the file.")
+    if wanted:
         known = [name for own in models for name in (own["model"], own.get("name"))]
         if unknown := [name for name in wanted if name not in known]:
             raise InputError(f"With --config, --model chooses among the study's models, and it has no {unknown[0]}.")
@@ -34,19 +42,8 @@ def read_study(path: Path, overrides: Given) -> list[Given]:
     return [_merged({"out": Path("runs", path.stem)}, own, given) for own, given in zip(models, paired, strict=True)]
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        raise InputError("There is no such study file.")
-    if path.stat().st_size > _LARGEST_FILE:
-        raise InputError("It is over 1 MB, which is too large for a study file.")
-    try:
-        return tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"It is not TOML: {error}.") from None
-
-
 def _options(table: dict[str, Any], folder: Path) -> Given:
-    """The table with each key as its option's name, and each path taken from the study's folder."""
+    """Check a table of options. Keys become the options' names, and paths start from the study's folder."""
     given: Given = {}
     for key, value in table.items():
         name = key.replace("-", "_")
@@ -78,13 +75,13 @@ def _model(entry: object, shared: Given, folder: Path) -> Given:
 
 
 def _merged(*layers: Given) -> Given:
-    """Later layers win, except that their `params` are added to the earlier ones."""
+    """Merge options. Later layers win, except that their `params` are added to the earlier ones."""
     params = {key: value for layer in layers for key, value in read_params(layer.get("params", {})).items()}
     return {name: value for layer in layers for name, value in layer.items() if value is not None} | {"params": params}
 
 
 def _located(name: str, value: Any, folder: Path) -> Any:
-    """The value, with a path in it made to start from the study's folder."""
+    """Make a relative path in the value start from the study's folder."""
     if not isinstance(value, str):
         return value
     kind, colon, rest = value.partition(":")
@@ -94,6 +91,6 @@ def _located(name: str, value: Any, folder: Path) -> Any:
         name in ("out", "prices")
         or (name == "feed" and "://" not in value)
         or (name == "set" and not split_name(value)[0])
-        or (name == "recipe" and value.endswith(".toml"))
+        or (name == "recipe" and is_recipe_file(value))
     )
     return str(folder / Path(value).expanduser()) if is_path else value

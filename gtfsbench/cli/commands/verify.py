@@ -1,0 +1,57 @@
+"""`gtfsbench verify`."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gtfsbench.cli.options import AsJson, Backend, print_json
+from gtfsbench.errors import InputError
+from gtfsbench.formats.urls import public_url
+from gtfsbench.terminal import printable
+
+_MOST_SHOWN = 20
+
+
+def command(
+    paths: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders, or a folder of runs.")],
+    feeds: Annotated[
+        list[str] | None,
+        typer.Option("--feed", metavar="FEED", help="A copy of a feed that was used whole. Repeatable."),
+    ] = None,
+    sandbox: Backend = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Check runs without a model: find each program in its stored reply, run it and grade it.
+
+    Exits with 1 if anything differs from what the run recorded.
+    """
+    from gtfsbench.execute.sandbox import open_sandbox
+    from gtfsbench.runs.checking.verify import verify
+    from gtfsbench.runs.feed import is_feed_of
+    from gtfsbench.runs.shards import open_runs, parts_of
+
+    runs = [part for run in open_runs(paths) for part in parts_of(run)]
+    given = {run: next((feed for feed in feeds or () if is_feed_of(run, feed)), None) for run in runs}
+    if unused := [feed for feed in feeds or () if feed not in given.values()]:
+        raise InputError(f"{public_url(unused[0])} is not the feed of these runs: its content differs.")
+    with open_sandbox(sandbox, repeatable=True) as opened:
+        found = {run: verify(run, opened, given[run]) for run in runs}
+    if as_json:
+        listed = [
+            {"run": str(run.path), "verified": not each, "differences": [one._asdict() for one in each]}
+            for run, each in found.items()
+        ]
+        print_json({"verified": not any(found.values()), "runs": listed})
+    for run, differences in () if as_json else found.items():
+        if not differences:
+            print(printable(f"{run.path}: all {run.info.planned:,} results are verified."))
+            continue
+        print(printable(f"{run.path}: not verified. Differences: {len(differences):,}."))
+        for id, problem in differences[:_MOST_SHOWN]:
+            print(printable(f"  {id}: {problem}."))
+        if run.info.version != version("gtfsbench"):
+            print(printable(f"  gtfsbench {run.info.version} made this run, and may have graded differently."))
+    if any(found.values()):
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""Ask the planned questions, and resume where an earlier process stopped."""

@@ -1,0 +1,1 @@
+"""Check results again without a model: rescoring, verifying and altered feeds."""

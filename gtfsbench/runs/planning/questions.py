@@ -1,0 +1,95 @@
+"""Open the questions of a run, and the feed that their answers are true of."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+
+from gtfsbench.errors import InputError, Mismatch
+from gtfsbench.feed.loaded import LoadedFeed
+from gtfsbench.runs.feed import remember_location
+from gtfsbench.runs.options.settings import Settings
+from gtfsbench.runs.records import FeedInfo
+from gtfsbench.sets.catalogue import DEFAULT_COUNT, needs_feed, open_set
+from gtfsbench.sets.question import QuestionSet
+
+
+@dataclass(frozen=True)
+class Material:
+    """The questions of a run, and the feed that they are about."""
+
+    question_set: QuestionSet
+    feed: LoadedFeed | None = None
+    feed_info: FeedInfo | None = None
+    notices: tuple[str, ...] = ()  # about the feed
+    # Where a budget applied: the text of the trimmed feed's files, and the same as a zip.
+    files: Mapping[str, str] = field(default_factory=dict)
+    archive: bytes | None = None
+
+
+def open_material(settings: Settings, own_set: QuestionSet | None) -> Material:
+    """Open the set on its whole feed, or on none if it needs none."""
+    if not own_set and needs_feed(settings.set):
+        if settings.mode == "mcq":
+            raise Mismatch(f"{settings.set} has no options, so it is for --mode ps or zs.")
+        feed = load_chosen_feed(settings)
+        return about_feed(generated_set(settings, feed), feed, settings.feed)
+    encoding = {"encoding": settings.encoding} if settings.encoding else {}
+    question_set = own_set or open_set(settings.set, gold=settings.gold, mode=settings.mode, **encoding)
+    if settings.mode not in question_set.modes:
+        raise Mismatch(f"{question_set.name} is for --mode {' or '.join(question_set.modes)}, not {settings.mode}.")
+    if settings.mode == "mcq" or not question_set.uses_feed:
+        if settings.feed:
+            raise InputError(f"{question_set.name} is not about a feed. Drop --feed.")
+        return Material(question_set)
+    if question_set.feed:
+        return _on_its_own_feed(question_set, settings)
+    if not settings.feed:
+        said = f"No --feed was given, so the questions of {question_set.name} are asked about the demo feed."
+        question_set = replace(question_set, notices=(*question_set.notices, said))
+    return about_feed(question_set, load_chosen_feed(settings), settings.feed)
+
+
+def _on_its_own_feed(question_set: QuestionSet, settings: Settings) -> Material:
+    from gtfsbench.feed.loading.load import load_feed
+
+    if settings.gold == "published" and (settings.mode == "zs" or settings.budget or settings.robust):
+        # The references give our audited answers, which on another feed would replace the authors' own.
+        fixed = [question.model_copy(update={"reference": None}) for question in question_set.questions]
+        question_set = replace(question_set, questions=fixed)
+    feed = load_feed(question_set.feed, encoding=settings.encoding)
+    if settings.feed and load_chosen_feed(settings).fingerprint != feed.fingerprint:
+        raise InputError(f"The answers of {question_set.name} are true only of its own feed. Drop --feed.")
+    remember_location(feed)
+    info = FeedInfo(name=f"the feed of {question_set.name}", fingerprint=feed.fingerprint)
+    return Material(question_set, feed, info, feed.notices)
+
+
+def load_chosen_feed(settings: Settings) -> LoadedFeed:
+    """Load the feed that `--feed` names, or the demo feed."""
+    from gtfsbench.feed.loading.load import load_feed
+
+    feed = load_feed(settings.feed, encoding=settings.encoding)
+    remember_location(feed)
+    return feed
+
+
+def about_feed(question_set: QuestionSet, feed: LoadedFeed, chosen: str | None) -> Material:
+    """Pair questions with a whole feed. `chosen` is the value of `--feed`."""
+    name = "the demo feed" if not chosen else feed.source if "://" in chosen else file_name(chosen)
+    return Material(question_set, feed, FeedInfo(name=name, fingerprint=feed.fingerprint), feed.notices)
+
+
+def file_name(path: str) -> str:
+    """Return the name of a file or folder, without the folders that it lies in."""
+    return Path(path).name if Path(path).name not in ("", "..", "~") else Path(path).expanduser().resolve().name
+
+
+def generated_set(settings: Settings, feed: LoadedFeed) -> QuestionSet:
+    """Draw the questions of a generated set from this feed."""
+    return _generated(settings.set, feed, settings.seed, max(DEFAULT_COUNT, settings.limit or 0))
+
+
+@lru_cache(maxsize=64)  # generating can take minutes, and a sweep asks for the same set for each model and recipe
+def _generated(name: str, feed: LoadedFeed, seed: int, count: int) -> QuestionSet:
+    return open_set(name, feed=feed, seed=seed, count=count)
