@@ -15,7 +15,7 @@ _STARTING = 60  # seconds that a live client may take between creating a contain
 
 
 def remove_strays(client: APIClient) -> list[str]:
-    """Remove the workers whose client is gone, and return their ids."""
+    """Remove the containers whose client has exited, and return their ids."""
     removed = []
     for container in client.containers(all=True, filters={"label": f"{LABEL}=worker"}):
         if _is_stray(container):

@@ -16,7 +16,7 @@ from docker.utils.socket import frames_iter
 
 from gtfsbench.errors import HarnessError
 from gtfsbench.execute.engine import LABEL, engine_errors
-from gtfsbench.execute.worker import Settings
+from gtfsbench.execute.worker import MountError, Settings
 
 MOUNT_LABEL = f"{LABEL}.mount"
 
@@ -29,6 +29,7 @@ def container_options(client: APIClient, settings: Settings, feeds: Path) -> dic
         "command": [json.dumps({**settings._asdict(), "feeds": "/feeds", "libraries": ["/opt/libraries"]})],
         "user": "65534:65534",
         "stdin_open": True,
+        "network_disabled": True,  # an empty network namespace, which the engine need not spend time setting up
         "labels": {LABEL: "worker", MOUNT_LABEL: str(feeds)},
         "use_config_proxy": False,  # a proxy's address can hold a password
         "host_config": client.create_host_config(
@@ -60,13 +61,12 @@ def _start_errors(feeds: Path) -> Iterator[None]:
         with engine_errors("The sandbox's container did not start"):
             yield
     except HarnessError as error:
-        way_out = "To do without Docker, use --sandbox local."
         if re.search(r"mounts denied|bind source path|mount source path|invalid mount", str(error), re.IGNORECASE):
-            way_out = (
-                f"The engine cannot mount {feeds}. Set GTFSBENCH_CACHE to a folder that it can (in Docker Desktop, one"
-                " under Settings, Resources, File sharing), or use --sandbox local. A remote engine cannot be used."
-            )
-        raise HarnessError(f"{error}. {way_out}") from None
+            raise MountError(
+                f"{error}. The engine cannot mount {feeds}. Set GTFSBENCH_CACHE to a folder that it can (in Docker"
+                " Desktop, one under Settings, Resources, File sharing), or use --sandbox local."
+            ) from None
+        raise HarnessError(f"{error}. To do without Docker, use --sandbox local.") from None
 
 
 class Container:

@@ -13,7 +13,7 @@ from gtfsbench.errors import GtfsbenchError, HarnessError, InputError
 from gtfsbench.execute.backend import choose_backend
 from gtfsbench.execute.mount import FeedMount
 from gtfsbench.execute.program import Execution, Language, Program
-from gtfsbench.execute.worker import NAMES_LOST, Channel, Settings, Worker, WorkerDied
+from gtfsbench.execute.worker import NAMES_LOST, Channel, MountError, Settings, Worker, WorkerDied
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.feed.loading.cache import is_read_error, mark_damaged
 from gtfsbench.terminal import notice
@@ -57,7 +57,7 @@ class Sandbox:
         self._most = min(cores, 4)
         self._sessions: dict[str, Worker] = {}
         self._in_session: set[str] = set()
-        self._warned = self._closed = False
+        self._warned = self._closed = self._has_started = self._fell_back = False
         self._interrupts = 0
 
     def __enter__(self) -> Self:
@@ -68,7 +68,10 @@ class Sandbox:
 
     @property
     def backend(self) -> str:
-        """`docker` or `local`."""
+        """`docker` or `local`. Under `auto`, only a first container shows whether Docker can be used."""
+        if self._wanted == "auto" and not (self._has_started or self._closed) and self._choice()[0] == "docker":
+            language: Language = "python" if self._idle["python"] else "sql"
+            self.run(Program(language=language, text=_NOTHING[language]))
         return self._choice()[0]
 
     def warm(self, language: Language, feed: LoadedFeed | None = None) -> None:
@@ -115,8 +118,9 @@ class Sandbox:
             except WorkerDied:
                 if session is not None and not self._closed:
                     notice(f"The sandbox's worker died. {NAMES_LOST}")
-            except (GtfsbenchError, FileNotFoundError):
-                if self._closed or not self._mount or self._mount.exists():
+            except (GtfsbenchError, FileNotFoundError) as error:
+                was_deleted = self._mount and not self._mount.exists()
+                if self._closed or not (was_deleted or (isinstance(error, MountError) and self._fall_back())):
                     raise
             else:
                 if not (feed and name) or (mount.is_intact(name) and not self._discard_if_corrupt(feed, execution)):
@@ -158,6 +162,14 @@ class Sandbox:
         with self._change:
             self._chosen = self._chosen or choose_backend(self._wanted)
             return self._chosen
+
+    def _fall_back(self) -> bool:
+        """Under `auto`, switch to the local sandbox after Docker could not mount the cache. Return whether to retry."""
+        with self._change:
+            if self._wanted == "auto" and not self._has_started and self._choice()[0] == "docker":
+                notice("The Docker engine cannot mount the cache. Programs run in the local sandbox instead.")
+                self._chosen, self._outdated, self._fell_back = choose_backend("local"), set(self._workers), True
+            return self._fell_back
 
     def _open_mount(self) -> FeedMount:
         """Return the mount, which is made anew if the cache has been deleted."""
@@ -223,6 +235,7 @@ class Sandbox:
 
     def _check_confinement(self, language: Language, missing: dict[str, str]) -> None:
         """Refuse Python, or warn, if the kernel lacks Landlock or seccomp. A container can do without Landlock."""
+        self._has_started = True
         absent = " or ".join(
             f"{name} ({reason})" for name, reason in missing.items() if self.backend == "local" or name != "Landlock"
         )

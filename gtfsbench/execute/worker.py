@@ -1,4 +1,4 @@
-"""The host's end of the conversation with one worker. `sandbox/worker/protocol.py` describes it."""
+"""Talk to one worker from the host, by the protocol in `sandbox/worker/protocol.py`."""
 
 import contextlib
 import itertools
@@ -37,6 +37,10 @@ class Channel(Protocol):
     def write(self, data: bytes) -> None: ...
     def read(self) -> Iterator[bytes]: ...
     def end(self) -> None: ...
+
+
+class MountError(HarnessError):
+    """The worker cannot read the folder of feeds, as when the Docker engine runs on another machine."""
 
 
 class WorkerDied(Exception):
@@ -128,7 +132,8 @@ class Worker:
                     said = line.strip() or said
             if not self._ready.is_set():
                 reason = said.decode(errors="replace")[:500].rstrip(".") or "it gave no reason"
-                raise HarnessError(f"The sandbox did not start: {reason}. Try: gtfsbench sandbox check")
+                kind = MountError if "cannot read the cache" in reason else HarnessError
+                raise kind(f"The sandbox did not start: {reason}. Try: gtfsbench sandbox check")
         except Exception as error:
             if not self._ready.is_set():
                 self._fault = error

@@ -1,7 +1,6 @@
-"""Tables back into GTFS files: the published columns, in the reference's own spelling."""
+"""Write a feed's tables as GTFS files, with the published columns and the spelling that the reference asks for."""
 
 import json
-import os
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 from gtfsbench.errors import InputError
 from gtfsbench.feed.loading.source import TABLE_SUFFIXES, folder_files
 from gtfsbench.feed.spec import TABLES
+from gtfsbench.formats.atomic import open_atomically
 from gtfsbench.formats.sql import identifier
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Row = tuple[str, ...]  # a blank is the empty string
 
 _NEEDS_QUOTES = re.compile('[,"\r\n]')
-# An amount of money has as many decimals as ISO 4217 gives its currency: two, but for these.
+# An amount of money has as many decimals as ISO 4217 gives its currency: two, except for these.
 _DECIMALS = {0: "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX VND VUV XAF XOF XPF", 3: "BHD IQD JOD KWD LYD OMR TND"}
 
 
@@ -28,12 +28,12 @@ def file_name(table: str) -> str:
 
 
 def published_columns(connection: "DuckDBPyConnection") -> dict[str, list[str]]:
-    """The tables that the feed really has, each with its columns in their published order."""
+    """Return the tables that the feed really has, each with its columns in their published order."""
     return dict(connection.execute("SELECT name, columns FROM meta.files ORDER BY rowid").fetchall())
 
 
 def render_tables(connection: "DuckDBPyConnection") -> dict[str, str]:
-    """Every table in `meta.files` as the text of its file. A time is taken from its text column, not from its twin."""
+    """Return the text of each table in `meta.files`, by file name. Times come from their text columns."""
     return {
         file_name(table): render_file(table, columns, text_rows(connection, table, columns))
         for table, columns in published_columns(connection).items()
@@ -43,13 +43,13 @@ def render_tables(connection: "DuckDBPyConnection") -> dict[str, str]:
 def text_rows(
     connection: "DuckDBPyConnection", table: str, columns: Sequence[str], where: str = "true"
 ) -> Iterator[Row]:
-    cells = ", ".join(f"coalesce({_spelt(table, column)}, '')" for column in columns)
+    cells = ", ".join(f"coalesce({_as_text(table, column)}, '')" for column in columns)
     connection.execute(f"SELECT {cells} FROM {identifier(table)} WHERE {where} ORDER BY rowid")
     while rows := connection.fetchmany(10_000):
         yield from rows
 
 
-def _spelt(table: str, column: str) -> str:
+def _as_text(table: str, column: str) -> str:
     name = identifier(column)
     field = TABLES[table].fields.get(column) if table in TABLES else None
     if field and field.kind == "date":
@@ -86,7 +86,7 @@ def _feature(cells: dict[str, str]) -> dict[str, object]:
 
 
 def refuse_to_replace(source: str, out: Path) -> None:
-    """A feed's files may lie in a subfolder of the folder that was given for it."""
+    """Raise an error if `out` is the feed at `source`, or the subfolder that holds its files."""
     if out.exists() and (given := Path(source)).exists():
         homes = {file.parent for file in folder_files(given, source).values()} if given.is_dir() else set()
         if any(map(out.samefile, {given, *homes})):
@@ -104,7 +104,7 @@ def write_feed(files: Mapping[str, str], path: Path) -> None:
     others = (file for file in path.glob("*") if file.name not in files)
     strays = [file.name for file in others if file.suffix[1:].strip().lower() in (*TABLE_SUFFIXES, "geojson")]
     if strays:
-        raise InputError(f"{path} already holds {min(strays)}, which is no part of this feed. Give an empty folder.")
+        raise InputError(f"{path} already holds {min(strays)}, which is not part of this feed. Give an empty folder.")
     path.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         (path / name).write_text(text, encoding="utf-8", newline="")
@@ -113,14 +113,8 @@ def write_feed(files: Mapping[str, str], path: Path) -> None:
 def _write_zip(files: Mapping[str, str], path: Path) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give another name for the zip.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with zipfile.ZipFile(partial, "w") as archive:
-            for name, text in files.items():
-                member = zipfile.ZipInfo(name)
-                member.external_attr = 0o644 << 16
-                archive.writestr(member, text, zipfile.ZIP_DEFLATED)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with open_atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, text in files.items():
+            member = zipfile.ZipInfo(name)
+            member.external_attr = 0o644 << 16
+            archive.writestr(member, text, zipfile.ZIP_DEFLATED)

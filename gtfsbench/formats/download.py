@@ -1,4 +1,4 @@
-"""Download a file, whole or not at all, and try again when the failure may pass."""
+"""Download a file, whole or not at all, and retry after a temporary error."""
 
 import time
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from gtfsbench.formats.urls import public_url
 from gtfsbench.terminal import progress
 
 _TIMEOUT_SECONDS = 30
-_WAITS = (0.5, 2.0, 5.0)  # seconds before each further try
+_WAITS = (0.5, 2.0, 5.0)  # seconds before each retry
 _LONGEST_WAIT = 60
 _CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 
@@ -26,9 +26,9 @@ class DownloadError(GtfsbenchError):
 
 
 def download(url: str, target: Path, *, max_bytes: int, conditions: Mapping[str, str] | None = None) -> dict[str, str]:
-    """Save `url` as `target`, and return the conditions under which it would need fetching again.
+    """Save `url` as `target`, and return the headers for a later conditional request.
 
-    Given those of an earlier download, `target` is left as it is if the server has nothing newer.
+    If those headers are passed as `conditions` and the server has nothing newer, `target` is left as it is.
     """
     for wait in _WAITS:
         try:
@@ -58,8 +58,8 @@ def _download_once(url: str, target: Path, max_bytes: int, conditions: Mapping[s
     except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, UnicodeError):
         raise DownloadError("it is not a valid http or https URL", permanent=True) from None
     except httpx2.HTTPError as error:
-        passing = isinstance(error, httpx2.TransportError)
-        raise DownloadError(str(error).rstrip(".") or type(error).__name__, permanent=not passing) from None
+        is_temporary = isinstance(error, httpx2.TransportError)
+        raise DownloadError(str(error).rstrip(".") or type(error).__name__, permanent=not is_temporary) from None
 
 
 def _save(response: httpx2.Response, target: Path, name: str, max_bytes: int) -> None:

@@ -116,12 +116,19 @@ def test_a_full_disk_is_named_and_leaves_no_half_built_feed(tmp_path, room):
     ],
     ids=["refused", "empty", "denied"],
 )
-def test_a_mount_that_fails_names_the_way_out(monkeypatch, spoil, message):
+def test_a_mount_that_fails_names_the_way_out_and_auto_falls_back(monkeypatch, capsys, spoil, message):
     need_docker()
     start = container.Container.__init__
     monkeypatch.setattr(container.Container, "__init__", lambda *given: start(*given[:-1], spoil(given[-1])))
     with open_sandbox("docker") as sandbox, pytest.raises(HarnessError, match=message):
         sandbox.run(ONE, feed=load_feed())
+    with open_sandbox("auto") as sandbox:
+        sandbox.warm("python")
+        assert sandbox.run(ONE, feed=load_feed()).rows == [[1]]
+        assert sandbox.run(Program(language="python", text="1"), session="a").rows == [[1]]
+    with open_sandbox("auto") as sandbox:
+        assert sandbox.backend == "local"
+    assert capsys.readouterr().err.count("cannot mount the cache") == 2
 
 
 @pytest.mark.parametrize("backend", ["local", "docker"])

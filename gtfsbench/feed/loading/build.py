@@ -49,12 +49,10 @@ def build_database(path: Path, name: str, database: Path, encoding: str | None) 
             stack.enter_context(progress(f"Loading {name} for the first time"))
         connection = stack.enter_context(writing(database, name))
         connection.execute(_SETUP)
-        published = _read_standard(connection, standard, database.parent, notices)
+        published = _read_tables(connection, standard, others, database.parent, notices)
         notices += check_tables(connection, published)
         for key, value in infer_units(connection, notices).items():
             connection.execute(f"INSERT INTO meta.facts VALUES ({literal(key)}, {literal(value)})")
-        for member in others:
-            _read_other(connection, member, database.parent, notices)
         notices += install_views(connection)
     return notices
 
@@ -75,14 +73,20 @@ def _sort_members(members: list[Member], notices: list[str]) -> tuple[dict[str, 
     return standard, others
 
 
-def _read_standard(
-    connection: duckdb.DuckDBPyConnection, members: dict[str, Member], scratch: Path, notices: list[str]
+def _read_tables(
+    connection: duckdb.DuckDBPyConnection,
+    members: dict[str, Member],
+    others: list[Member],
+    scratch: Path,
+    notices: list[str],
 ) -> dict[str, list[str]]:
-    """Create every standard table, and return the columns of those that the feed has."""
+    """Create every table, and return the columns of the standard ones that the feed has."""
     published = {}
     # Unpacking stop_times.txt keeps one core busy, and the other tables are read meanwhile.
     with ThreadPoolExecutor(1) as pool:
         early = {name: pool.submit(copy_member, members[name], scratch) for name in members.keys() & {"stop_times"}}
+        for member in others:
+            _read_other(connection, member, scratch, notices)
         for name in sorted(TABLES, key=lambda name: name in early):
             if name in members:
                 copy = early[name].result() if name in early else copy_member(members[name], scratch)
@@ -97,14 +101,14 @@ def _read_standard(
 def _read_other(connection: duckdb.DuckDBPyConnection, member: Member, scratch: Path, notices: list[str]) -> None:
     """Load a table that GTFS does not define, under a name that no view has taken."""
     names = "SELECT lower(table_name) FROM information_schema.tables WHERE table_schema = 'main'"
-    taken = {"meta", *(view.name for view in VIEWS), *(row[0] for row in connection.execute(names).fetchall())}
+    taken = {"meta", *TABLES, *(view.name for view in VIEWS), *(row[0] for row in connection.execute(names).fetchall())}
     name = free_name(str(member.table), taken)
     copy = copy_member(member, scratch)
     try:
         if _read(connection, name, copy, notices) and name != member.table:
             notices.append(f"{member.file} is loaded as {name}, because the name {member.table} is taken.")
     except InputError as error:
-        notices.append(f"Left out {member.file}, which is no GTFS file and does not read as a table. {error}")
+        notices.append(f"Left out {member.file}, which is not a GTFS file and cannot be read as a table. {error}")
     _keep(copy, member.file.strip())
 
 

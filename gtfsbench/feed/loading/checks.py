@@ -1,4 +1,4 @@
-"""What is wrong with a feed's tables, as notices with counts. Checks change nothing."""
+"""Report what is wrong with a feed's tables, as notices with counts. The checks do not change any row."""
 
 from collections.abc import Iterator, Mapping
 
@@ -39,7 +39,7 @@ _FAULTS = (
 
 
 def check_tables(connection: duckdb.DuckDBPyConnection, published: Mapping[str, list[str]]) -> Iterator[str]:
-    """`published` has the columns of each standard table that the feed holds."""
+    """Yield a notice for each fault. `published` has the columns of each standard table that the feed holds."""
     for names in (*((name,) for name, table in TABLES.items() if table.presence == "required"), *_ONE_OF):
         if not any(name in published for name in names):
             yield f"The feed has no {' or '.join(TABLES[name].file for name in names)}, which GTFS requires."
@@ -90,7 +90,7 @@ def _repeats(connection: duckdb.DuckDBPyConnection, table: Table, columns: list[
         return
     suspects = table.name
     if len(key) == 2 and table.fields[key[1]].kind == "integer":
-        # Trips (or shapes) with the same sequence numbers are checked as one, which spares a table of every key.
+        # Trips (or shapes) with the same sequence numbers are checked as one, which avoids grouping by every key.
         owner, sequence = key
         connection.execute(f"""
             CREATE OR REPLACE TEMP TABLE numbered AS

@@ -18,7 +18,7 @@ _POINTS = {
         WHERE shape_dist_traveled IS NOT NULL AND shape_id IN (
             SELECT shape_id FROM shapes WHERE shape_dist_traveled > 0 AND rowid % {stride} = 0)""",
 }
-# Each path's straight steps over the distance that it claims, and the middle one of those ratios.
+# The median, over trips or shapes, of the straight-line length divided by the published length.
 _METRES_PER_UNIT = """
     WITH points AS ({points}), steps AS (
         SELECT path, along - lag(along) OVER way AS claimed, 111195 * sqrt(
@@ -33,7 +33,7 @@ _SAMPLE = {"stop_times": 200, "shapes": 20}
 
 
 def infer_units(connection: duckdb.DuckDBPyConnection, notices: list[str]) -> dict[str, str]:
-    """The facts `distance_unit` and, only where shapes.txt differs from stop_times.txt, `shapes_distance_unit`."""
+    """Return `distance_unit` and, if shapes.txt differs from stop_times.txt, `shapes_distance_unit`."""
     ratios = {}
     for table, points in _POINTS.items():
         [(rows,)] = connection.execute(f"SELECT count(*) FROM {table} WHERE shape_dist_traveled > 0").fetchall()
@@ -57,7 +57,7 @@ def infer_units(connection: duckdb.DuckDBPyConnection, notices: list[str]) -> di
 
 
 def _fitting(metres_per_unit: float | None) -> list[str]:
-    """The units that fit, the likeliest first: a way can wind, but is never much shorter than a straight line."""
+    """Return the units that fit, likeliest first. A path can wind, but is never shorter than a straight line."""
     directness = {unit: (metres_per_unit or 0) / metres for unit, metres in METRES.items()}
     fitting = [unit for unit in METRES if 0.5 < directness[unit] < 1.1]
     return sorted(fitting, key=lambda unit: (directness[unit] > 1.03, -directness[unit]))

@@ -23,7 +23,7 @@ class _Column:
         self.known = {"": ""}
         self.forms: dict[str, tuple[int, str]] = {}
         self.ambiguous: dict[str, tuple[int, str]] = {}
-        self.has_points = False  # whether any value shows that a point sets off decimals
+        self.has_points = False  # whether any value shows that the decimal mark is a point
         self.wrong_values = 0
         self.first_wrong = ""
 
@@ -84,7 +84,7 @@ def _repaired(rows: Rows, columns: dict[int, _Column], file: str) -> Iterator[li
 def _check_forms(columns: list[_Column], delimiter: str, file: str, notices: list[str]) -> None:
     """Refuse what only the whole file shows to be ambiguous, and give one notice for each form."""
     has_commas = any(DECIMAL_COMMAS in column.forms for column in columns)
-    # Where semicolons part the fields, a point often sets off thousands.
+    # Where semicolons separate the fields, a point often separates thousands.
     may_group = has_commas or (delimiter == ";" and not any(column.has_points for column in columns))
     forms: dict[str, tuple[int, str]] = {}
     for column in columns:
@@ -92,7 +92,7 @@ def _check_forms(columns: list[_Column], delimiter: str, file: str, notices: lis
         if not has_commas and (delimiter != ";" or "." in column.ambiguous):
             unclear = unclear or column.ambiguous.get(",")
         if unclear:
-            raise column.error(*unclear, "is ambiguous: the mark may set off thousands or decimals. Write 1234.5")
+            raise column.error(*unclear, "is ambiguous: the mark may separate thousands or decimals. Write 1234.5")
         if SECONDS in column.forms and len(column.forms) > 1:
             raise column.error(*column.forms[SECONDS], "is a bare number among clock times. Write it as HH:MM:SS")
         forms = column.forms | ({DECIMAL_COMMAS: column.ambiguous[","]} if "," in column.ambiguous else {}) | forms

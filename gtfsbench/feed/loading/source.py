@@ -51,13 +51,13 @@ class Member:
 
 @dataclass(frozen=True)
 class Copy:
-    """A file that was unpacked into the scratch folder, and what its bytes showed."""
+    """A file that was unpacked into the scratch folder, and what was found in its bytes."""
 
     file: str
     path: Path
     is_geojson: bool
-    is_plain: bool  # Free of what DuckDB would misread in silence, and of accents that would not match when typed.
-    characters: frozenset[str]  # The quote and the padding that occur. Most big files need no care for either.
+    is_plain: bool  # It has no bytes that DuckDB would silently misread, and no decomposed accents.
+    characters: frozenset[str]  # The quote and padding characters that occur. Only these need to be trimmed.
     encoding: str | None
 
 

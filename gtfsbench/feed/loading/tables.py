@@ -17,7 +17,7 @@ from gtfsbench.formats.delimited import MAX_COLUMNS, MAX_LINE_BYTES, PADDING, Ro
 from gtfsbench.formats.sql import identifier, literal
 from gtfsbench.formats.text import open_text
 
-# Ends the strict reading of a file, which is then repaired.
+# Raising this stops the strict read, and the file is then repaired.
 _UNUSUAL = "error('unusual')"
 quoted = identifier
 
@@ -37,14 +37,14 @@ def table_definition(
     """Return a CREATE TABLE with the reference's columns, the publisher's own, and each time in seconds."""
     columns = {name: field.sql_type for name, field in fields.items()}
     columns |= {name: "VARCHAR" for name in published if name not in fields}
-    twins = {field.twin: name for name, field in fields.items() if field.twin}
-    columns |= dict.fromkeys(twins, "INTEGER")
+    time_of = {field.seconds_column: name for name, field in fields.items() if field.seconds_column}
+    columns |= dict.fromkeys(time_of, "INTEGER")
     if published and table == "stop_times":
         # Most of a load goes on this table: compressing its times, and storing the dozen columns that it usually lacks.
         for name in columns:
-            if twins.get(name, name) not in published:
+            if time_of.get(name, name) not in published:
                 columns[name] += " GENERATED ALWAYS AS (NULL)"
-            elif name in twins.values():
+            elif name in time_of.values():
                 columns[name] += " USING COMPRESSION uncompressed"
     definitions = ", ".join(f"{identifier(name)} {definition}" for name, definition in columns.items())
     return f"CREATE OR REPLACE {'TEMP' * temporary} TABLE {identifier(table)} ({definitions})"
@@ -120,8 +120,8 @@ def _insert(
     cells = [f"c{at}" for at in range(len(names))]
     values = {name: _value(cell, fields.get(name), copy.characters) for name, cell in zip(names, cells, strict=True)}
     for name, cell in zip(names, cells, strict=True):
-        if name in fields and (twin := fields[name].twin):
-            values[twin] = f"epoch({cell}::INTERVAL)"
+        if name in fields and (seconds := fields[name].seconds_column):
+            values[seconds] = f"epoch({cell}::INTERVAL)"
     types = ", ".join(f"{cell}: 'VARCHAR'" for cell in cells)
     is_repaired = first_cell is None
     # A repaired row can be longer than any line: it may hold several, or a polygon.
@@ -170,7 +170,7 @@ def _value(cell: str, field: Field | None, characters: Collection[str]) -> str:
 
 def _column_names(header: list[str], fields: Mapping[str, Field], file: str) -> tuple[list[str], list[str]]:
     # A column named rowid would hide the order of the rows.
-    taken = {"rowid", *(field.twin for field in fields.values() if field.twin)}
+    taken = {"rowid", *(field.seconds_column for field in fields.values() if field.seconds_column)}
     names, notices = [], []
     for at, published in enumerate(header, 1):
         names.append(name := free_name(published or f"column_{at}", taken))

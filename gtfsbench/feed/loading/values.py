@@ -46,7 +46,7 @@ def read_float(value: str) -> RepairedValue:
 
 def read_integer(value: str) -> RepairedValue:
     if has_two_readings(value):
-        raise Ambiguous("is ambiguous: the mark may set off thousands or decimals. Write it with digits alone")
+        raise Ambiguous("is ambiguous: the mark may separate thousands or decimals. Write it with digits alone")
     with suppress(WrongType):
         text, form = read_float(value)
         if float(text).is_integer() and abs(float(text)) < 2**31:
