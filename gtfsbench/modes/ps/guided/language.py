@@ -1,0 +1,76 @@
+"""The subjects, words and joins of short programs, as `questions/embedded/language.toml` defines them."""
+
+import tomllib
+from collections.abc import Iterable
+
+from gtfsbench.feed.spec import TABLES
+from gtfsbench.feed.views.catalogue import ENTRIES
+from gtfsbench.locations import bundled
+from gtfsbench.record import Record
+
+
+class NotExpandable(Exception):
+    """A short program uses a word or a placeholder where it has no meaning."""
+
+
+class Subject(Record):
+    """What a short program selects from."""
+
+    relation: str
+    source: str = ""
+    always: str = ""
+    dated: str = ""
+    needs_day: bool = False
+    key: str = ""
+    arguments: dict[str, str] = {}
+    words: dict[str, str] = {}
+
+
+class Join(Record):
+    """A relation that supplies columns to subjects that have the columns `on`."""
+
+    relation: str
+    on: str
+    columns: str = ""
+
+
+class Language(Record):
+    """The contents of `language.toml`."""
+
+    words: dict[str, str]
+    keys: dict[str, str]
+    assumptions: dict[str, str]
+    subjects: dict[str, Subject]
+    joins: list[Join]
+
+
+LANGUAGE = Language(**tomllib.loads(bundled("questions", "embedded", "language.toml").read_text(encoding="utf-8")))
+
+
+def columns_of(relation: str) -> set[str]:
+    """Return the columns of a standard table, a view or a macro."""
+    if relation in TABLES:
+        return set(TABLES[relation].fields)
+    for entry in ENTRIES:
+        if entry.name == relation:
+            return set(entry.columns.split(", "))
+    raise NotExpandable(f"there is no table `{relation}`")
+
+
+def joins_for(relation: str, needed: Iterable[str]) -> str:
+    """Return the joins that add the needed columns to a relation. They never add or remove a row."""
+    present = columns_of(relation)
+    offered: dict[str, int] = {}  # by column, the place in the list of the join that supplies it
+    for place, join in enumerate(LANGUAGE.joins):
+        if all(key in present or key in offered for key in join.on.split(", ")):
+            columns = join.columns.split(", ") if join.columns else columns_of(join.relation)
+            offered |= {column: place for column in columns if column not in present and column not in offered}
+    wanted = set(needed) - present
+    if unknown := wanted - set(offered):
+        raise NotExpandable(f"`{relation}` has no `{min(unknown)}`")
+    joins = ""
+    for place, join in reversed(list(enumerate(LANGUAGE.joins))):
+        if taken := sorted(column for column in wanted if offered[column] == place):
+            joins = f" LEFT JOIN (SELECT DISTINCT {join.on}, {', '.join(taken)} FROM {join.relation}) USING ({join.on}){joins}"
+            wanted |= set(join.on.split(", ")) - present
+    return joins
