@@ -1,18 +1,29 @@
 """A question set as text to train on, in the very form in which a run would ask it."""
 
+import random
 from dataclasses import dataclass
+from itertools import cycle, islice
 from typing import Literal
 
 from gtfsbench.errors import InputError
+from gtfsbench.finetune.compose import Composer
 from gtfsbench.finetune.trainer import Example
+from gtfsbench.finetune.written import read_pairs
 from gtfsbench.grounding.query import Query
+from gtfsbench.locations import bundled
 from gtfsbench.models.exchange import Message, Model, Request
+from gtfsbench.models.local.embedded import without_chat_template
 from gtfsbench.modes.mcq.mode import McqMode
+from gtfsbench.modes.ps.guided.recipe import request_for
 from gtfsbench.modes.ps.mode import first_request
 from gtfsbench.modes.ps.paper import PaperRecipe
 from gtfsbench.modes.ps.recipe import RecipeOptions, fenced
 from gtfsbench.sets.official.stbench import training_texts
 from gtfsbench.sets.question import Question, QuestionSet
+
+# The shares of the embedded model's examples that are not freely worded.
+_COMPOSED = 0.27
+_LOOK_UPS = 0.02
 
 
 @dataclass(frozen=True)
@@ -60,6 +71,24 @@ def set_training(question_set: QuestionSet, model: Model) -> TrainingSet:
     if left_out := len(question_set.questions) - len(examples):
         notices += (f"Left out {left_out} questions that have neither a reference program nor a right option.",)
     return TrainingSet(examples, questions, notices)
+
+
+def embedded_training(count: int, seed: int) -> TrainingSet:
+    """Return `count` examples for the embedded model: written questions, variations of them, and composed ones."""
+    files = sorted(bundled("questions", "embedded", "written").glob("*.txt"))
+    written = [pair for file in files for pair in read_pairs(file)]
+    random.Random(seed).shuffle(written)
+    composer = Composer(seed)
+    composed, look_ups = round(count * _COMPOSED), round(count * _LOOK_UPS)
+    # Each written question comes once as it is, and after that in variations.
+    sources = list(islice(cycle(written), count - composed - look_ups))
+    pairs = [pair if place < len(written) else composer.varied(pair) for place, pair in enumerate(sources)]
+    made = [composer.composed() for _ in range(composed)] + [composer.look_up() for _ in range(look_ups)]
+    examples = [
+        Example(request=without_chat_template(request_for(pair.question)), reply=pair.program, group=source.question)
+        for pair, source in zip([*pairs, *made], [*sources, *made], strict=True)
+    ]
+    return TrainingSet(examples, [pair.question for pair in (*pairs, *made)])
 
 
 def overlap(training: TrainingSet, test: QuestionSet) -> int:

@@ -12,7 +12,7 @@ from gtfsbench.models.local.pretrained import Pretrained, best_device, import_tr
 from gtfsbench.record import Record
 from gtfsbench.terminal import notice, progress
 
-_SAVE_SECONDS = 30
+_SAVE_SECONDS = 60
 _NO_LOSS = -100  # the label of a token that transformers leaves out of the loss
 
 
@@ -27,6 +27,9 @@ class Training(Record):
     max_length: int = 2048
     answer_only: bool = False
     seed: int = 0
+    dropout: float = 0.1
+    decay: bool = False  # warm the learning rate up, then lower it to nothing; and batch examples of like length
+    bfloat16: bool = False
 
 
 class Loss(Record):
@@ -53,7 +56,7 @@ class Lora:
         if best_device() == "cuda" and not self.four_bit:
             notice("Training without 4-bit weights, which need bitsandbytes: pip install bitsandbytes")
         with progress(f"Loading {files.name}"):
-            model = files.load(four_bit=self.four_bit)
+            model = files.load(four_bit=self.four_bit, bfloat16=training.bfloat16)
         if self.four_bit:
             model = peft.prepare_model_for_kbit_training(model, use_gradient_checkpointing=False)
         # Computing activations twice saves memory, which a small model does not need.
@@ -64,7 +67,7 @@ class Lora:
             task_type="CAUSAL_LM",
             r=training.rank,
             lora_alpha=2 * training.rank,
-            lora_dropout=0.1,
+            lora_dropout=training.dropout,
             target_modules="all-linear",
         )
         self._model = peft.get_peft_model(model, config)
@@ -104,7 +107,11 @@ class Lora:
             per_device_train_batch_size=training.batch_size,
             gradient_accumulation_steps=training.accumulate,
             learning_rate=training.learning_rate,
-            lr_scheduler_type="constant",
+            lr_scheduler_type="linear" if training.decay else "constant",
+            warmup_steps=min(50, training.steps // 10) if training.decay else 0,
+            train_sampling_strategy="group_by_length" if training.decay else "random",
+            bf16=training.bfloat16,
+            use_cpu=best_device() == "cpu",
             max_grad_norm=0.3,
             seed=training.seed,
             logging_steps=1,
@@ -117,14 +124,27 @@ class Lora:
             report_to="none",
         )
         with progress("Training", training.steps - done) as advance:
+            dataset = [{"input_ids": text.tokens, "text": text} for text in texts]
             trainer = transformers.Trainer(
-                self._model, arguments, data_collator=self._batch, train_dataset=texts, callbacks=[_watcher(advance)]
+                self._model, arguments, data_collator=self._batch, train_dataset=dataset, callbacks=[_watcher(advance)]
             )
+            trainer.compute_loss = self._loss
             trainer.remove_callback(transformers.PrinterCallback)
             trainer.train(resume_from_checkpoint=str(latest) if done else None)
         return done
 
-    def _batch(self, texts: Sequence[Text]) -> dict[str, Any]:
+    def _loss(self, model: Any, batch: dict[str, Any], num_items_in_batch: Any) -> Any:
+        """Return the batch's share of the step's loss."""
+        targets = batch["labels"][:, 1:]
+        learnt = targets != _NO_LOSS
+        # The output layer is much of a small model's work, so it gets only the positions that have a loss.
+        with self._model.get_output_embeddings().register_forward_pre_hook(lambda _, inputs: inputs[0][learnt]):
+            logits = model(input_ids=batch["input_ids"][:, :-1], use_cache=False).logits
+        total = self._torch.nn.functional.cross_entropy(logits.float(), targets[learnt], reduction="sum")
+        return total / num_items_in_batch
+
+    def _batch(self, rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
+        texts = [row["text"] for row in rows]
         # Padding comes last, where no real token can attend to it.
         width = max(len(text.tokens) for text in texts)
         starts = [text.answer if self._training.answer_only else 0 for text in texts]
@@ -140,6 +160,8 @@ class Lora:
         config.base_model_name_or_path = base
         # A set is written in a different order each time, which would change the adapter's fingerprint.
         config.target_modules = sorted(config.target_modules)
+        if self._training.bfloat16:
+            self._model.to(self._torch.bfloat16)  # this halves the file, and training computed in that precision
         self._model.save_pretrained(str(out), save_embedding_layers=False)
 
 

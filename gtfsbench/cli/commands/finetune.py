@@ -11,9 +11,16 @@ from gtfsbench.terminal import notice, printable
 
 
 def command(
-    model: Annotated[str, typer.Option("--model", metavar="NAME", help="A hub repository or a folder.")],
+    model: Annotated[
+        str, typer.Option("--model", metavar="NAME", help="The base model: a hub repository or a folder.")
+    ],
     set_name: Annotated[
-        str, typer.Option("--set", metavar="NAME|FILE", help="What to train on. stbench/TASK is its training file.")
+        str,
+        typer.Option(
+            "--set",
+            metavar="NAME|FILE",
+            help="A question set, stbench/TASK for its training file, or embedded for the embedded model's questions.",
+        ),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="The same folder resumes.")],
     split: Annotated[
@@ -29,19 +36,22 @@ def command(
     steps: Annotated[int, typer.Option(min=1, max=1_000_000, help="Updates of the adapter.")] = 1000,
     batch_size: Annotated[int, typer.Option(min=1, max=1024, help="Examples in memory at once.")] = 4,
     accumulate: Annotated[int, typer.Option(min=1, max=1024, help="Batches in one step.")] = 4,
-    learning_rate: Annotated[float, typer.Option(help="Constant, for AdamW.")] = 2e-4,
-    rank: Annotated[int, typer.Option(min=1, max=1024, help="Of the adapter. Alpha is twice this.")] = 8,
+    learning_rate: Annotated[float, typer.Option(help="For AdamW. With --set embedded it is the peak rate.")] = 2e-4,
+    rank: Annotated[int, typer.Option(min=1, max=1024, help="The rank of the adapter. Alpha is twice this.")] = 8,
     max_length: Annotated[int, typer.Option(min=2, help="Examples with more tokens are left out.")] = 2048,
     loss: Annotated[
         Literal["text", "answer"] | None,
         typer.Option(help="Learn the whole text, or the answer alone. Default: text for STBench, else answer."),
     ] = None,
+    bfloat16: Annotated[
+        bool, typer.Option("--bfloat16", help="Train in bfloat16, which is faster on processors that support it.")
+    ] = False,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Train a LoRA adapter. Evaluate it with `run --model hf:DIR`."""
+    """Train a LoRA adapter. Evaluate it with `run --model hf:DIR`, or `embedded:DIR` for --set embedded."""
     from gtfsbench.feed.loading.load import load_feed
-    from gtfsbench.finetune.data import overlap, set_training, stbench_training
+    from gtfsbench.finetune.data import embedded_training, overlap, set_training, stbench_training
     from gtfsbench.finetune.lora import Training
     from gtfsbench.finetune.trainer import finetune
     from gtfsbench.models.local.hf import TransformersModel
@@ -62,14 +72,18 @@ def command(
         raise InputError("--feed and --count shape a generated set, such as gtfs-queries. Drop them for other sets.")
 
     loaded = load_feed(feed) if generated else None
-    test_set = open_set(test or set_name, feed=loaded)
-    if family == "stbench":
+    is_embedded = set_name == "embedded"
+    test_set = open_set(test or set_name, feed=loaded) if test or not is_embedded else None
+    if is_embedded:
+        data = embedded_training(steps * batch_size * accumulate, seed)
+    elif family == "stbench":
         data = stbench_training(str(task), split or "train")
     else:
         data = set_training(open_set(set_name, feed=loaded, seed=seed, count=count), TransformersModel(model))
     for text in (*(loaded.notices if loaded else ()), *data.notices):
         notice(text)
-    if shared := overlap(data, test_set):
+    shared = overlap(data, test_set) if test_set else 0
+    if test_set and shared:
         notice(
             f"Warning: {shared} of the {len(test_set.questions)} questions of {test_set.name} are trained on, "
             "so a score on that set would overstate the adapter. --test names another set to check."
@@ -84,15 +98,27 @@ def command(
         max_length=max_length,
         answer_only=loss == "answer" if loss else family != "stbench",
         seed=seed,
+        dropout=0 if is_embedded else 0.1,
+        decay=is_embedded,
+        bfloat16=bfloat16,
     )
     trained = finetune(model, data.examples, out.expanduser(), training)
     if as_json:
         print_json(
-            {**trained.model_dump(), "test": test_set.name, "overlap": shared, "settings": training.model_dump()}
+            {
+                **trained.model_dump(),
+                "test": test_set and test_set.name,
+                "overlap": shared,
+                "settings": training.model_dump(),
+            }
         )
         return
     before, after = trained.loss_before, trained.loss_after
     print(f"Trained for {steps} steps on {trained.examples} examples. Loss on {trained.held_out} others:")
     print(f"  whole text  {before.text:.3f} -> {after.text:.3f}")
     print(f"  answer      {before.answer:.3f} -> {after.answer:.3f}")
-    print(printable(f"Evaluate it with: gtfsbench run --model hf:{trained.adapter} ..."))
+    print(
+        printable(
+            f"Evaluate it with: gtfsbench run --model {'embedded' if is_embedded else 'hf'}:{trained.adapter} ..."
+        )
+    )

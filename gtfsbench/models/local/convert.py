@@ -4,25 +4,25 @@ import json
 import math
 import os
 import re
-import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
-from gtfsbench.errors import GtfsbenchError, InputError, import_extra
-from gtfsbench.locations import cache_dir
+from gtfsbench.errors import InputError
+from gtfsbench.locations import cache_dir, cache_errors
 from gtfsbench.models.local.machine import interruptible
 from gtfsbench.models.local.weights import folder_digest, read_json
 from gtfsbench.record import digest
-from gtfsbench.terminal import notice, progress
+from gtfsbench.terminal import progress
 
-QUANTISATIONS = ("Q4_0", "Q4_K_S", "Q4_K_M", "IQ4_NL", "Q5_K_M", "Q6_K", "Q8_0", "F16", "F32")
+QUANTISATIONS = ("Q4_0", "Q5_0", "Q8_0", "F16", "F32")
 _ARCHITECTURES = ("llama", "smollm3", "granite")
-_VERSION = 1  # raise it when the same input converts to a different file
+_VERSION = 2  # raise it when the same input converts to a different file
 _WAY_OUT = "Give local: a GGUF build of the model, or run it with hf:."
 _DTYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _LLAMA3_SPLIT = (
@@ -39,50 +39,31 @@ class _Tensor:
     shape: tuple[int, ...]
 
     def read(self) -> np.ndarray:
+        """Return the values as float32."""
         values = np.fromfile(self.file, _DTYPES[self.dtype], math.prod(self.shape), offset=self.offset)
+        values = (values.astype("<u4") << 16).view("<f4") if self.dtype == "BF16" else values.astype("<f4")
         return values.reshape(self.shape)
 
 
 @interruptible()
-def converted(folder: Path, quantisation: str) -> Path:
-    """The cached GGUF file of the model in `folder`, made if need be."""
+def converted(folder: Path, quantisation: str, adapter: Path | None = None) -> Path:
+    """Return the cached GGUF file of the model in `folder`, with any LoRA adapter merged in. Make it if need be."""
     check_architecture(read_json(folder / "config.json"))
-    target = cache_dir("models") / f"{digest([_VERSION, folder_digest(folder)])}-{quantisation}.gguf"
+    key = digest([_VERSION, folder_digest(folder), adapter and folder_digest(adapter)])
+    target = cache_dir("models") / f"{key}-{quantisation}.gguf"
+    part = target.with_suffix(".part")  # the name is fixed, so what a killed process left is overwritten
     if target.exists():
         return target
-    lock = FileLock(target.with_suffix(".lock"))
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        notice("Waiting for another process to convert this model...")
-        lock.acquire()
-    try:
-        if not target.exists():
-            _convert(folder, target, quantisation)
-    finally:
-        lock.release()
+    with FileLock(target.with_suffix(".lock")), cache_errors():
+        try:
+            if not target.exists():
+                _write_gguf(folder, part, quantisation, adapter)
+                with part.open("r+b") as file:
+                    os.fsync(file.fileno())
+                part.replace(target)
+        finally:
+            part.unlink(missing_ok=True)
     return target
-
-
-def _convert(folder: Path, target: Path, quantisation: str) -> None:
-    from gtfsbench.models.local.llama_engine import quantise
-
-    # The names are fixed, so what a killed process left is overwritten.
-    whole, part = target.with_suffix(".whole"), target.with_suffix(".part")
-    try:
-        needed = 2 * sum(file.stat().st_size for file in folder.glob("*.safetensors"))
-        if shutil.disk_usage(target.parent).free < needed:
-            raise GtfsbenchError(
-                f"Converting needs {needed / 1e9:.1f} GB free in {target.parent}. Make room, or set GTFSBENCH_CACHE."
-            )
-        _write_gguf(folder, whole)
-        quantise(whole, part, quantisation)
-        with part.open("r+b") as file:
-            os.fsync(file.fileno())
-        part.replace(target)
-    finally:
-        whole.unlink(missing_ok=True)
-        part.unlink(missing_ok=True)
 
 
 def check_architecture(config: dict[str, Any]) -> None:
@@ -110,9 +91,10 @@ def _rope(config: dict[str, Any]) -> dict[str, Any]:
     return {"rope_theta": config.get("rope_theta", 10000.0), "rope_type": rope.get("type", "default"), **rope}
 
 
-def _write_gguf(folder: Path, path: Path) -> None:
-    """Copy the weights at their own precision, one tensor in memory at a time."""
-    gguf = import_extra("gguf", "local")
+def _write_gguf(folder: Path, path: Path, quantisation: str, adapter: Path | None) -> None:
+    """Quantise and write the weights, with one tensor in memory at a time."""
+    import gguf
+
     config = read_json(folder / "config.json")
     writer = gguf.GGUFWriter(path, config["model_type"])
     try:
@@ -142,37 +124,35 @@ def _write_gguf(folder: Path, path: Path) -> None:
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     tensors = {}
-    for source, tensor in _tensors(folder):
+    for source, tensor in _tensors(folder, "model*.safetensors"):
         if source.endswith("inv_freq") or (source == "lm_head.weight" and config.get("tie_word_embeddings")):
             continue
         if not (name := names.get_name(source, try_suffixes=(".weight",))):
             raise InputError(f"{tensor.file} holds {source}, which a Llama model does not have. {_WAY_OUT}")
-        tensors[name] = tensor
-        dtype = tensor.dtype if len(tensor.shape) > 1 else "F32"
-        stored = np.dtype(_DTYPES[dtype])
-        size = stored.itemsize * math.prod(tensor.shape)
-        writer.add_tensor_info(name, tensor.shape, stored, size, gguf.GGMLQuantizationType[dtype])
+        kind = gguf.GGMLQuantizationType[_stored_type(name, tensor.shape, quantisation)]
+        tensors[name] = source, tensor, kind
+        shape = gguf.quant_shape_to_byte_shape(tensor.shape, kind)
+        writer.add_tensor_info(name, shape, np.dtype("uint8"), math.prod(shape), kind)
     # Nine in each block; the embedding and the last norm; and the output, unless it is the embedding.
     if len(tensors) != 9 * config["num_hidden_layers"] + 2 + (not config.get("tie_word_embeddings")):
         raise InputError(f"Some of the model's safetensors weights are not in {folder}. Download or save it again.")
     if (factors := _rope_factors(_rope(config), width)) is not None:
         writer.add_tensor_info("rope_freqs.weight", factors.shape, factors.dtype, factors.nbytes)
 
+    changes = _adapter_changes(adapter) if adapter else {}
     try:
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_ti_data_to_file()
         with progress("Converting the weights (first use only)", len(tensors)) as advance:
-            for name, tensor in tensors.items():
+            for name, (source, tensor, kind) in tensors.items():
                 values = tensor.read()
-                if values.ndim == 1:
-                    values = (
-                        (values.astype("<u4") << 16).view("<f4") if tensor.dtype == "BF16" else values.astype("<f4")
-                    )
-                elif re.search(r"attn_[qk]\.", name):
+                if source in changes:
+                    values += changes[source]()
+                if re.search(r"attn_[qk]\.", name):
                     # transformers rotates the two halves of a head together; llama.cpp rotates neighbours.
                     values = values.reshape(-1, 2, width // 2, values.shape[1]).swapaxes(1, 2).reshape(values.shape)
-                writer.write_tensor_data(values)
+                writer.write_tensor_data(gguf.quantize(values, kind))
                 advance()
         if factors is not None:
             writer.write_tensor_data(factors)
@@ -180,9 +160,34 @@ def _write_gguf(folder: Path, path: Path) -> None:
         writer.close()
 
 
-def _tensors(folder: Path) -> Iterator[tuple[str, _Tensor]]:
+def _stored_type(name: str, shape: tuple[int, ...], quantisation: str) -> str:
+    if len(shape) == 1 or shape[-1] % 32:  # quantised blocks hold 32 values
+        return "F32"
+    # The embedding and the output lose the most from coarse rounding.
+    return "Q8_0" if quantisation.startswith("Q") and not name.startswith("blk.") else quantisation
+
+
+def _adapter_changes(adapter: Path) -> dict[str, Callable[[], np.ndarray]]:
+    """Return, for each weight that a LoRA adapter changes, a function that computes the change."""
+    config = read_json(adapter / "adapter_config.json")
+    tensors = dict(_tensors(adapter, "adapter_model.safetensors"))
+    if not tensors:
+        raise InputError(f"{adapter} has no adapter_model.safetensors. Run the same finetune command again.")
+
+    def change(name: str) -> np.ndarray:
+        product = tensors[name.replace("lora_A", "lora_B")].read() @ tensors[name].read()
+        return np.asarray(product * (config["lora_alpha"] / config["r"]))
+
+    return {
+        name.removeprefix("base_model.model.").replace(".lora_A", ""): partial(change, name)
+        for name in tensors
+        if "lora_A" in name
+    }
+
+
+def _tensors(folder: Path, pattern: str) -> Iterator[tuple[str, _Tensor]]:
     # The safetensors package cannot hand bfloat16 to numpy, and the format is only a length, a JSON index and bytes.
-    for path in sorted(folder.glob("model*.safetensors")):
+    for path in sorted(folder.glob(pattern)):
         size = path.stat().st_size
         with path.open("rb") as file:
             start = 8 + int.from_bytes(file.read(8), "little")

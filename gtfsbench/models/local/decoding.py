@@ -1,4 +1,4 @@
-"""What both embedded engines do alike: prompt tokens, sampling and stop texts."""
+"""What both local engines do alike: prompt tokens, sampling and stop texts."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -25,11 +25,15 @@ class PromptFormat:
         longest_first = sorted((text for text in specials if len(text) > 1), key=len, reverse=True)
         self._special = re.compile("(" + ("|".join(map(re.escape, longest_first)) or "(?!)") + ")")
 
+    def encode(self, text: str) -> list[int]:
+        """Return the tokens of plain text."""
+        return self._encode(encodable(text), False)
+
     def tokens(self, request: Request, reply: str = "") -> list[int]:
         """The prompt, followed by the start of a reply."""
         contents = [message.content for message in request.messages]
         if request.completion:
-            return self._start + self._encode(encodable("".join(contents) + reply), False)
+            return self._start + self.encode("".join(contents) + reply)
         # A mark inside each special token of a message hides it until the template's own have been picked out.
         mark = f"\ue000{digest(contents)}\ue000"
         turns = [{"role": message.role, "content": self._hide(message.content, mark)} for message in request.messages]
@@ -89,12 +93,16 @@ def too_long(tokens: int, context: int) -> Reply:
     )
 
 
+def seed_of(request: Request, prompt: Sequence[int]) -> int:
+    """Return the seed of a reply. It depends on the prompt too, so that different questions get independent draws."""
+    return int(digest([request.sample, list(prompt)]), 16)
+
+
 def sampler(request: Request, prompt: Sequence[int]) -> Callable[[np.ndarray], int]:
     """Picks each next token from logits. The draws depend on the request alone."""
     if request.temperature <= 0:
         return lambda logits: int(logits.argmax())
-    # Seeding with the prompt too keeps the draws of different questions independent.
-    random = np.random.default_rng(int(digest([request.sample, list(prompt)]), 16))
+    random = np.random.default_rng(seed_of(request, prompt))
     return lambda logits: int((logits / request.temperature + random.gumbel(size=len(logits))).argmax())
 
 

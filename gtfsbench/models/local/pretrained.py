@@ -8,7 +8,7 @@ from typing import Any
 
 from gtfsbench.errors import GtfsbenchError, InputError, import_extra
 from gtfsbench.models.local.decoding import PromptFormat, Turns, encodable
-from gtfsbench.models.local.machine import threads
+from gtfsbench.models.local.machine import setting
 from gtfsbench.models.local.weights import first_line, folder_digest, model_folder, read_json
 from gtfsbench.record import digest
 
@@ -18,7 +18,8 @@ _SAFELY = {"local_files_only": True, "trust_remote_code": False}
 @cache
 def import_transformers() -> Any:
     """transformers, with its own progress bars and advice turned off."""
-    import_extra("torch", "torch").set_num_threads(threads())
+    torch = import_extra("torch", "torch")
+    torch.set_num_threads(setting("GTFSBENCH_THREADS") or torch.get_num_threads())
     transformers = import_extra("transformers", "torch")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -45,14 +46,14 @@ class Pretrained:
 
     def __init__(self, name_or_path: str) -> None:
         self.name = name_or_path
-        self.folder = model_folder(name_or_path, "torch")
+        self.folder = model_folder(name_or_path)
         self.adapter: Path | None = None
         if (self.folder / "adapter_config.json").exists():
             self.adapter = self.folder
             if not (self.adapter / "adapter_model.safetensors").exists():
                 raise InputError(f"{name_or_path} has no adapter_model.safetensors. Save the adapter in that format.")
             settings = read_json(self.adapter / "adapter_config.json")
-            self.folder = model_folder(str(settings.get("base_model_name_or_path")), "torch")
+            self.folder = model_folder(str(settings.get("base_model_name_or_path")))
         elif (self.folder / "training.json").exists():
             raise InputError(f"The fine-tune in {name_or_path} is unfinished. Run the same finetune command again.")
         read_json(self.folder / "config.json")
@@ -109,11 +110,15 @@ class Pretrained:
         start = [token for token in tokeniser.encode("a")[:1] if token == tokeniser.bos_token_id]
         return PromptFormat(render if tokeniser.chat_template else None, self.encode, sorted(specials), start)
 
-    def load(self, *, four_bit: bool = False) -> Any:
+    def load(self, *, four_bit: bool = False, bfloat16: bool = False) -> Any:
         """The model on the best device. A CPU computes in float32, where rounding least disturbs a reply."""
         device, torch = best_device(), import_extra("torch", "torch")
         with self._loading() as transformers:
             options = {"dtype": "float32" if device == "cpu" else "auto", "output_loading_info": True, **_SAFELY}
+            if bfloat16:
+                options["dtype"] = "bfloat16"
+            if bfloat16 and device == "cpu":
+                options["attn_implementation"] = "eager"  # on a CPU, the fused kernel's gradient is slow
             if device == "cuda":
                 options["device_map"] = "auto"
             if four_bit:

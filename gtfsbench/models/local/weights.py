@@ -1,4 +1,4 @@
-"""Finding a model's files, on disk or at the hub, and fingerprinting them."""
+"""Find a model's files, on disk or at the hub, and fingerprint them."""
 
 import hashlib
 import json
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from gtfsbench.errors import GtfsbenchError, InputError, import_extra
+from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.formats.atomic import write_atomically
 from gtfsbench.locations import cache_dir
 from gtfsbench.models.local.machine import interruptible
@@ -21,26 +21,27 @@ _NEEDED = (".safetensors", ".json", ".jinja", ".model", ".txt")
 _OTHER_FORMATS = ("onnx/", "openvino/", "original/", "runs/", "consolidated")
 
 
-def model_folder(name: str, extra: str) -> Path:
+def model_folder(name: str) -> Path:
     """The folder `name`, or a copy of the safetensors model in that hub repository."""
     if (folder := Path(name).expanduser()).is_dir():
         return folder.resolve()
-    files = [file for file in hub_files(name, extra) if file.endswith(_NEEDED) and not file.startswith(_OTHER_FORMATS)]
+    files = [file for file in hub_files(name) if file.endswith(_NEEDED) and not file.startswith(_OTHER_FORMATS)]
     if not any(file.endswith(".safetensors") for file in files):
         raise InputError(f"{name} has no safetensors weights. Choose a repository that has; for GGUF, use local:.")
-    return download(name, files, extra)
+    return download(name, files)
 
 
-def hub_files(repository: str, extra: str) -> list[str]:
+def hub_files(repository: str) -> list[str]:
     """The files of a repository. The list is kept, so that a model that was used once works offline."""
-    return list(_listing(repository, extra)["files"])
+    return list(_listing(repository)["files"])
 
 
 @interruptible()
-def download(repository: str, files: list[str], extra: str) -> Path:
+def download(repository: str, files: list[str]) -> Path:
     """The hub cache's folder that holds `files`, at the revision that was first seen. Fetches those that it lacks."""
-    hub = import_extra("huggingface_hub", extra)
-    revision = _listing(repository, extra)["revision"]
+    import huggingface_hub as hub
+
+    revision = _listing(repository)["revision"]
     paths = [hub.try_to_load_from_cache(repository, file, revision=revision) for file in files]
     if not all(isinstance(path, str) for path in paths):
         notice(f"Downloading {repository} (first use only)...")
@@ -50,13 +51,14 @@ def download(repository: str, files: list[str], extra: str) -> Path:
     return Path(paths[0].removesuffix(str(Path(files[0]))))
 
 
-def _listing(repository: str, extra: str) -> dict[str, Any]:
+def _listing(repository: str) -> dict[str, Any]:
     if not _REPOSITORY.fullmatch(repository) or repository.endswith(".gguf") or Path(repository).exists():
         raise InputError(f"No model at '{repository}'. Give the path of a model, or a hub repository as OWNER/NAME.")
     kept = cache_dir("models", "repositories") / f"{digest(repository)}.json"
     if kept.exists():
         return read_json(kept)
-    hub = import_extra("huggingface_hub", extra)
+    import huggingface_hub as hub
+
     try:
         with _hub_errors(repository):
             info = hub.model_info(repository, timeout=20)

@@ -9,7 +9,7 @@ import sqlglot
 from sqlglot import exp
 
 from gtfsbench.formats.sql import literal
-from gtfsbench.modes.ps.guided.language import LANGUAGE, NotExpandable, Subject, columns_of, joins_for
+from gtfsbench.modes.ps.guided.language import LANGUAGE, NotExpandable, Subject, joins_for
 from gtfsbench.modes.ps.guided.placeholders import Meaning, is_one_of
 
 _COMPARISONS = {"minus": "{} - {}", "more": "{} > {}", "ratio": "{} / {}"}
@@ -99,12 +99,12 @@ class _Select:
         after_gaps = [each for each in self._where if has_gaps and _GAPS & {c.name for c in each.find_all(exp.Column)}]
         where = [self._text(each) for each in self._where if each not in after_gaps]
         where += [self._filled(subject.always)] if subject.always else []
-        where += ["NOT is_repeat"] if has_gaps and "is_repeat" in columns_of(subject.relation) else []
+        where += ["NOT is_repeat"] if has_gaps and "is_repeat" in subject.column_names else []
         gaps = self._gaps(groups) if has_gaps else ""
         outputs, tail = ", ".join(map(self._output, select.expressions)), self._tail(groups)
         outer = " AND ".join(map(self._text, after_gaps))
 
-        rows = f"FROM {source}{joins_for(subject.relation, self._needed - (_GAPS if has_gaps else set()))}"
+        rows = f"FROM {source}{joins_for(subject, self._needed - (_GAPS if has_gaps else set()))}"
         rows += f" WHERE {' AND '.join(where)}" if where else ""
         if gaps:
             rows = f"FROM (SELECT *, {gaps} {rows}){f' WHERE {outer}' if outer else ''}"
@@ -196,7 +196,7 @@ class _Select:
     def _gaps(self, groups: list[str]) -> str:
         """Define `gap` and `headway`. A rider waits for one direction, so a headway never mixes the two."""
         seconds = self._text(exp.column("seconds"))
-        shared = [*sorted({"date"} & columns_of(self._subject.relation)), *groups]
+        shared = [*sorted({"date"} & self._subject.column_names), *groups]
         definitions = []
         for word in sorted(self._used & _GAPS):
             parts = [*shared, "direction_id"] if word == "headway" or self._used & {"$route", "route"} else shared
@@ -305,7 +305,7 @@ class _Select:
             return _parse(f"date = {literal(str(self._context.day))}")
         if self._table is None or isinstance(self._table, exp.Subquery):
             return node
-        own = {} if node.name in columns_of(self._subject.relation) else LANGUAGE.words
+        own = {} if node.name in self._subject.column_names else LANGUAGE.words
         if not (definition := (own | self._subject.words).get(node.name)):
             return node
         parsed = _parse(self._filled(definition))
@@ -363,7 +363,7 @@ class _Select:
         return sql
 
     def _has(self, condition: exp.Expr) -> str:
-        if not (key := self._subject.key or min({"trip_id"} & columns_of(self._subject.relation), default="")):
+        if not (key := self._subject.key or min({"trip_id"} & self._subject.column_names, default="")):
             raise NotExpandable(f"`{self._subject.relation}` has no calls")
         # Two routes share a station even if they use different platforms.
         key = "place_id" if key == "stop_id" and self._has_count else key
@@ -376,7 +376,7 @@ class _Select:
         meaning = self._meaning(node)
         if meaning.kind != "stop":
             return self._needing(meaning.condition)
-        if "stop_sequence" not in columns_of(self._subject.relation) or "$stop" not in self._used_beside(node):
+        if "stop_sequence" not in self._subject.column_names or "$stop" not in self._used_beside(node):
             return f"({self._equality(exp.column('terminus'), meaning)} OR {self._equality(exp.column('headsign'), meaning)})"
         later = (
             f"SELECT trip_id AS same_trip, stop_sequence AS later FROM calls WHERE can_alight AND {meaning.condition}"

@@ -13,10 +13,25 @@ class NotExpandable(Exception):
     """A short program uses a word or a placeholder where it has no meaning."""
 
 
-class Subject(Record):
-    """What a short program selects from."""
+class Relation(Record):
+    """A table, a view or a macro, or a subquery with its columns."""
 
     relation: str
+    columns: str = ""
+
+    @property
+    def column_names(self) -> set[str]:
+        """The columns that it has."""
+        if self.relation in TABLES:
+            return set(TABLES[self.relation].fields)
+        if listed := self.columns or next((entry.columns for entry in ENTRIES if entry.name == self.relation), ""):
+            return set(listed.split(", "))
+        raise NotExpandable(f"there is no table `{self.relation}`")
+
+
+class Subject(Relation):
+    """What a short program selects from."""
+
     source: str = ""
     always: str = ""
     dated: str = ""
@@ -26,12 +41,10 @@ class Subject(Record):
     words: dict[str, str] = {}
 
 
-class Join(Record):
+class Join(Relation):
     """A relation that supplies columns to subjects that have the columns `on`."""
 
-    relation: str
     on: str
-    columns: str = ""
 
 
 class Language(Record):
@@ -47,27 +60,16 @@ class Language(Record):
 LANGUAGE = Language(**tomllib.loads(bundled("questions", "embedded", "language.toml").read_text(encoding="utf-8")))
 
 
-def columns_of(relation: str) -> set[str]:
-    """Return the columns of a standard table, a view or a macro."""
-    if relation in TABLES:
-        return set(TABLES[relation].fields)
-    for entry in ENTRIES:
-        if entry.name == relation:
-            return set(entry.columns.split(", "))
-    raise NotExpandable(f"there is no table `{relation}`")
-
-
-def joins_for(relation: str, needed: Iterable[str]) -> str:
+def joins_for(subject: Subject, needed: Iterable[str]) -> str:
     """Return the joins that add the needed columns to a relation. They never add or remove a row."""
-    present = columns_of(relation)
+    present = subject.column_names
     offered: dict[str, int] = {}  # by column, the place in the list of the join that supplies it
     for place, join in enumerate(LANGUAGE.joins):
         if all(key in present or key in offered for key in join.on.split(", ")):
-            columns = join.columns.split(", ") if join.columns else columns_of(join.relation)
-            offered |= {column: place for column in columns if column not in present and column not in offered}
+            offered |= dict.fromkeys(join.column_names - present - set(offered), place)
     wanted = set(needed) - present
     if unknown := wanted - set(offered):
-        raise NotExpandable(f"`{relation}` has no `{min(unknown)}`")
+        raise NotExpandable(f"`{subject.relation}` has no `{min(unknown)}`")
     joins = ""
     for place, join in reversed(list(enumerate(LANGUAGE.joins))):
         if taken := sorted(column for column in wanted if offered[column] == place):
