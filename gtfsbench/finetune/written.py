@@ -48,6 +48,7 @@ def tidied(pair: Pair) -> Pair:
 def _ordered(match: re.Match[str]) -> str:
     conditions = re.split(rf" and (?![^()]*(?:{_BRACKETS}[^()]*)*\))", match[0])
     ordered = (_CONDITIONS.sub(_ordered, each) for each in conditions)
+    ordered = (f"({each})" if " or " in re.sub(_BRACKETS, "", each) else each for each in ordered)
     return match[0] if " between " in match[0] else " and ".join(sorted(ordered, key=_rank))
 
 
