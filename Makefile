@@ -5,14 +5,11 @@ BIN := $(VENV)/bin
 # Python compiles each module that it uses. Compiling all the others would take a third of the install's time.
 INSTALL := $(BIN)/python -m pip install --no-compile --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint docs install local weights everything
+.PHONY: demo test lint docs install everything
 
 demo: install
 	$(BIN)/gtfsbench feed summary
-	$(BIN)/gtfsbench exec --sandbox local --sql "SELECT departure_time, arrival_time, transfers \
-		FROM journeys('Airport', 'Mill Bridge', typical_day('weekday'), depart_after := '08:00')"
-	@$(MAKE) --no-print-directory --silent --jobs 2 local $(if $(wildcard $(VENV)/.local),,weights)
-	$(BIN)/gtfsbench run --mode ps --recipe guided --without fallback --limit 10 --show --out "$$(mktemp -d)"
+	$(BIN)/gtfsbench run --mode ps --set gtfs-everyday --limit 10 --show --out "$$(mktemp -d)"
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest --numprocesses auto --dist loadfile $(if $(ALL),,-m 'not slow') $(PYTEST_ARGS)
@@ -27,12 +24,7 @@ docs: install
 	$(BIN)/python docs/write_commands.py
 
 install: $(VENV)/.base
-local: $(VENV)/.local
-everything: $(VENV)/.dev $(VENV)/.mcp $(VENV)/.inspect $(VENV)/.local $(VENV)/.torch
-
-# The embedded model is downloaded while llama.cpp compiles.
-weights: $(VENV)/.hub
-	@$(BIN)/python -c 'from gtfsbench.models.local import llama, weights; weights.model_folder(llama.DEFAULT_MODEL, "local")'
+everything: $(VENV)/.dev $(VENV)/.mcp $(VENV)/.inspect $(VENV)/.torch
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: make PYTHON=python3.11")'
@@ -46,13 +38,4 @@ $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
 $(VENV)/.dev $(VENV)/.mcp $(VENV)/.inspect $(VENV)/.torch: $(VENV)/.%: $(VENV)/.base
 	@echo "Installing the extra '$*'..."
 	@$(INSTALL) --quiet --editable '.[$*]'
-	@touch $@
-
-$(VENV)/.hub: $(VENV)/.base
-	@.ci/build-llama.sh --check
-	@$(INSTALL) --quiet huggingface-hub
-	@touch $@
-
-$(VENV)/.local: $(VENV)/.hub
-	@.ci/build-llama.sh $(INSTALL) --editable '.[local]'
 	@touch $@

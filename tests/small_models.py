@@ -17,9 +17,8 @@ CHATML = (
 
 
 def hub_model(name=SMALL):
-    need_extra("huggingface_hub", "local")
     try:
-        return model_folder(name, "local")
+        return model_folder(name)
     except GtfsbenchError as error:
         return need(False, str(error))
 

@@ -7,12 +7,12 @@ import sys
 import numpy as np
 import pytest
 from needs import need_extra
-from small_models import edit_json, hub_model, tiny_llama
+from small_models import ask, edit_json, hub_model, tiny_llama
 
 from gtfsbench.errors import InputError
-from gtfsbench.models.local import llama_engine
 from gtfsbench.models.local.convert import converted
-from gtfsbench.models.local.llama_engine import Engine, Vocabulary
+from gtfsbench.models.local.hf import TransformersModel
+from gtfsbench.models.local.llama import LlamaModel
 from gtfsbench.models.local.pretrained import Pretrained
 
 pytestmark = pytest.mark.slow
@@ -40,7 +40,6 @@ LLAMA3_ROPE = {
 
 @pytest.fixture(autouse=True)
 def _extras():
-    need_extra("llama_cpp", "local")
     need_extra("peft", "torch")
 
 
@@ -49,25 +48,30 @@ def tiny(tmp_path_factory):
     return tiny_llama(tmp_path_factory.mktemp("tiny"))
 
 
-def both_logits(folder, quantisation):
-    original, path = Pretrained(str(folder)), converted(folder, quantisation)
-    vocabulary = Vocabulary(path)
+def both_scores(folder, quantisation, adapter=None):
+    """The log-probabilities that llama.cpp and transformers give to some texts."""
+    original, model = Pretrained(str(folder)), LlamaModel(str(converted(folder, quantisation, adapter)))
     for text in TEXTS:
-        assert vocabulary.encode(text) == original.tokeniser.encode(text)
-    tokens = vocabulary.encode(TEXTS[0])[:60]
-    engine = Engine(path, 256)
-    ours = engine.extend(tokens, outputs=len(tokens))
-    engine.close()
-    import torch
-
-    with torch.no_grad():
-        return ours, original.load()(torch.tensor([tokens])).logits[0].numpy()
+        assert model.format.encode(text) == original.tokeniser.encode(text)
+    settings = {"completion": True, "logprobs": True, "max_tokens": 1, "choices": (" a", " no", " b7", " So", "?")}
+    engines = model, TransformersModel(str(adapter or folder))
+    ours, theirs = (np.array([*ask(engine, TEXTS[0], **settings).logprobs.values()]) for engine in engines)
+    asyncio.run(model.close())
+    return ours, theirs
 
 
-def test_a_real_model_keeps_its_tokens_and_logits():
-    ours, theirs = both_logits(hub_model(), "F16")
+def test_a_real_model_keeps_its_tokens_and_probabilities():
+    ours, theirs = both_scores(hub_model(), "F16")
     assert np.abs(ours - theirs).max() < 0.25 < theirs.std()
-    assert (ours.argmax(1) == theirs.argmax(1)).mean() > 0.95
+
+
+def test_an_adapter_is_merged_as_peft_merges_it(tiny, tmp_path):
+    import peft
+
+    config = peft.LoraConfig(r=4, lora_alpha=24, target_modules="all-linear", init_lora_weights=False)
+    peft.get_peft_model(Pretrained(str(tiny)).load(), config).save_pretrained(tmp_path)
+    (ours, theirs), (plain, _) = both_scores(tiny, "F32", tmp_path), both_scores(tiny, "F32")
+    assert np.abs(ours - theirs).max() < 0.05 < 0.5 < np.abs(ours - plain).max()
 
 
 @pytest.mark.parametrize(
@@ -80,8 +84,8 @@ def test_a_real_model_keeps_its_tokens_and_logits():
         {"kind": "granite", **GRANITE_SCALES},
     ],
 )
-def test_other_layouts_keep_their_logits(tmp_path, settings):
-    ours, theirs = both_logits(tiny_llama(tmp_path, **settings), "F32")
+def test_other_layouts_keep_their_probabilities(tmp_path, settings):
+    ours, theirs = both_scores(tiny_llama(tmp_path, **settings), "F32")
     assert np.abs(ours - theirs).max() < 0.05 < theirs.std()
 
 
@@ -109,12 +113,12 @@ def test_a_file_cut_short_is_refused_and_leaves_nothing(tiny, tmp_path, monkeypa
     weights.write_bytes(weights.read_bytes()[:-100])
     with pytest.raises(InputError, match="cut short"):
         converted(weights.parent, "Q8_0")
-    assert not [path for path in (tmp_path / "cache").rglob("*") if path.suffix in (".gguf", ".part", ".whole")]
+    assert not [path for path in (tmp_path / "cache").rglob("*") if path.suffix in (".gguf", ".part")]
 
 
 def test_ctrl_c_stops_a_conversion_inside_an_event_loop(tiny, tmp_path, monkeypatch):
     monkeypatch.setenv("GTFSBENCH_CACHE", str(tmp_path))
-    monkeypatch.setattr(llama_engine, "quantise", lambda *_: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr("gguf.quantize", lambda *_: signal.raise_signal(signal.SIGINT))
 
     async def convert():
         with pytest.raises(KeyboardInterrupt):
@@ -125,7 +129,7 @@ def test_ctrl_c_stops_a_conversion_inside_an_event_loop(tiny, tmp_path, monkeypa
         asyncio.run(convert())
     finally:
         signal.signal(signal.SIGINT, earlier)
-    assert not [path for path in tmp_path.rglob("*") if path.suffix in (".gguf", ".part", ".whole")]
+    assert not [path for path in tmp_path.rglob("*") if path.suffix in (".gguf", ".part")]
 
 
 def test_two_processes_convert_once_without_torch_or_stdout(tiny, tmp_path, monkeypatch):

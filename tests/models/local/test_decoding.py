@@ -1,7 +1,6 @@
 """What holds of both embedded engines."""
 
 import pytest
-from needs import need_extra
 from small_models import ask, request, tiny_llama
 
 from gtfsbench.models.local.decoding import PromptFormat
@@ -11,7 +10,6 @@ from gtfsbench.models.local.llama import LlamaModel
 
 @pytest.fixture(scope="module")
 def engines(tmp_path_factory):
-    need_extra("llama_cpp", "local")
     folder = tiny_llama(tmp_path_factory.mktemp("tiny"), max_position_embeddings=256)
     return LlamaModel(f"{folder}:F32"), TransformersModel(str(folder))
 

@@ -6,7 +6,6 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from needs import need_extra
 
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.models.local.llama import LlamaModel
@@ -46,7 +45,6 @@ class Hub(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    need_extra("llama_cpp", "local")
     from huggingface_hub import constants, hf_api
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:

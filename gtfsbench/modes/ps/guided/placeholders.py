@@ -1,14 +1,13 @@
 """Replace a question's names, dates, times and numbers with placeholders, and record what each stands for."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gtfsbench.formats.clock import clock_text
 from gtfsbench.formats.sql import literal
 from gtfsbench.grounding.index import FeedIndex
-from gtfsbench.grounding.resolved import Dates, Name, Resolved, Span, Times
+from gtfsbench.grounding.resolved import Dates, Name, Resolved, Span, Times, blanked
 
 PLACEHOLDER = re.compile(r"\$([a-z]+)(\d?)")
 # A feed's only agency selects nothing, so the model reads this plain word in place of its name.
@@ -51,28 +50,21 @@ class Masked:
 
 def mask(index: FeedIndex, resolved: Resolved) -> Masked:
     """Put a placeholder in place of everything that grounding found, and of the remaining numbers and quotations."""
-    text, found = resolved.text, dict(_grounded(index, resolved))
-    rest = list(text)
-    for start, end in found:
-        rest[start:end] = "\0" * (end - start)
-    for match in _QUOTED.finditer("".join(rest)):
-        found[match.span()] = Meaning("text", match[match.lastindex or 0], literal(match[match.lastindex or 0]))
-        rest[match.start() : match.end()] = "\0" * len(match[0])
-    for match in _NUMBER.finditer("".join(rest)):
-        found[match.span()] = Meaning("n", match[0].replace(",", ""), match[0].replace(",", ""))
+    text, found = resolved.text, list(_grounded(index, resolved))
+    for match in _QUOTED.finditer(blanked(text, [span for span, _ in found])):
+        found.append((match.span(), Meaning("text", match[0][1:-1], literal(match[0][1:-1]))))
+    for match in _NUMBER.finditer(blanked(text, [span for span, _ in found])):
+        found.append((match.span(), Meaning("n", match[0].replace(",", ""), match[0].replace(",", ""))))
 
     names: dict[Meaning, str] = {}
-    counts: Counter[str] = Counter()
     parts, done = [], 0
-    for (start, end), meaning in sorted(found.items()):
-        if start < done:
-            continue
+    for (start, end), meaning in sorted(found, key=lambda each: each[0]):
         if meaning and meaning not in names:
-            counts[meaning.kind] += 1
-            names[meaning] = placeholder_name(meaning.kind, counts[meaning.kind])
-        parts += [text[done:start].replace("$", ""), f"${names[meaning]}" if meaning else ONLY_AGENCY]
-        parts += " " if text[end : end + 1].isalnum() else ""
-        done = end
+            names[meaning] = placeholder_name(meaning.kind, 1 + sum(each.kind == meaning.kind for each in names))
+        # One word may stand for two things: "tonight" is a day and some hours.
+        parts += [text[done:start].replace("$", "") if start >= done else " "]
+        parts += [f"${names[meaning]}" if meaning else ONLY_AGENCY, " " * text[end : end + 1].isalnum()]
+        done = max(done, end)
     masked = "".join([*parts, text[done:].replace("$", "")])
     return Masked(normalised(masked), {name: meaning for meaning, name in names.items()})
 
@@ -95,13 +87,11 @@ def _grounded(index: FeedIndex, resolved: Resolved) -> Iterator[tuple[Span, Mean
             yield name.span, _name(index, name)
     for point in resolved.points:
         yield point.span, Meaning("point", point.words, position=f"{point.lat}, {point.lon}")
+    for span in dict.fromkeys(dates.span for dates in resolved.dates if dates.words):
+        yield span, _days([dates for dates in resolved.dates if dates.span == span])
     # "Now" and "next" stay in the question, since the model has words for them.
-    from_now = [times.span for times in resolved.times if times.from_now or times.kind == "now"]
-    for dates in resolved.dates:
-        if dates.words and dates.span not in from_now:
-            yield dates.span, _dates(dates)
     for times in resolved.times:
-        if times.span not in from_now:
+        if not times.from_now and times.kind != "now":
             yield from _times(times)
 
 
@@ -131,11 +121,12 @@ def is_one_of(column: str, values: tuple[str, ...]) -> str:
     return f"{column} = {listed}" if len(values) == 1 else f"{column} IN ({listed})"
 
 
-def _dates(dates: Dates) -> Meaning:
-    first, last = literal(str(dates.first)), literal(str(dates.last))
-    if first == last:
-        return Meaning("day", dates.words, first, f"date = {first}")
-    return Meaning("day", dates.words, condition=f"date BETWEEN {first} AND {last}")
+def _days(days: list[Dates]) -> Meaning:
+    """Return the meaning of words for one date, a period, or several dates, as "weekends" is."""
+    words, first, last = days[0].words, literal(str(days[0].first)), literal(str(days[0].last))
+    if first != last:
+        return Meaning("day", words, condition=f"date BETWEEN {first} AND {last}")
+    return Meaning("day", words, first * (len(days) == 1), is_one_of("date", tuple(str(each.first) for each in days)))
 
 
 def _times(times: Times) -> Iterator[tuple[Span, Meaning]]:
