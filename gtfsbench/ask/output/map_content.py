@@ -76,16 +76,14 @@ def map_content(index: FeedIndex, answer: Answer, title: str, colour: str | None
         feature |= {"entry": entry, "colour": ink, "width": _THINNEST + 1}
     if column in ("route_id", "route"):
         _widen_hidden_lines(features)
-    # Points lie on top, wide lines under thin ones, and high values over low ones.
-    features.sort(
-        key=lambda each: (
-            each["geometry"]["type"] == "Point",
-            -each["width"],
-            each.get("depth", 0),
-            each["properties"].get(column) is not None,
-            each["entry"],
-        )
-    )
+
+    def height(feature: Feature) -> tuple[object, ...]:
+        """Lay points over lines, thin lines over wide ones, and high values over low ones, except in a reach."""
+        rank = -feature["entry"] if origins else feature["entry"]
+        has_value = feature["properties"].get(column) is not None
+        return feature["geometry"]["type"] == "Point", -feature["width"], feature.get("depth", 0), has_value, rank
+
+    features.sort(key=height)
     return MapContent(
         features, printable(title), _subtitle(index, answer), note, column, legend.entries, origins, names
     )

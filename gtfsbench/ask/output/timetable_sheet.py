@@ -9,15 +9,14 @@ from rich.cells import cell_len
 
 from gtfsbench.ask.output.columns import distinct_names
 from gtfsbench.ask.output.grid import Grid
-from gtfsbench.feed.planning.workbook import HEADER_STYLE, set_up_page
+from gtfsbench.feed.planning.workbook import HEADER_STYLE, LINE_HEIGHT, lines_needed, set_up_page
 from gtfsbench.formats.atomic import open_atomically
 from gtfsbench.formats.spreadsheet import new_workbook, write_cell
 
 if TYPE_CHECKING:
     from xlsxwriter import Workbook
 
-_WIDEST_STOP = 45  # characters
-_LONGEST_HEADING = 100  # Excel allows 255 characters for the whole of a page's header
+_NARROWEST_STOP, _WIDEST_STOP = 28, 45  # characters
 
 
 def write_timetables(grids: list[Grid], path: Path) -> None:
@@ -31,14 +30,16 @@ def write_timetables(grids: list[Grid], path: Path) -> None:
 
 def _write_sheet(workbook: "Workbook", name: str, grid: Grid) -> None:
     sheet, runs = workbook.add_worksheet(name), len(grid.header) - 1
-    stop_width = min(max(cell_len(row[0]) for row in grid.rows), _WIDEST_STOP) + 2
+    stop_width = min(max(_NARROWEST_STOP, *(cell_len(row[0]) for row in grid.rows)), _WIDEST_STOP) + 2
     run_width = min(max(len(cell) for row in (grid.header, *grid.rows) for cell in row[1:]), 12) + 2
     sheet.set_column(0, 0, stop_width)
     sheet.set_column(1, runs, run_width)
     sheet.freeze_panes(1, 1)
-    for number, row in enumerate([[grid.title, *grid.header[1:]], *grid.rows]):
+    title = f"{grid.title} ({date.fromisoformat(grid.date[:10]):%A})"
+    for number, row in enumerate([[title, *grid.header[1:]], *grid.rows]):
         look = HEADER_STYLE if number == 0 else {"bg_color": "#F2F2F2"} if number % 2 == 0 else {}
         stop, time = (workbook.add_format({**look, "text_wrap": True, "align": side}) for side in ("left", "center"))
+        sheet.set_row(number, LINE_HEIGHT * lines_needed(row[0], stop_width - (2 if number else 5)) + 2)
         for at, cell in enumerate(row):
             write_cell(sheet, number, at, cell, time if at else stop)
     notes = [f"Key: {grid.key}"] if grid.key else []
@@ -50,8 +51,5 @@ def _write_sheet(workbook: "Workbook", name: str, grid: Grid) -> None:
     sheet.print_area(0, 0, len(grid.rows), runs)  # on paper, the notes are in the footer
     sheet.repeat_rows(0)
     sheet.repeat_columns(0)
-    sheet.set_margins(left=0.5, right=0.5, top=0.8, bottom=0.8)
-    day = date.fromisoformat(grid.date[:10])
-    heading = f"Route {grid.route} to {grid.destination}"[:_LONGEST_HEADING].replace("&", "&&")  # & starts a code
-    sheet.set_header(f"&L&B{heading}&R{day:%A} {day}")
-    sheet.set_footer(f"&L&8{chr(10).join(notes)}&RPage &P of &N")
+    sheet.set_print_scale(80)
+    sheet.set_footer(f"&L{chr(10).join(notes)}&RPage &P of &N", {"margin": 0.25})

@@ -14,7 +14,7 @@ from gtfsbench.feed.planning.changes.matching import MOVED_METRES
 from gtfsbench.feed.planning.changes.network import accessibility_changes, route_changes, stop_changes
 from gtfsbench.feed.planning.changes.service import WEEKDAYS, Days, service_changes
 from gtfsbench.feed.planning.changes.versions import MOST_DAYS, Version, Versions, pair_versions
-from gtfsbench.feed.planning.summary import DEFINITIONS, definitions_table
+from gtfsbench.feed.planning.summary import DEFINITIONS, PERIOD_HOURS, definitions_table
 from gtfsbench.feed.planning.tables import Table, Tables, date_meant, query, typical_dates
 
 CHANGES = ("routes", "service", "dates", "stops", "fares", "accessibility")  # the tables that list only changes
@@ -23,7 +23,7 @@ GIVEN = "given"  # the day type of days that the user chose
 _CAPTIONS = {
     "days": "Whole service days.",
     "routes": "Routes that run, with the stops where riders may board or alight, at any hour.",
-    "service": "Whole service days. Headways cover the hours in their headings, and the longest wait 07:00-19:00.",
+    "service": f"Whole service days. {PERIOD_HOURS}",
     "dates": "Whole service days, each compared with the same date in the other feed.",
     "stops": "Stops where riders may board or alight, at any hour.",
     "fares": "At any hour, unless a row says otherwise.",

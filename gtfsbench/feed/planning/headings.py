@@ -2,10 +2,10 @@
 
 # A name that is not listed only has its underscores replaced.
 _HEADINGS = {
-    "am_peak_minutes": "headway 06:00-09:00 (min)",
-    "midday_minutes": "headway 09:00-15:00 (min)",
-    "pm_peak_minutes": "headway 15:00-19:00 (min)",
-    "evening_minutes": "headway 19:00-24:00 (min)",
+    "am_peak_minutes": "AM peak headway (min)",
+    "midday_minutes": "midday headway (min)",
+    "pm_peak_minutes": "PM peak headway (min)",
+    "evening_minutes": "evening headway (min)",
     "longest_wait_minutes": "longest wait (min)",
     "mean_minutes": "mean headway (min)",
     "service_km": "distance (km)",

@@ -25,6 +25,9 @@ _PERIODS = {
     "pm peak": ("15:00", "19:00"),
     "evening": ("19:00", "24:00"),
 }
+PERIOD_HOURS = (
+    "AM peak 06:00-09:00, midday 09:00-15:00, PM peak 15:00-19:00, evening 19:00-24:00, longest wait 07:00-19:00."
+)
 _SUMS = ("runs", "repeats", "empty_runs", "unmeasured_runs", "service_hours", "service_km")
 _OVERVIEW = (
     "day_type date routes runs repeats empty_runs first_departure last_arrival service_hours service_km peak_vehicles "
@@ -99,7 +102,7 @@ def definitions_table(definitions: Mapping[str, str]) -> Table:
 
 
 def _routes(connection: "DuckDBPyConnection", day: date, names: Mapping[str, str]) -> Table:
-    caption = f"{day:%A} {day}, the whole service day. Longest wait: {_FROM}-{_UNTIL}."
+    caption = f"{day:%A} {day}, the whole service day. {PERIOD_HOURS}"
     return _named(query(connection, f"FROM route_summary('{day}')", caption), names)
 
 

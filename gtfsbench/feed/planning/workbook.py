@@ -1,11 +1,13 @@
 """Write a summary or a comparison as an Excel workbook that is ready to read, filter and print."""
 
+import math
 import re
 import textwrap
-from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rich.cells import cell_len
 
 from gtfsbench.errors import InputError
 from gtfsbench.feed.planning.headings import heading
@@ -22,6 +24,8 @@ LINE_HEIGHT = 15  # points
 
 _HEADER_ROW = 2  # below the title and the caption
 _WIDEST, _WIDEST_PROSE, _LONGEST_CELL = 45, 110, 1000  # characters
+_PAGE_WIDTH = 200  # characters that can still be read when they are shrunk to fit a page
+_SAID_BY_OTHER_COLUMNS = ("route_short_name", "route_long_name", "place_id")
 _CLOCK = "[hh]:mm"  # the brackets keep 25:10 from becoming 01:10
 _NUMBER_FORMATS = {  # by the end of a column's name
     "departure|arrival|_time": _CLOCK,
@@ -56,56 +60,71 @@ def set_up_page(sheet: "Worksheet") -> None:
     sheet.set_footer("&L&A&RPage &P of &N")
 
 
+def lines_needed(text: str, width: int) -> int:
+    """Count the lines of a text in a column so many characters wide. LibreOffice does not fit a row's height itself."""
+    return len(textwrap.wrap(text, width)) or 1
+
+
+class _Column(NamedTuple):
+    heading: str
+    values: list[Any]  # as Excel stores them
+    total: Any
+    look: dict[str, Any]
+    width: int
+
+
 def _write_sheet(workbook: "Workbook", title: str, table: Table) -> None:
-    sheet, headings = workbook.add_worksheet(title), [heading(name) for name in table.columns]
+    sheet, last_row = workbook.add_worksheet(title), _HEADER_ROW + len(table.rows)
+    columns = [_column(table, at) for at, name in enumerate(table.columns) if name not in _SAID_BY_OTHER_COLUMNS]
     set_up_page(sheet)
-    sheet.fit_to_pages(1, 0)
+    sheet.fit_to_pages(math.ceil(sum(column.width for column in columns) / _PAGE_WIDTH), 0)
     sheet.repeat_rows(0, _HEADER_ROW)
+    sheet.repeat_columns(0)
     sheet.freeze_panes(_HEADER_ROW + 1, 1)
-    if len(headings) > 2 and table.rows:
-        sheet.autofilter(_HEADER_ROW, 0, _HEADER_ROW + len(table.rows), len(headings) - 1)
+    if len(columns) > 2:
+        sheet.autofilter(_HEADER_ROW, 0, last_row, len(columns) - 1)
     write_cell(sheet, 0, 0, title, workbook.add_format({"bold": True, "font_size": 14}))
     write_cell(sheet, 1, 0, table.caption, workbook.add_format({"font_color": "#555555"}))
 
-    columns = list(zip(*table.rows, strict=True)) or [() for _ in headings]
-    looks = [_look(name, values) for name, values in zip(table.columns, columns, strict=True)]
-    header_lines = 1
-    for at, (text, values, look) in enumerate(zip(headings, columns, looks, strict=True)):
-        longest = max((len(value) for value in values if isinstance(value, str)), default=0)
-        widest = _WIDEST if len(headings) > 2 else _WIDEST_PROSE
-        width = max(min(longest, widest), *map(len, text.split()), 8) + 3
-        look["text_wrap"] = longest > widest
-        header_lines = max(header_lines, len(textwrap.wrap(text, width - 2)))
-        sheet.set_column(at, at, width)
-        write_cell(sheet, _HEADER_ROW, at, text, workbook.add_format({**HEADER_STYLE, "align": look["align"]}))
+    header_lines = max(lines_needed(column.heading, column.width - 2) for column in columns)
     sheet.set_row(_HEADER_ROW, LINE_HEIGHT * (header_lines + 1))  # the last line is for the filter's buttons
+    for at, column in enumerate(columns):
+        sheet.set_column(at, at, column.width)
+        write_cell(sheet, _HEADER_ROW, at, column.heading, workbook.add_format(column.look | HEADER_STYLE))
 
-    _write_rows(workbook, sheet, _HEADER_ROW + 1, table.rows or [["None"]], looks if table.rows else [{}])
-    if table.total and table.rows:  # after a blank row, so that sorting and filtering leave it alone
-        total = ["Total", *(table.total.get(name) for name in table.columns[1:])]
-        bold = [{**look, "bold": True, "top": 1} for look in looks]
-        _write_rows(workbook, sheet, _HEADER_ROW + len(table.rows) + 2, [total], bold)
-
-
-def _look(name: str, values: Sequence[Any]) -> dict[str, Any]:
-    """Return the format of a column's cells."""
-    example = next((value for value in values if value is not None), None)
-    named = next((code for ending, code in _NUMBER_FORMATS.items() if re.search(f"({ending})$", name)), "#,##0")
-    if isinstance(example, str | list) and named != _CLOCK:
-        return {"num_format": "@", "align": "left", "valign": "top", "indent": 1}
-    return {"num_format": "yyyy-mm-dd" if isinstance(example, date) else named, "align": "right", "valign": "top"}
-
-
-def _write_rows(
-    workbook: "Workbook", sheet: "Worksheet", first: int, rows: Sequence[Sequence[Any]], looks: list[dict[str, Any]]
-) -> None:
-    styles = [workbook.add_format(look) for look in looks]
-    clocks = {at for at, look in enumerate(looks) if look.get("num_format") == _CLOCK}
-    for number, row in enumerate(rows, first):
+    styles = [workbook.add_format(column.look) for column in columns]
+    wrapped = [(at, column.width - 3) for at, column in enumerate(columns) if column.look["text_wrap"]]
+    for number, row in enumerate(zip(*(column.values for column in columns), strict=True), _HEADER_ROW + 1):
+        if long := [lines_needed(row[at], width) for at, width in wrapped if len(row[at] or "") > width]:
+            sheet.set_row(number, LINE_HEIGHT * max(long))
         for at, value in enumerate(row):
-            if isinstance(value, str):
-                value = _days(value) if at in clocks else _shortened(value)
-            write_cell(sheet, number, at, value, styles[at])
+            if value is not None:
+                write_cell(sheet, number, at, value, styles[at])
+    if not table.rows:
+        write_cell(sheet, last_row + 1, 0, "None")
+    elif table.total:  # after a blank row, so that sorting and filtering leave it alone
+        for at, column in enumerate(columns):
+            style = workbook.add_format(column.look | {"bold": True, "top": 1})
+            write_cell(sheet, last_row + 2, at, column.total if at else "Total", style)
+
+
+def _column(table: Table, at: int) -> _Column:
+    name, values = table.columns[at], [row[at] for row in table.rows]
+    total, widest = (table.total or {}).get(name), _WIDEST if len(table.columns) > 2 else _WIDEST_PROSE
+    example = next((value for value in values if value is not None), "")
+    code = next((code for ending, code in _NUMBER_FORMATS.items() if re.search(f"({ending})$", name)), "#,##0")
+    longest = len(f"{round(total):,}.0") if isinstance(total, int | float) else 6
+    if code == _CLOCK:
+        values, total = [value and _days(value) for value in values], total and _days(total)
+    elif isinstance(example, date):
+        code, longest = "yyyy-mm-dd", 10
+    elif isinstance(example, str):
+        values = [value and _shortened(value) for value in values]
+        code, longest = "@", max((cell_len(value) for value in set(values) if value), default=0)
+    side = {"align": "left", "indent": 1} if code == "@" else {"align": "right"}
+    look = {"num_format": code, "valign": "top", "text_wrap": longest > widest, **side}
+    width = max(min(longest, widest), *map(len, heading(name).split())) + 3
+    return _Column(heading(name), values, total, look, width)
 
 
 def _shortened(text: str) -> str:
