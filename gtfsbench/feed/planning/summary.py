@@ -1,10 +1,10 @@
 """A feed's service on its typical days, or on one date, and over all its dates."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gtfsbench.errors import InputError
 from gtfsbench.feed.loaded import LoadedFeed
@@ -33,6 +33,18 @@ _OVERVIEW = (
     "day_type date routes runs repeats empty_runs first_departure last_arrival service_hours service_km peak_vehicles "
     "frequent_stops"
 )
+_STOPS = f"""
+    SELECT stop_name, * EXCLUDE (stop_name, route_ids, is_covered, better_wait_minutes, directions)
+    FROM stop_frequency('{{day}}', '{_FROM}', '{_UNTIL}') ORDER BY longest_wait_minutes, stop_name, stop_id"""
+# All that a day's figures depend on: the services of each date that can reach its periods, and any clock change.
+_SERVICE_AROUND = """
+    WITH _hours AS (SELECT DATE '{day}' AS day, 6 * 3600 AS from_seconds, 24 * 3600 AS until_seconds),
+        _dates AS (FROM derived.dates_around('_hours'))
+    SELECT date - day, service_id FROM derived.services_of('_dates'), _hours
+    UNION
+    SELECT derived.day_start(date, stop_timezone) - derived.day_start(day, timezone), stop_timezone
+    FROM _dates, _hours, derived.zone_pairs
+    ORDER BY ALL"""
 DEFINITIONS = {
     "typical_day": "A date with the most common timetable for its kind of day, so normally not a holiday.",
     "day_type": "All the dates whose runs have the same routes, stops and times.",
@@ -68,26 +80,23 @@ def summarise_feed(feed: LoadedFeed, day: str | None = None, *, miles: bool = Fa
             days = typical_dates(connection, ("weekday", "saturday", "sunday"))
         else:
             days = {"day": date_meant(connection, day, feed.source)}
-        peaks = Table.of(
-            "day_type period hours vehicles peak_time with_layovers",
-            (row for kind, each in days.items() for row in _peaks(connection, kind, each)),
-            "Each row covers its own hours.",
-        )
-        routes = {kind: _routes(connection, each, names) for kind, each in days.items()}
-        stops = {kind: _stops(connection, each) for kind, each in days.items()}
+        overview, peaks, routes, stops = [], [], {}, {}
+        measured: dict[object, _Day] = {}  # days with the same service are measured once
+        for kind, each in days.items():
+            key = tuple(query(connection, _SERVICE_AROUND.format(day=each)).rows)
+            found = measured[key] = measured.get(key) or _measure_day(connection, each, names)
+            overview.append({"day_type": kind, "date": each, **found.totals})
+            peaks += [{"day_type": kind, **row} for row in found.peaks]
+            routes[kind] = replace(found.routes, caption=f"{each:%A} {each}, the whole service day. {PERIOD_HOURS}")
+            stops[kind] = replace(found.stops, caption=f"{each:%A} {each}, {_FROM}-{_UNTIL}.")
         about = _about(connection, feed, days, whole_feed, routes)
-    overview = []
-    for kind, each in days.items():
-        busiest = next((row["vehicles"] for row in peaks.records() if row["day_type"] == kind), None)
-        total = _totals(routes[kind]) | {"peak_vehicles": busiest}
-        routes[kind] = replace(routes[kind], total=total)
-        frequent = sum(stop["longest_wait_minutes"] <= _FREQUENT_MINUTES for stop in stops[kind].records())
-        overview.append(total | {"day_type": kind, "date": each, "frequent_stops": frequent})
     tables = {
         "about": about,
         "overview": Table.of(_OVERVIEW, overview, f"Whole service days. Frequent stops: {_FROM}-{_UNTIL}."),
         **{f"{kind}_routes": table for kind, table in routes.items()},
-        "peak_vehicles": peaks,
+        "peak_vehicles": Table.of(
+            "day_type period hours vehicles peak_time with_layovers", peaks, "Each row gives its own hours."
+        ),
         **{f"{kind}_stops": table for kind, table in stops.items()},
         **whole_feed,
         "definitions": definitions_table(DEFINITIONS),
@@ -101,32 +110,35 @@ def definitions_table(definitions: Mapping[str, str]) -> Table:
     return Table(("term", "definition"), [(heading(name), text) for name, text in definitions.items()])
 
 
-def _routes(connection: "DuckDBPyConnection", day: date, names: Mapping[str, str]) -> Table:
-    caption = f"{day:%A} {day}, the whole service day. {PERIOD_HOURS}"
-    return _named(query(connection, f"FROM route_summary('{day}')", caption), names)
+class _Day(NamedTuple):
+    routes: Table
+    stops: Table
+    peaks: list[Record]
+    totals: Record
+
+
+def _measure_day(connection: "DuckDBPyConnection", day: date, names: Mapping[str, str]) -> _Day:
+    routes = _named(query(connection, f"FROM route_summary('{day}')"), names)
+    stops = query(connection, _STOPS.format(day=day))
+    peaks = []
+    has_times = connection.sql("FROM derived.trips WHERE start_seconds IS NOT NULL LIMIT 1").fetchall()
+    for period, (start, end) in _PERIODS.items() if has_times else ():
+        hours = f", NULL, '{start}', '{end}'" if start else ""
+        [found] = query(connection, f"FROM peak_vehicles('{day}'{hours})").records() or [{"vehicles": 0}]
+        peaks.append({"period": period, "hours": f"{start}-{end}" if start else "whole service day", **found})
+    waits = stops.records()
+    totals = _totals(routes) | {
+        "peak_vehicles": peaks[0]["vehicles"] if peaks else None,
+        "departures": sum(stop["departures"] for stop in waits),
+        "frequent_stops": sum(stop["longest_wait_minutes"] <= _FREQUENT_MINUTES for stop in waits),
+    }
+    return _Day(replace(routes, total=totals), replace(stops, total=totals), peaks, totals)
 
 
 def _named(routes: Table, names: Mapping[str, str]) -> Table:
     """Put each route's name before its id, which is the first column."""
     rows = [(names.get(row[0], row[0]), *row) for row in routes.rows]
     return replace(routes, columns=("route", *routes.columns), rows=rows)
-
-
-def _stops(connection: "DuckDBPyConnection", day: date) -> Table:
-    sql = f"""SELECT stop_name, * EXCLUDE (stop_name, route_ids, is_covered, better_wait_minutes, directions)
-        FROM stop_frequency('{day}', '{_FROM}', '{_UNTIL}') ORDER BY longest_wait_minutes, stop_name, stop_id"""
-    stops = query(connection, sql, f"{day:%A} {day}, {_FROM}-{_UNTIL}.")
-    at = stops.columns.index("departures")
-    return replace(stops, total={"departures": sum(row[at] for row in stops.rows)})
-
-
-def _peaks(connection: "DuckDBPyConnection", kind: str, day: date) -> Iterator[Record]:
-    if not connection.sql("FROM derived.trips WHERE start_seconds IS NOT NULL LIMIT 1").fetchall():
-        return
-    for period, (start, end) in _PERIODS.items():
-        hours = f", NULL, '{start}', '{end}'" if start else ""
-        [found] = query(connection, f"FROM peak_vehicles('{day}'{hours})").records() or [{"vehicles": 0}]
-        yield {"day_type": kind, "period": period, "hours": f"{start}-{end}" if start else "whole service day", **found}
 
 
 def _totals(routes: Table) -> Record:

@@ -26,6 +26,7 @@ _HEADER_ROW = 2  # below the title and the caption
 _WIDEST, _WIDEST_PROSE, _LONGEST_CELL = 45, 110, 1000  # characters
 _PAGE_WIDTH = 200  # characters that can still be read when they are shrunk to fit a page
 _SAID_BY_OTHER_COLUMNS = ("route_short_name", "route_long_name", "place_id")
+_MOST_REPEATED_ROWS = 1000  # a longer table that an earlier sheet has already is not printed again
 _CLOCK = "[hh]:mm"  # the brackets keep 25:10 from becoming 01:10
 _NUMBER_FORMATS = {  # by the end of a column's name
     "departure|arrival|_time": _CLOCK,
@@ -49,6 +50,11 @@ def write_workbook(tables: Tables, path: Path) -> None:
     check_workbook_name(path)
     with open_atomically(path) as file, new_workbook(file, rows_in_order=True) as workbook:
         for name, table in tables.items():
+            first = next(other for other in tables if tables[other].rows == table.rows)
+            if first != name and len(table.rows) > _MOST_REPEATED_ROWS:
+                table = Table(
+                    ("note",), [(f'The figures are the same as on the sheet "{heading(first)}".',)], table.caption
+                )
             _write_sheet(workbook, heading(name), table)
 
 
