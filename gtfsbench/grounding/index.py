@@ -111,7 +111,7 @@ class FeedIndex:
             scorer=fuzz.WRatio,
             processor=utils.default_process,
             limit=most,
-            score_cutoff=80,
+            score_cutoff=86,
         )
         return [each for each, *_ in found]
 

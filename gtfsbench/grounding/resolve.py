@@ -1,6 +1,5 @@
 """Work out which things, dates, times and positions a question names. Its words are never changed."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -11,10 +10,12 @@ from gtfsbench.grounding.question.follow_up import expand_follow_up, refers_to_e
 from gtfsbench.grounding.question.mentions import Mentions
 from gtfsbench.grounding.question.points import find_points
 from gtfsbench.grounding.question.times import find_now, find_times
+from gtfsbench.grounding.question.words import name_keys
 from gtfsbench.grounding.resolved import Dates, Name, Resolved
 
 LONGEST_QUESTION = 4000  # characters that are examined
 _NIGHT_ENDS = 3  # o'clock
+_CLEAR_LEAD = 3  # part of a name is taken as the stop that has this many times the trips of any other that fits
 
 
 def resolve(index: FeedIndex, query: Query) -> Resolved:
@@ -48,9 +49,13 @@ def _resolve(index: FeedIndex, query: Query) -> Resolved:
     if query.date and not (dates or unread):
         dates = [Dates("", nowhere, "fixed", query.date, query.date, remark="fixed")]
     mentions.take([each.span for each in times])
+    names = mentions.names()
+    routes = [key for name in names if name.kind == "route" for each in name.meanings for key in each.ids]
     names = [
-        replace(name, candidates=query.chosen[name.words], together=True) if name.words in query.chosen else name
-        for name in _narrowed(index, mentions.names())
+        replace(name, candidates=query.chosen[name.words], together=True)
+        if name.words in query.chosen
+        else _narrowed(index, name, routes)
+        for name in names
     ]
     earlier = tuple(replace(turn, earlier=()) for turn in query.earlier)
     found = (tuple(names), tuple(dates), tuple(times), points, tuple(bad_dates))
@@ -64,25 +69,35 @@ def _night_under_way(tonight: Dates) -> Dates:
     return replace(tonight, first=day, last=day, remark="the night that is under way")
 
 
-def _narrowed(index: FeedIndex, names: Sequence[Name]) -> list[Name]:
-    """Of several stops that fit a name, keep those that have service, on the question's routes if it names any.
+def _narrowed(index: FeedIndex, name: Name, routes: list[str]) -> Name:
+    """Choose among the stops that fit a name, and put the busiest first.
 
-    The busiest comes first.
+    Prefer those with service, then those on the question's routes, then those where trips with that headsign end.
     """
-    routes = [key for name in names if name.kind == "route" for each in name.meanings for key in each.ids]
-    query = """SELECT key, count(*), bool_or(route_id IN $1) FROM (
-            SELECT DISTINCT unnest([stop_id, place_id]) AS key, pattern FROM derived.pattern_calls
-            WHERE stop_id IN $2 OR place_id IN $2
+    kept, gazetteer = name.meanings, index.gazetteer
+    if name.kind != "stop" or len(kept) < 2:
+        return name
+    query = """
+        SELECT key, count(*), bool_or(route_id IN $1), bool_or(is_last AND lower(trip_headsign) = lower($3)) FROM (
+            SELECT DISTINCT unnest([stop_id, place_id]) AS key, pattern, next_place_id IS NULL AS is_last
+            FROM derived.pattern_calls WHERE stop_id IN $2 OR place_id IN $2
         ) JOIN derived.trips USING (pattern) GROUP BY key"""
-    narrowed = []
-    for name in names:
-        kept = name.meanings
-        if name.kind == "stop" and len(kept) > 1:
-            rows = index.rows(query, routes or [""], [key for each in kept for key in each.ids])
-            trips, on_route = {key: count for key, count, _ in rows}, {key for key, _, served in rows if served}
-            for wanted in (trips.keys(), on_route):
-                kept = tuple(each for each in kept if wanted & set(each.ids)) or kept
-            kept = tuple(sorted(kept, key=lambda each: -sum(trips.get(key, 0) for key in each.ids)))
-            name = replace(name, candidates=kept, together=len(kept) > 1 and index.gazetteer.are_one_place(kept))
-        narrowed.append(name)
-    return narrowed
+    rows = index.rows(query, routes or [""], [key for each in kept for key in each.ids], name.words)
+    trips = {row[0]: row[1] for row in rows}
+    for column in (1, 2) if name.fit == "exact" else (1, 2, 3):
+        wanted = {row[0] for row in rows if row[column]}
+        kept = tuple(each for each in kept if wanted & set(each.ids)) or kept
+    # "Lakeside" is likelier to be Lakeside Station than South Lakeside Station.
+    said = gazetteer.filler.union(name_keys(name.words))
+    weights = {
+        each: (1 + sum(trips.get(key, 0) for key in each.ids)) * (_CLEAR_LEAD if said >= {*name_keys(each.name)} else 1)
+        for each in kept
+    }
+    best, *others = sorted(kept, key=lambda each: -weights[each])
+    rivals = [each for each in others if not gazetteer.are_one_place(best, each)]
+    if rivals and (name.fit == "exact" or weights[best] < _CLEAR_LEAD * weights[rivals[0]]):
+        return replace(name, candidates=(best, *others))
+    # Both sides of a street, and all the bays of a bus station, are meant together.
+    beside = [each for each in name.meanings if each != best and trips.keys() & each.ids]
+    beside = [each for each in beside if gazetteer.are_one_place(best, each)]
+    return replace(name, candidates=(best, *beside), together=bool(beside))

@@ -85,7 +85,10 @@ class _Completer(Completer):
     @cached_property
     def _words(self) -> list[str]:
         entries = (*VIEWS, *MACROS)
-        columns = {*self._index.tables_by_column, *(column for entry in entries for column in entry.columns.split(", "))}
+        columns = {
+            *self._index.tables_by_column,
+            *(column for entry in entries for column in entry.columns.split(", ")),
+        }
         names = (*self._index.tables, *(entry.name for entry in entries), *sorted(columns))
         return [name for name in dict.fromkeys(names) if name.isidentifier()]
 

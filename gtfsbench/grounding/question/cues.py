@@ -10,7 +10,7 @@ STOP = r"(?:stop|station|platform|parada|arr[eê]t|haltestelle|fermata|pysäkki|
 _LABEL = rf"""(?:(?:the|la|le|el|der|dem)\s+|l['’])?(?:{STOP}(?:[ _]?name)?\s+)?(?:(?:named|called)\s+)?["'“‘`]?\Z"""
 _TO = r"to|into|towards?|(?:head(?:ed|ing)|bound) for|direction of|reach(?:es|ing)?|hasta|hacia|nach|richtung|vers|para"
 _FROM = r"from|leaves?|leaving|departs?|departing|out of|desde|von|ab|depuis|fra"
-_AT = r"at|near|nearest|outside|around|via|through|past|serves?|serving|stops? in|à|en|em|na|por|sur"
+_AT = r"at|near|nearest|outside|around|via|through|past|serves?|serving|stop in|à|en|em|na|por|sur"
 _DESTINATION = re.compile(rf"(?i)(?:\b(?:{_TO})\s+|(?:->|→)\s*){_LABEL}")
 _PLACE = re.compile(rf"(?i)(?:\b(?:{_TO}|{_FROM}|{_AT})\s+|(?:->|→|@)\s*){_LABEL}")
 _BOUND = re.compile(r"""(?i)["'”’)]*(?:[- ]bound\b| direction\b)""")
@@ -19,7 +19,8 @@ _ROUTE_BEFORE = re.compile(rf"""(?i)\b{ROUTE}\s+(?:(?:named|called)\s+)?["'“�
 _ROUTE_AFTER = re.compile(rf"""(?i)["'”’)]*\s+(?:lines?|routes?|service|{VEHICLE}(?:e?s)?)\b(?! {STOP}\b)""")
 _PHRASE_END = re.compile(
     r"(?i)\s*(?:[?.,!;]|\Z)|\s+(?:on|at|to|in|by|for|from|and|or|after|before|between|today|tonight|tomorrow|tmrw|this"
-    r"|next|now|please|get|have|has|if|when|what|whats|how|with|without|stop|station|vs|than|\w+days?)\b"
+    r"|next|now|please|get|have|has|if|when|what|whats|how|with|without|stop|station|vs|versus|than|em|le"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun|week)days?)\b"
 )
 _CONTEXT = 60  # characters
 

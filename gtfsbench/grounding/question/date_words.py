@@ -20,9 +20,9 @@ _FROM_TODAY = {
 }
 FROM_TODAY = {words: days for days, choices in _FROM_TODAY.items() for words in choices.split("|")}
 WORKING_DAY = (
-    r"week[\s-]?day|wkday|week ?night|work(?:ing)? ?day|business day|school ?day|d[ií]as? (?:laborables?|de semana|[uú]t(?:il|eis))"
-    r"|entre semana|(?<=en )semaine|jours? (?:de semaine|ouvr\w+)|w(?:erk|ochen)tag|giorn[oi] ferial[ei]|arki(?:päivä\w*|sin)"
-    r"|[hv]\w?[ea]rdag|平日|평일|工作日"
+    r"week[\s-]?day|wkday|week ?night|work(?:ing)? ?day|business day|school ?day|entre semana"
+    r"|d[ií]as? (?:laborables?|de semana|[uú]t(?:il|eis))|(?<=en )semaine|jours? (?:de semaine|ouvr\w+)"
+    r"|w(?:erk|ochen)tag|giorn[oi] ferial[ei]|arki(?:päivä\w*|sin)|[hv]\w?[ea]rdag|平日|평일|工作日"
 )
 WEEKEND = r"week-?end|wknd|fin(?:es)? de semana|fim de semana|wochenende|週末|주말"
 _OTHER_NAMES = {

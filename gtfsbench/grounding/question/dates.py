@@ -43,15 +43,19 @@ def _date_pattern() -> re.Pattern[str]:
         rf"""(?ix)(?<![a-zà-ÿа-я\d_:/.])(?<!\d-)(?P<on>(?:on|for|am|le|el)\s+)?(?P<words>
         (?:(?P<said>{day}|{_SHORT_DAY})\.?,?\s+(?:the\s+|den\s+)?)?(?:
             (?P<iso>\d{{4}}[-/.]\d\d?[-/.]\d\d?|20\d\d(?:0\d|1[0-2])[0-3]\d)
-          | (?P<local>\d\d?[-/.]\d\d?[-/.]\d{{4}}|\d\d?[/.]\d\d?[/.]\d\d|(?!24/7|1/[24]\s+(?:an?\s|mi|km|hour))\d\d?/\d\d?|(?(on)\d\d?\.\d\d?\.|(?!)))
+          | (?P<local>\d\d?[-/.]\d\d?[-/.]\d{{4}}|\d\d?[/.]\d\d?[/.]\d\d
+              | (?!24/7|1/[24]\s+(?:an?\s|mi|km|hour))\d\d?/\d\d?|(?(on)\d\d?\.\d\d?\.|(?!)))
           | (?:(?P<asian_year>\d{{4}})\s?[年년]\s?)?(?P<asian>\d\d?\s?[月월]\s?\d\d?)\s?[日일]
-          | (?:(?:the\s+)?(?:(?P<opening>\d\d?){nth}\s?(?:[-–]|to\s|(?<=\s)and\s))?\s?(?P<number>\d\d?|{"|".join(_ORDINALS)}){nth}
+          | (?:(?:the\s+)?(?:(?P<opening>\d\d?){nth}\s?(?:[-–]|to\s|(?<=\s)and\s)\s?)?
+                (?P<number>\d\d?|{"|".join(_ORDINALS)}){nth}
                 (?:\s+of\s+|\s+de\s+|[\s-]?)(?P<month>{month})(?!\s+\d\d?\b(?![:h]|\s*[ap]m))
               | (?P<month_first>{MONTH})\.?\s+(?:the\s+)?(?P<its_number>\d\d?|{"|".join(_ORDINALS)})(?:st|nd|rd|th)?
                 (?:\s?(?:[-–]|to\s|through\s)\s?(?P<closing>\d\d?)(?:st|nd|rd|th)?(?![:.]\d|\s?[ap]m))?
             )(?:(?:,?\s+(?:de\s+)?|-)(?P<year>(?:19|20)\d\d))?
-          | (?:the\s+)?(?P<nth>\d\d?)(?:st|nd|rd|th)(?(said)|(?(on)(?=\s*(?:[?.,!]|$|(?:at|from|after|before|between)\b))|(?!))))
-      | (?<!la\s)(?<!esta\s)(?<!heute\s)(?P<relative>{any_of(list(date_words.FROM_TODAY))}|this(?=\s+(?:morning|afternoon|evening)))
+          | (?:the\s+)?(?P<nth>\d\d?)(?:st|nd|rd|th)
+            (?(said)|(?(on)(?=\s*(?:[?.,!]|$|(?:at|from|after|before|between)\b))|(?!))))
+      | (?<!la\s)(?<!esta\s)(?<!heute\s)
+        (?P<relative>{any_of(list(date_words.FROM_TODAY))}|this(?=\s+(?:morning|afternoon|evening)))s?
       | (?:in\s+|(?=\w+\s+\w+\s+from\s+(?:today|now)\b))
         (?P<ahead>\d{{1,3}}|{"|".join(NUMBERS)}|a(?=\s+week(?:\s+from|['’]s)))
         \s+(?P<step>day|week)(?:s['’]?|['’]s)?(?:\s+time|\s+from\s+(?:today|now))?
@@ -63,7 +67,8 @@ def _date_pattern() -> re.Pattern[str]:
         (?:(?P<whole_month>{month})(?:,?\s+(?:de\s+|of\s+)?(?P<of_year>20\d\d))?|(?P<whole_year>20[0-3]\d))
       | (?:(?P<which>this(?:\s+coming)?|next|(?<!the\s)last|{usual})\s+)?
         (?:(?P<working>{working_day})|(?P<weekend>{date_words.WEEKEND.replace(" ", "[ ]")})|(?P<weekday>{day}
-            | (?:mon|tues?|weds?|thu(?:rs?)?|fri)|(?<!the\s)(?:sat|sun)(?![ ](?:valley|in|at\s+the)\b))|(?(which)(?<=al\s)day|(?!)))
+            | (?:mon|tues?|weds?|thu(?:rs?)?|fri)|(?<!the\s)(?:sat|sun)(?![ ](?:valley|in|at\s+the)\b))
+          | (?(which)(?<=al\s)day|(?!)))
         (?P<plural>s|en|er|ar)?(?:na|sin)?
         (?!\s*[=<>]|['"`’]?\s+(?:column|field|flag|is\s+[01]|set\s+to))
         )(?![a-zà-ÿа-я\d_]|[-/:]\d)"""

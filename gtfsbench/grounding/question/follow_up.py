@@ -10,7 +10,7 @@ from gtfsbench.grounding.resolved import Dates, Name, Resolved, Span, Times
 
 _OPENING = r"(?:(?:and|but|what about|how about|now|same),? )+"
 _FILLER = re.compile(
-    rf"(?i){_OPENING}(?:(?:on|at|for|from|to|in|an?|after|before|by|between|the|route|line|stop|station)(?:_id)? )*\0[?. ]*"
+    rf"(?i){_OPENING}(?:(?:on|at|for|from|to|in|an?|after|before|by|between|the|route|line|stop|station) )*\0[?. ]*"
 )
 _REFERS_BACK = re.compile(r"(?i)^(?:and|but|now|only|what about|how about)\b|\b(?:the same|those|these|them)\b")
 

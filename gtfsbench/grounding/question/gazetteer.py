@@ -1,6 +1,7 @@
 """The names in a feed, indexed by their words."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
@@ -13,7 +14,7 @@ from gtfsbench.grounding.question.words import name_keys, split_words
 from gtfsbench.grounding.resolved import Entity
 
 LONGEST_NAME = 200  # characters
-_ONE_PLACE = 300 / 111_000  # 300 m, in degrees of latitude
+_ONE_PLACE = 150 / 111_000  # 150 m, in degrees of latitude
 _T = TypeVar("_T")
 
 
@@ -71,6 +72,13 @@ class Gazetteer:
         found = process.extract(word, self._spellings, scorer=OSA.distance, score_cutoff=2 if len(word) > 9 else 1)
         return {self._keys[spelling] for spelling, *_ in found}
 
+    def with_initials(self, letters: str) -> list[Entity]:
+        """Return the stops whose names start with words that have these initials."""
+        stops = (entry for entry in self.entries if entry.entities[0].kind == "stop" and len(letters) > 1)
+        found = [entry for entry in stops if "".join(key[0] for key in entry.keys[: len(letters)]) == letters]
+        whole = [entry for entry in found if self.filler.issuperset(entry.keys[len(letters) :])]
+        return [entity for entry in whole or (found if len(letters) > 2 else ()) for entity in entry.entities]
+
     def place_of(self, stop_id: str) -> str:
         """Return the id of a stop's station, or its own."""
         return self._stops[stop_id].place_id if stop_id in self._stops else stop_id
@@ -79,11 +87,12 @@ class Gazetteer:
         """Return these stops, with the platforms of those that are stations."""
         return {each for key in ids for each in (key, *self._stations.get(key, ()))}
 
-    def are_one_place(self, entities: Sequence[Entity]) -> bool:
-        """Tell whether these stops lie as close together as two sides of a street, or the bays of a bus station."""
-        stops = [self._stops[each.ids[0]] for each in entities]
-        points = [(s.lat, s.lon * math.cos(math.radians(stops[0].lat or 0))) for s in stops if s.lat and s.lon]
-        return len(points) == len(stops) and all(math.dist(points[0], each) <= _ONE_PLACE for each in points)
+    def are_one_place(self, one: Entity, other: Entity) -> bool:
+        """Tell whether two stops lie as close together as two sides of a street, or the bays of a bus station."""
+        a, b = self._stops[one.ids[0]], self._stops[other.ids[0]]
+        if a.lat is None or a.lon is None or b.lat is None or b.lon is None:
+            return False
+        return math.hypot(a.lat - b.lat, (a.lon - b.lon) * math.cos(math.radians(a.lat))) <= _ONE_PLACE
 
     def stop(self, stop_id: str) -> Entity:
         """Return a stop by its id. No trip calls at a station itself, so a station is selected as a place."""
@@ -141,7 +150,8 @@ class Gazetteer:
             for found in _by_name((row[0], row) for row in self._reader.rows(query, [LONGEST_NAME])).values():
                 names, ids = (tuple(dict.fromkeys(each)) for each in zip(*found, strict=True))
                 selector = (key, ids) if kind == "rider_category" else (column.removeprefix("trip_"), names)
-                yield names[0], (Entity(kind, names[0], ids, *selector),)
+                initials = [key for key in ids if kind == "agency" and re.fullmatch("[A-Z]{3,}", key)]
+                yield from ((name, (Entity(kind, names[0], ids, *selector),)) for name in (names[0], *initials))
 
     def _translations(self, names: list[tuple[str, tuple[Entity, ...]]]) -> list[tuple[str, tuple[Entity, ...]]]:
         """List the translated names. The first form of translations.txt has the original name in `trans_id`."""

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from gtfsbench.grounding.question import cues
 from gtfsbench.grounding.question.gazetteer import Entry, Gazetteer
 from gtfsbench.grounding.question.words import (
     GRAMMAR,
+    JOINERS,
     TRANSIT_WORDS,
     Word,
     is_common,
@@ -19,10 +21,13 @@ from gtfsbench.grounding.question.words import (
 from gtfsbench.grounding.resolved import Entity, Fit, Span
 
 _MOST_WORDS = 40
+_NO_STREET = {"stop", "stops", "station", "bus", "train", "service"}
+_CORNER = re.compile(r"(?i) and | at |[&/@+]")
 # Ordinary words that do name a route where it has no other name, as on many railways.
 _SERVICE_NAMES = ("express", "limited", "local", "shuttle")
 _MOST_CANDIDATES = 30
-_KINDS = ("stop", "route", "headsign", "agency", "rider_category")  # likeliest first
+_MANY = 8  # words in more stop names than this, such as the town's name, are a stop only after a preposition
+KINDS = ("stop", "route", "headsign", "agency", "rider_category")  # likeliest first
 
 
 class _Quality(NamedTuple):
@@ -58,7 +63,7 @@ class NameMatch:
 
 def find_matches(gazetteer: Gazetteer, text: str, words: Sequence[Word]) -> list[NameMatch]:
     """For each run of words that reads as a name in this text, its likeliest meaning. The best come first."""
-    words = [word for word in words if word.key != "and"]
+    words = [_singular(gazetteer, word, text) for word in words if word.key not in JOINERS]
     spellings = [_spellings(gazetteer, word) for word in words]
     found = []
     for first in range(len(words)):
@@ -69,20 +74,34 @@ def find_matches(gazetteer: Gazetteer, text: str, words: Sequence[Word]) -> list
                 break
             run = tuple(words[first : last + 1])
             entries = [gazetteer.entries[place] for place in sorted(places)]
-            matches = _by_kind(gazetteer, run, spellings[first : last + 1], entries)
+            matches = list(_by_kind(gazetteer, run, spellings[first : last + 1], entries))
+            if any(each.kind == "stop" for each in matches):
+                matches = [each for each in matches if not _is_named_after_a_stop(each, text)]
             if plausible := [each for each in matches if _reads_as_a_name(each, text)]:
                 found.append(max(plausible, key=lambda each: _preference(each, text)))
     return sorted(found, key=lambda each: each.rank, reverse=True)
 
 
-def best_match(gazetteer: Gazetteer, words: Sequence[Word], kinds: Sequence[str] = _KINDS) -> NameMatch | None:
+def best_match(gazetteer: Gazetteer, words: Sequence[Word], kinds: Sequence[str] = KINDS) -> NameMatch | None:
     """What words mean that are known to be a name, as those in quotes are."""
-    run = tuple(word for word in words if word.key != "and")[:_MOST_WORDS]
+    run = tuple(word for word in words if word.key not in JOINERS)[:_MOST_WORDS]
     spellings = [_spellings(gazetteer, word) for word in run]
     having = [set().union(*(gazetteer.having.get(key, ()) for key in keys)) for keys in spellings]
     entries = [gazetteer.entries[place] for place in sorted(set.intersection(*having))] if run else []
     matches = [each for each in _by_kind(gazetteer, run, spellings, entries) if each.kind in kinds]
     return max(matches, key=lambda each: (each.quality, -kinds.index(each.kind)), default=None)
+
+
+def _singular(gazetteer: Gazetteer, word: Word, text: str) -> Word:
+    """Drop the ending of "the Crescent's" or "Acelas", unless a name has the word as it is."""
+    if not word.key.endswith("s") or word.key in gazetteer.having or word.key[:-1] not in gazetteer.having:
+        return word
+    is_possessive = text[word.end - 2] in "'’"
+    if not is_possessive and is_common(word.key[:-1]) and not cues.is_capitalised(text, word.start):
+        riders = (gazetteer.entries[position].entities[0].kind for position in gazetteer.having[word.key[:-1]])
+        if "rider_category" not in riders and word.key[:-1] not in _SERVICE_NAMES:
+            return word
+    return Word(word.folded[:-1], word.key[:-1], word.start, word.end - 2 * is_possessive)
 
 
 def _spellings(gazetteer: Gazetteer, word: Word) -> set[str]:
@@ -102,9 +121,8 @@ def _by_kind(
         chosen = sorted((each for each in found if each[0] == best), key=lambda e: (not e[1], len(e[2].keys)))
         if best.whole and kind == "route":
             chosen = chosen[:1]  # one route's short name wins over another's long name
-        elif kind == "stop":  # "San Francisco" is San Francisco Station, and not South San Francisco Station
-            said = gazetteer.filler.union(*spellings)
-            chosen = [each for each in chosen if said.issuperset(each[2].keys)] or chosen
+        elif not best.whole and gazetteer.filler.issuperset(word.key for word in run) and kind == "stop":
+            continue
         entities: dict[tuple[str, ...], Entity] = {}
         for entity in (entity for _, _, entry in chosen for entity in entry.entities):
             entities.setdefault(entity.ids, entity)
@@ -124,9 +142,11 @@ def _fit(run: tuple[Word, ...], spellings: Sequence[set[str]], entry: Entry) -> 
             return None
         after = taken[-1] if taken else -1
         taken.append(min(free, key=lambda place: (entry.keys[place] != word.key, place < after)))
+    is_corner = _CORNER.search(entry.entities[0].name)  # "Oak & Elm" is "Elm St & Oak Ave"
     slips = sum(entry.keys[place] != word.key for word, place in zip(run, taken, strict=True))
     whole, in_order = len(taken) == len(entry.keys), taken == list(range(taken[0], taken[0] + len(taken)))
-    if slips > 2 or not (whole or taken == sorted(taken)):
+    turns = sum(one > following for one, following in pairwise(taken))
+    if slips > 2 or (turns and not whole and not (turns == 1 and is_corner and taken[0] > taken[-1])):
         return None
     return _Quality(not slips, whole, in_order), in_order and taken[0] == 0
 
@@ -144,13 +164,13 @@ def _reads_as_a_name(match: NameMatch, text: str) -> bool:
     if match.kind == "rider_category":
         return quality.in_order and not {*keys} <= TRANSIT_WORDS - {"adult"} | {"rider", "riders"}
     as_route = match.kind == "route" and cues.says_route(text, match.span)
-    if re.search(r"(?i)\s(?:and|to)\s", written) and not as_route and _joins_two_places(match, text):
+    if re.search(r"(?i)\s(?:and|to|at)\s", written) and not as_route and _joins_two_places(match, text):
         return False
     is_signed = cues.says_headsign(text, match.span) or cues.says_destination(text, match.span)
     if match.kind == "headsign" and not is_signed and (not quality.whole or all(map(is_common, keys))):
         return False
     if match.kind == "route" and not as_route and not quality.whole and cues.says_place(text, match.span):
-        return False  # a route is often named after the places that it joins
+        return False
     capital = any(cues.is_capitalised(text, word.start) for word in words if word.key != "i")
     placed = as_route or (match.kind in ("stop", "headsign") and cues.may_be_place(text, match.span))
     if quality.whole and quality.spelt_right:
@@ -158,7 +178,7 @@ def _reads_as_a_name(match: NameMatch, text: str) -> bool:
     if (
         not quality.whole
         and (keys[0] in GRAMMAR or keys[-1] in GRAMMAR)
-        and not (match.starts_name and capital and keys[-1] not in GRAMMAR)
+        and not (cues.is_capitalised(text, start) and len(keys) > 1 and keys[-1] not in GRAMMAR)
     ):
         return False
     substance = [word.folded for word in words if word.key not in TRANSIT_WORDS and not word.key.isdigit()]
@@ -168,14 +188,26 @@ def _reads_as_a_name(match: NameMatch, text: str) -> bool:
         rare = [word for word in substance if not is_english(word) and (len(word) > 4 or len(words) > 1)]
         return bool(rare) and (placed or quality.whole or (capital and match.starts_name))
     if match.kind in ("route", "agency"):
-        return bool(substance) and (as_route or ((capital or not is_english(substance[0])) and quality.in_order))
+        is_ridden = match.starts_name and re.match(rf"(?i) {cues.VEHICLE}", text[end:])
+        is_rare = any(not is_english(word) or (capital and (is_ridden or not is_common(word))) for word in substance)
+        return bool(substance) and (as_route or (is_rare and quality.in_order) or (capital and len(words) > 1))
+    if (keys[-1] in ("stop", "station") and not quality.in_order) or (
+        len(match.entities) > _MANY and not cues.says_place(text, match.span)
+    ):
+        return False
     if all(map(is_common, substance)) and _has_more_capitals(text, match.span):
         return False  # "Golden Gate Park" is not this feed's Park
     if not substance:
-        return len(words) > 1 and quality.in_order and (capital or _is_street(keys, placed))
+        return len(words) > 1 and quality.in_order and (capital or _is_street(keys, cues.says_place(text, match.span)))
     if len(words) > 1:
         return capital or placed or (quality.in_order and (match.starts_name or not all(map(is_common, substance))))
     return len(keys[0]) > 2 and _is_one_word_of_a_name(match, text, capital=capital, placed=placed)
+
+
+def _is_named_after_a_stop(match: NameMatch, text: str) -> bool:
+    """Tell whether words fit a route only because routes are often named after the places that they join."""
+    is_loose = not match.quality.whole and not (match.starts_name and len(match.entities) < 3)
+    return match.kind == "route" and is_loose and not cues.says_route(text, match.span)
 
 
 def _is_whole_name(match: NameMatch, *, capital: bool, placed: bool, as_route: bool) -> bool:
@@ -223,6 +255,10 @@ def _joins_two_places(match: NameMatch, text: str) -> bool:
     if match.kind != "stop":
         as_written = any(text[start:end].casefold() in entity.name.casefold() for entity in match.entities)
         return not as_written or not (cues.says_destination(text, match.span) or text[:start].endswith("the "))
+    if " to " not in text[start:end] and (
+        not _CORNER.search(match.entities[0].name) or match.words[0].key in _NO_STREET
+    ):
+        return True
     return text[:start].lower().endswith("between ") and " and " not in text[end:].lower()
 
 
@@ -236,4 +272,4 @@ def _preference(match: NameMatch, text: str) -> tuple[bool, bool, bool, int]:
     # A headsign is mostly the short name of a stop, so the stop wins. An agency's name may be in every stop's.
     whole = match.quality.whole and match.kind != "headsign"
     is_agency = match.kind == "agency" and len(match.entities) == 1 and match.starts_name and not wanted
-    return match.quality.spelt_right, match.kind == wanted, whole or is_agency, -_KINDS.index(match.kind)
+    return match.quality.spelt_right, match.kind == wanted, whole or is_agency, -KINDS.index(match.kind)

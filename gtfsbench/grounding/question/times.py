@@ -20,11 +20,14 @@ _PM = r"p\.m\.?|pm|in the (?:afternoon|evening)|at night|du soir|de la (?:tarde|
 _CLOCK = re.compile(
     rf"""(?ix)(?<![a-z\d_:/])(?<!\d[.,])(?:
         (?P<named>(?:12\s?)?(?:noon|midday|midnight|midi|minuit|mediodía|medianoche|meio-dia|meia-noite|mitternacht))
-      | (?:(?P<asian>午前|午後|오전|오후|上午|下午|晚上)\s?|(?:a\s)?(?P<fraction>{"|".join(_FRACTIONS).replace(" ", "[ ]")})\s)?
+      | (?:(?P<asian>午前|午後|오전|오후|上午|下午|晚上)\s?
+          | (?:a\s)?(?P<fraction>{"|".join(_FRACTIONS).replace(" ", "[ ]")})\s)?
         (?P<hours>\d\d?|{_WORD})
-        (?:(?P<mark>[:.h]|[時시点]\s?|)(?P<minutes>\d\d)(?::(?P<seconds>\d\d))?[分분]?|\s?(?P<spoken>{"|".join(_MINUTES).replace(" ", "[ ]")}))?
+        (?:(?P<mark>[:.h]|[時시点]\s?|)(?P<minutes>\d\d)(?::(?P<seconds>\d\d))?[分분]?
+          | \s?(?P<spoken>{"|".join(_MINUTES).replace(" ", "[ ]")}))?
         (?P<unit>\s?(?:o['’]?\s?clock|uhr|h|heures|[時시点](?!間)半?))?
-        (?:(?!(?<=uhr)\sam)\s?(?:(?P<am>{_AM.replace(" ", "[ ]")}|(?<=\d)a)|(?P<pm>{_PM.replace(" ", "[ ]")}|(?<=\d)p)))?
+        (?:(?!(?<=uhr)\sam)\s?(?:(?P<am>{_AM.replace(" ", "[ ]")}|(?<=\d)a)
+          | (?P<pm>{_PM.replace(" ", "[ ]")}|(?<=\d)p)))?
     )(?P<ish>\s?-?ish)?(?![a-zà-ÿ\d_/]|[:.,]\d)"""
 )
 # A number with no sign of a clock is a time only after one of these words, and only if no noun follows it.
@@ -147,8 +150,9 @@ def _read_clock(found: re.Match[str], half: str) -> tuple[int, bool] | None:
 
 
 def _is_likelier_pm(found: re.Match[str], seconds: int) -> bool:
-    """People who say "at 5" or "at 3:30" mean the afternoon, and "at 7" is taken as the morning."""
-    return seconds < (5 if found["mark"] == ":" else 6) * HOUR
+    """People who say "at 5", "at 3:30" or "after 6" mean the afternoon, and "at 7" is taken as the morning."""
+    is_late = re.search(r"(?i)\b(?:after|until|till) \Z", cues.before(found.string, found.start()))
+    return seconds < (5 if found["mark"] == ":" else 7 if is_late else 6) * HOUR
 
 
 def _moment(found: re.Match[str], half: str) -> Times:

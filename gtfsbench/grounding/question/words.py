@@ -10,7 +10,9 @@ if TYPE_CHECKING:
 
 # Chinese, Japanese and Korean put no space after a name, so each of their characters is a word.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}](?:[^\W_{_UNSPACED}]|['’](?=[^\W\d_])|[\u0300-\u036f])*")
+_WORD = re.compile(
+    rf"[{_UNSPACED}]|[^\W_{_UNSPACED}](?:[^\W_{_UNSPACED}]|(?<!\b[ldLD])['’](?=[^\W\d_])|[\u0300-\u036f])*"
+)
 _SPELLINGS = (
     "street st saint str", "avenue ave av", "road rd", "boulevard blvd", "drive dr", "lane ln", "square sq",
     "station stn sta", "center centre ctr", "place pl", "highway hwy", "parkway pkwy", "mount mt mountain",
@@ -19,6 +21,7 @@ _SPELLINGS = (
     "theater theatre", "north n nth", "south s sth", "east e", "west w", "hospital hosp", "crescent cres",
 )  # fmt: skip
 _FULL_FORMS = {form: forms.split()[0] for forms in _SPELLINGS for form in forms.split()}
+JOINERS = ("and", "at")
 NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _COMMON = 3000  # uses in the dictionary's 1.6 billion words, which about 15,000 words have
 
@@ -72,8 +75,8 @@ def split_words(text: str) -> list[Word]:
 
 
 def name_keys(name: str) -> tuple[str, ...]:
-    """The words of a name, without "and", so that "Elm & Oak" is "Elm and Oak"."""
-    return tuple(key for word in _WORD.findall(name) if (key := _forms(word)[1]) != "and")
+    """Return the words of a name, without `JOINERS`, so that "Elm & Oak" is "Elm and Oak" and "Elm at Oak"."""
+    return tuple(key for word in _WORD.findall(name) if (key := _forms(word)[1]) not in JOINERS)
 
 
 @lru_cache(maxsize=100_000)

@@ -1,15 +1,15 @@
 import pytest
 from small_feeds import small_feed
 
+from gtfsbench.formats.clock import clock_text
 from gtfsbench.grounding.calendar import read_moment
 from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.query import Query
-from gtfsbench.grounding.question.times import clock
 from gtfsbench.grounding.resolve import resolve
 
 
 def spelt(resolved):
-    return "; ".join(" ".join([t.kind, *(clock(end)[:5] for end in t.ends)]) for t in resolved.times)
+    return "; ".join(" ".join([t.kind, *(clock_text(end)[:5] for end in t.ends)]) for t in resolved.times)
 
 
 @pytest.mark.parametrize(
