@@ -5,7 +5,7 @@ Python reads only a column's distinct values, and DuckDB converts the rows.
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from itertools import islice
@@ -33,6 +33,8 @@ _ID = re.compile(
 )
 # Only under such a name is 45306 a date. Under `weekday` or `year_to_date` it is a count of riders.
 _DATE_NAME = re.compile(r"(?!.*to_date)(.*_)?date(_.*)?|(service_)?(day|week|month)|.*_(ending|beginning)|timestamp")
+_LABEL_NAME = re.compile(rf"{_DATE_NAME.pattern}|(fiscal_)?year|.*direction|.*type")
+_SERIAL = re.compile(r"\d{5}([.,]\d+)?")
 _DAY_ZERO, _SERIAL_DAYS = datetime(1899, 12, 30), range(32_874, 54_789)  # as spreadsheets count 1990 to 2049
 _NO_VALUE = ("na", "n/a", "nan", "null", "none", "-", "–", "—", "$-", "$ -", *map(str.lower, EXCEL_ERRORS))
 _TIME_OF_DAY = r"[ T]\d\d?:\d\d.*"
@@ -50,7 +52,7 @@ class TextSheet:
     file: str
     delimiter: str
     line_of: Callable[[str, str], int]  # finds the first line that has a value in a column
-    notices: list[str] = field(default_factory=list)
+    notices: list[str]
 
     def values(self, query: str) -> Iterator[Any]:
         """Yield the rows of a query as they are needed, since most columns are ruled out by their first few."""
@@ -72,10 +74,7 @@ def is_id(name: str) -> bool:
 
 def is_label(name: str, cell: str) -> bool:
     """Whether a cell describes its row, as a name or a date does, and is not an amount that could be summed."""
-    named = (
-        is_id(name) or _DATE_NAME.fullmatch(_key(name)) or re.search(r"^(fiscal_)?year$|direction|type$", _key(name))
-    )
-    return bool(named) or not _read_amount(cell)
+    return is_id(name) or bool(_LABEL_NAME.fullmatch(_key(name))) or not _read_amount(cell)
 
 
 def typed_columns(sheet: TextSheet) -> list[str]:
@@ -95,17 +94,16 @@ def typed_columns(sheet: TextSheet) -> list[str]:
             column.note_blanks()
         else:
             column.note_nearly_numbers()
-    return [typed.get(name, identifier(name)) for name in sheet.names]
+    return [typed.get(name) or _as_text(sheet, name) for name in sheet.names]
 
 
 class _Column:
     """The distinct cells of one column. Each `as_` method returns SQL, or None if a cell is of another type."""
 
     def __init__(self, sheet: TextSheet, name: str, place: int) -> None:
-        self.sheet, self.name, self.cells = sheet, name, f"cells_{place}"
-        sheet.connection.execute(
-            f"CREATE OR REPLACE TEMP TABLE {self.cells} AS SELECT DISTINCT {identifier(name)} AS cell FROM {sheet.table}"
-        )
+        self.sheet, self.name, self.cells = sheet, name, f"_cells_{place}"
+        cells = f"SELECT DISTINCT {identifier(name)} AS cell FROM {sheet.table}"
+        sheet.connection.execute(f"CREATE OR REPLACE TEMP TABLE {self.cells} AS {cells}")
         is_blank = f"strlen(cell) < 8 AND lower(cell) IN ({', '.join(map(literal, _NO_VALUE))})"
         deleted = sheet.values(f"DELETE FROM {self.cells} WHERE cell IS NULL OR {is_blank} RETURNING cell")
         self.blanks = sorted(cell for (cell,) in deleted if cell)
@@ -114,12 +112,15 @@ class _Column:
             self.sql = f"if({self.sql} IN ({', '.join(map(literal, self.blanks))}), NULL, {self.sql})"
 
     def distinct(self, part: str = "cell") -> Iterator[str]:
-        return (cell for (cell,) in self.sheet.values(f"SELECT DISTINCT {part} FROM {self.cells}"))
+        """Yield the distinct values of an expression on the cells."""
+        return (
+            cell for (cell,) in self.sheet.values(f"SELECT {'DISTINCT' * (part != 'cell')} {part} FROM {self.cells}")
+        )
 
     def shapes(self) -> Iterator[str]:
         """Yield one cell of each shape. Whether a cell is a number does not depend on which digits it has."""
         query = f"SELECT min(cell) FROM {self.cells} GROUP BY translate(cell, '23456789', '11111111') ORDER BY 1"
-        for (cell,) in self.sheet.values(f"FROM {self.cells} LIMIT 1"):
+        for cell in islice(self.distinct(), 1):
             yield cell  # spares the query for a column of text
             yield from (cell for (cell,) in self.sheet.values(query))
 
@@ -128,17 +129,14 @@ class _Column:
         symbols = {readings.split_amount(cell)[1] for cell, number in numbers.items() if number}
         if len(symbols - {""}) > 1 or symbols == {"%", ""}:
             return None
-        # Every character but the digits, the signs and the decimal mark is dropped.
-        changes = (
-            {"(": "-", "−": "-", mark: "."} | {chr(ord("０") + digit): str(digit) for digit in range(10)} | {"．": "."}
+        # Currency signs and thousands marks are dropped. `translate` drops the characters that are listed last.
+        changes = {old: new for old in set("".join(numbers)) if (new := _in_plain_number(old, mark)) != old}
+        old = "".join(sorted(changes, key=lambda character: not changes[character]))
+        text = (
+            f"translate({self.sql}, {literal(old)}, {literal(''.join(map(changes.__getitem__, old)))})"
+            if old
+            else self.sql
         )
-        odd = sorted(
-            set("".join(numbers)) - set("0123456789+-eE") - ({"."} if mark == "." else set()),
-            key=lambda c: (c not in changes, c),
-        )
-        text = self.sql
-        if odd:
-            text = f"translate({text}, {literal(''.join(odd))}, {literal(''.join(changes.get(c, '') for c in odd))})"
         if "%" in symbols:
             self.sheet.notices.append(f"{self.sheet.file}: '{self.name}' is read as fractions, so 45% is 0.45.")
             return f"({text} || 'e-2')::DOUBLE"
@@ -151,7 +149,7 @@ class _Column:
         takes_serials = bool(_DATE_NAME.fullmatch(_key(self.name)))
 
         def read_day(cell: str) -> Mapping[str, date]:
-            if takes_serials and re.fullmatch(r"\d{5}([.,]\d+)?", cell) and int(cell[:5]) in _SERIAL_DAYS:
+            if takes_serials and _SERIAL.fullmatch(cell) and int(cell[:5]) in _SERIAL_DAYS:
                 moment = _DAY_ZERO + timedelta(seconds=round(float(cell.replace(",", ".")) * 86_400))
                 return dict.fromkeys(
                     (readings.DAY_FIRST, readings.MONTH_FIRST), moment if cell[5:].strip(".,0") else moment.date()
@@ -159,7 +157,7 @@ class _Column:
             return readings.date_readings(cell) if takes_digits or takes_serials or not cell.isdigit() else {}
 
         day, time = f"regexp_replace({{}}, '{_TIME_OF_DAY}', '')", f"regexp_extract({{}}, '{_TIME_OF_DAY}')"
-        first = [readings.split_timestamp(cell)[0] for (cell,) in self.sheet.values(f"FROM {self.cells} LIMIT 1")]
+        first = [readings.split_timestamp(cell)[0] for cell in islice(self.distinct(), 1)]
         if not _read_all(read_day, first) or not (found := _read_all(read_day, self.distinct(day.format("cell")))):
             return None
         times = {
@@ -168,20 +166,24 @@ class _Column:
         if None in times.values():
             return None
         _, days = self._one_reading(found)
-        if serial := min((cell for cell in days if re.fullmatch(r"\d{5}([.,]\d+)?", cell)), default=None):
+        if serial := min((cell for cell in days if _SERIAL.fullmatch(cell)), default=None):
             self.sheet.notices.append(f"{self.sheet.at(self.name, serial)} is read as the date {days[serial]}.")
         kind = "TIMESTAMP" if any(isinstance(each, datetime) for each in days.values()) else "DATE"
-        sql = _look_up(self.sql if set(times) == {""} else day.format(self.sql), days, kind)
-        return f"{sql} + to_seconds({_look_up(time.format(self.sql), times, 'DOUBLE')})" if any(times.values()) else sql
+        sql = self._look_up(self.sql if set(times) == {""} else day.format(self.sql), days, kind)
+        return (
+            f"{sql} + to_seconds({self._look_up(time.format(self.sql), times, 'DOUBLE')})"
+            if any(times.values())
+            else sql
+        )
 
     def as_times(self) -> str | None:
         def read(cell: str) -> dict[str, str]:
             return {} if (seconds := readings.read_time(cell)) is None else {"": clock_text(float(seconds))}
 
-        return _look_up(self.sql, found[""], "VARCHAR") if (found := _read_all(read, self._stored())) else None
+        return self._look_up(self.sql, found[""], "VARCHAR") if (found := _read_all(read, self.distinct())) else None
 
     def as_truths(self) -> str | None:
-        found = _read_all(lambda cell: {"": cell} if cell.lower() in ("true", "false") else {}, self._stored())
+        found = _read_all(lambda cell: {"": cell} if cell.lower() in ("true", "false") else {}, self.distinct())
         return f"{self.sql}::BOOLEAN" if found else None
 
     def note_blanks(self) -> None:
@@ -190,15 +192,23 @@ class _Column:
 
     def note_nearly_numbers(self) -> None:
         """Point out the cell that keeps a column of numbers from being read as numbers."""
-        sample = list(islice(self._stored(), 1000))
+        sample = list(islice(self.distinct(), 1000))
         if sample and 2 * sum(bool(re.fullmatch(r"[^\w:/]*[\d.,' ]*\d\W*", cell)) for cell in sample) >= len(sample):
             odd = next((cell for cell in self.shapes() if not _read_amount(cell)), max(sample))
             self.sheet.notices.append(
                 f"{self.sheet.at(self.name, odd)} is not a number like the others, so the column is read as text."
             )
 
-    def _stored(self) -> Iterator[str]:
-        return (cell for (cell,) in self.sheet.values(f"FROM {self.cells}"))
+    def _look_up(self, sql: str, values: Mapping[str, object], kind: str) -> str:
+        """Return SQL that replaces each cell with its value. Unlike a join, this keeps the rows in order."""
+        name = f"{self.cells}_{kind}"
+        cells, listed = (
+            f"string_split({literal('|'.join(map(str, each)))}, '|')" for each in (values, values.values())
+        )
+        self.sheet.connection.execute(f"""
+            CREATE OR REPLACE TEMP TYPE {name} AS ENUM (SELECT unnest({cells}));
+            SET VARIABLE {name} = {listed}::{kind}[]""")
+        return f"getvariable('{name}')[enum_code(({sql})::{name})::INTEGER + 1]"
 
     def _one_reading(self, found: Readings) -> tuple[str, dict[str, Any]]:
         """Return a convention and its values. Refuse the column if another convention gives other values."""
@@ -219,8 +229,20 @@ def _key(name: str) -> str:
     return column_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))
 
 
+def _in_plain_number(character: str, mark: str) -> str:
+    plain = readings.in_ascii(character)
+    return {"(": "-", mark: "."}.get(plain, plain if plain in "0123456789+-eE" else "")
+
+
+def _as_text(sheet: TextSheet, name: str) -> str:
+    column = identifier(name)
+    if is_id(name) and not list(sheet.values(f"FROM {sheet.table} WHERE NOT suffix({column}, '.0') LIMIT 1")):
+        return f"{column}[:-3]"  # pandas saves whole numbers beside a blank as 101.0
+    return f"replace({column}, chr(160), ' ')"
+
+
 def _read_amount(cell: str) -> dict[str, Decimal]:
-    digits, _ = readings.split_amount(cell)
+    digits = re.sub(r"^\((\d.*)\)$", r"-\1", readings.split_amount(cell)[0])  # accountants put losses in brackets
     return {} if readings.looks_like_id(digits) else readings.number_readings(digits)
 
 
@@ -235,10 +257,3 @@ def _read_all(read: Callable[[str], Mapping[str, Any]], cells: Iterable[str]) ->
         for convention, known in found.items():
             known[cell] = values[convention]
     return found or {}
-
-
-def _look_up(sql: str, values: Mapping[str, object], kind: str) -> str:
-    """Return SQL that replaces each cell with its value. Unlike a join, this keeps the rows in order."""
-    cells = ", ".join(map(literal, values))
-    listed = f"string_split({literal('|'.join(map(str, values.values())))}, '|')::{kind}[]"
-    return f"({listed})[enum_code(({sql})::ENUM({cells}))::INTEGER + 1]"

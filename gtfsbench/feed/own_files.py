@@ -18,7 +18,7 @@ from gtfsbench.errors import InputError
 from gtfsbench.feed.loading.source import Member, copy_member
 from gtfsbench.feed.loading.tables import read_table
 from gtfsbench.feed.own_columns import GTFS_NAMES, TextSheet, is_id, is_label, typed_columns
-from gtfsbench.feed.own_totals import remove_totals
+from gtfsbench.feed.own_totals import remove_totals, remove_units
 from gtfsbench.formats.delimited import Rows
 from gtfsbench.formats.readings import split_timestamp
 from gtfsbench.formats.sheets import Sheet, column_key, is_workbook, read_workbook
@@ -112,7 +112,7 @@ def _write_csv(sheet: Sheet, path: Path) -> Path:
 
 def _read_csv(connection: DuckDBPyConnection, member: Member, scratch: Path, notices: list[str]) -> DuckDBPyRelation:
     copy = copy_member(member, scratch)
-    header = read_table(connection, "own_text", {}, copy, notices, known=GTFS_NAMES, temporary=True)
+    header = read_table(connection, "_text", {}, copy, notices, known=GTFS_NAMES, temporary=True)
     _check_names(header.published, member.file)
 
     def line_of(name: str, cell: str) -> int:
@@ -122,12 +122,13 @@ def _read_csv(connection: DuckDBPyConnection, member: Member, scratch: Path, not
             found = (line for line, cells in rows if cells[at:] and cell in (cells[at], split_timestamp(cells[at])[0]))
             return next(found, 0)
 
-    [counts] = connection.sql("SELECT count(COLUMNS(*)) FROM own_text").fetchall()
+    [counts] = connection.sql("SELECT count(COLUMNS(*)) FROM _text").fetchall()
     columns = zip(header.names, header.published, counts, strict=True)
     names = [name for name, published, count in columns if published or count]
-    sheet = TextSheet(connection, "own_text", names, member.file, header.delimiter, line_of, notices)
+    sheet = TextSheet(connection, "_text", names, member.file, header.delimiter, line_of, notices)
+    remove_units(sheet)
     remove_totals(sheet)
-    return _named(connection.sql(f"SELECT {', '.join(typed_columns(sheet))} FROM own_text"), names, member.file)
+    return _named(connection.sql(f"SELECT {', '.join(typed_columns(sheet))} FROM _text"), names, member.file)
 
 
 def _read_parquet(connection: DuckDBPyConnection, path: Path) -> DuckDBPyRelation:

@@ -1,4 +1,4 @@
-"""Set aside the rows of totals in a user's sheet, which would otherwise be counted twice in every sum."""
+"""Set aside the rows of a user's sheet that are not data: totals, which would double every sum, and units."""
 
 import re
 
@@ -10,6 +10,14 @@ _TOTAL = (
 )
 _IN_PLACE_OF_ID = rf"(?i)(^|\s)({_TOTAL})\W*$|^(all( \w+)?|system(wide)?|average|mean)\W*$"
 _LABEL = rf"{_IN_PLACE_OF_ID}|^({_TOTAL})[\s:(]"
+_UNIT = r"(?i)[(\[]\D*[)\]]|[^\pL\pN]+|km|mi(les)?|min(utes)?|hours|count|usd|eur|gbp"
+
+
+def remove_units(sheet: TextSheet) -> None:
+    """Delete the first row if it holds only units, such as `$` and `(km)`."""
+    units = (f"coalesce(regexp_full_match({identifier(name)}, '{_UNIT}'), true)" for name in sheet.names)
+    if list(sheet.values(f"DELETE FROM {sheet.table} WHERE rowid = 0 AND {' AND '.join(units)} RETURNING 1")):
+        sheet.notices.append(f"{sheet.file}: set aside the row of units under the header.")
 
 
 def remove_totals(sheet: TextSheet) -> None:

@@ -3,6 +3,7 @@
 import json
 from datetime import date, datetime
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
@@ -217,3 +218,17 @@ def test_a_small_parquet_file_that_unpacks_to_gigabytes_is_refused(feed, tmp_pat
     pq.write_table(pa.table({"text": cells}), tmp_path / "a.parquet")
     with pytest.raises(InputError, match="unpacks to more than"):
         with_tables(feed, tmp_path / "a.parquet")
+
+
+def test_units_brackets_and_ids_that_pandas_saved(read):
+    table, _ = read("route,name,net|,,(USD)|7.0,Oak\xa0St,(2.5)|,Elm,4")
+    assert table == [{"route": "7", "name": "Oak St", "net": -2.5}, {"route": None, "name": "Elm", "net": 4}]
+
+
+def test_many_rows_keep_their_order_and_values(feed, tmp_path):
+    random = np.random.default_rng(0)
+    seen = pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(0, 10**7, 5000), "s")
+    frame = pd.DataFrame({"seen": seen, "paid": random.integers(-(10**7), 10**7, 5000) / 100})
+    typed = {"seen": seen.strftime("%d/%m/%Y %I:%M:%S %p"), "paid": frame.paid.map("${:,.2f}".format)}
+    pd.DataFrame(typed).to_csv(tmp_path / "taps.csv", index=False)
+    assert added(feed, tmp_path / "taps.csv")[0] == frame.to_dict("records")
