@@ -1,46 +1,74 @@
-"""Files that a release wrote, which every later release must open whole. Add to them, and never write them again."""
+"""Files that releases wrote, which every later release must open whole. Add to them, and never write them again.
+
+`stored/1` is from version 0.1.0 and `stored/2` from 0.2.0, where a scripted server gave the replies. The only edit is
+that the paths in `run.json` were made relative.
+"""
 
 import json
 import shutil
 
 import pytest
+from asking import lines
 from needs import ROOT
 
 from gtfsbench.annotation.labels import read_labels
 from gtfsbench.runs.folder import Run
 from gtfsbench.sets.files import read_questions
 
-STORED = ROOT / "tests" / "stored" / "1"
+pytestmark = pytest.mark.in_process
+STORED = ROOT / "tests" / "stored"
+SCORES = {"1/ps": (6, 10), "1/zs": (2, 2), "1/mcq": (1, 4), "2/ps": (2, 4), "2/zs": (0, 2), "2/mcq": (2, 6)}
 
 
-@pytest.mark.parametrize(("name", "correct", "total"), [("ps", 6, 10), ("zs", 2, 2), ("mcq", 1, 4)])
-def test_a_run_opens_and_grades_as_it_did(cli, tmp_path, name, correct, total):
-    shutil.copytree(STORED / name, tmp_path / name)
-    summary = cli("rescore", name, "--json").json
-    assert (summary["correct"], summary["total"], summary["changed"]) == (correct, total, [])
-    assert cli("report", name, "--html", "report.html", "--json").json["runs"][0]["correct"] == correct
+def holds(loaded, stored):
+    """Whether every stored value is in what was loaded. A later release may add fields."""
+    if isinstance(stored, dict):
+        return all(holds(loaded[key], value) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(loaded) == len(stored) and all(map(holds, loaded, stored))
+    return loaded == stored
 
 
-def test_a_run_keeps_its_conversations():
-    lines = (STORED / "ps" / "results.jsonl").read_text(encoding="utf-8").splitlines()
-    for line, result in zip(map(json.loads, lines), Run(STORED / "ps").results(), strict=True):
-        for stored, attempt in zip(line["attempts"], result.attempts, strict=True):
-            system, *turns = attempt.request.messages
-            assert "Tables, with sample values" in system.content
-            assert [turn.model_dump() for turn in turns] == stored["request"]["messages"]
-            assert attempt.reply.text == stored["reply"]["text"]
+@pytest.mark.parametrize("name", SCORES)
+def test_a_run_grades_as_it_did(cli, tmp_path, name):
+    shutil.copytree(STORED / name, tmp_path / "run")
+    summary = cli("rescore", "run", "--json").json
+    assert (summary["correct"], summary["total"], summary["changed"]) == (*SCORES[name], [])
+    assert cli("report", "run", "--html", "report.html", "--json").json["runs"][0]["correct"] == SCORES[name][0]
+
+
+@pytest.mark.parametrize("name", SCORES)
+def test_every_stored_value_of_a_run_is_loaded(name):
+    run = Run(STORED / name)
+    assert holds(run.info.model_dump(mode="json"), json.loads((run.path / "run.json").read_bytes()))
+    prefixes = {line["prefix"]: line["messages"] for line in lines(run.path, "prefixes.jsonl")}
+    for line, result in zip(lines(run.path), run.results(), strict=True):
+        for attempt in line["attempts"]:
+            attempt["request"]["messages"][:0] = prefixes.get(attempt["request"].pop("prefix", None), [])
+        assert holds(result.model_dump(mode="json"), line)
+
+
+@pytest.mark.parametrize(("name", "feed"), [("2/ps", ()), ("2/zs", ("--feed", STORED / "2" / "trimmed.zip"))])
+def test_a_run_from_before_verify_existed_is_verified(cli, name, feed):
+    assert cli("verify", STORED / name, *feed, "--sandbox", "local", "--json").json["verified"]
 
 
 def test_annotations_still_count():
-    labels = read_labels(Run(STORED / "ps"))
+    labels = read_labels(Run(STORED / "1" / "ps"))
     assert labels.errors == {"attribute-mapping": 3, "logic": 1}
     label = labels.questions["gtfs-queries/trips-under-way-b3d90e83"]
     assert (label.by, label.note) == ("model", "Counts the trips that start later.")
+    later = read_labels(Run(STORED / "2" / "ps")).questions.values()
+    assert {(each.category, each.grade, each.by) for each in later} == {
+        ("answer-format", None, "model"),
+        ("logic", "correct", "model"),
+    }
 
 
+@pytest.mark.parametrize("release", ["1", "2"])
 @pytest.mark.parametrize("suffix", ["jsonl", "csv", "xlsx"])
-def test_question_files(suffix):
-    questions = read_questions(STORED / f"questions.{suffix}")
-    assert [question.answer for question in questions[:3]] == ["102", 21.5, "301"]
-    assert [question.reference.language for question in questions] == ["sql"] * 4
-    assert questions == read_questions(STORED / "questions.jsonl")
+def test_question_files(release, suffix):
+    questions = read_questions(STORED / release / f"questions.{suffix}")
+    stored = lines(STORED / release, "questions.jsonl")
+    assert len(stored) == 4
+    assert holds([question.model_dump(mode="json") for question in questions], stored)

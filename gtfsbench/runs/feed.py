@@ -12,7 +12,7 @@ from gtfsbench.runs.records import RunInfo, Settings
 
 
 class ChangedFeed(InputError):
-    """The trimmed feed in a run's folder is not the one that the run used."""
+    """The feed in a run's folder is not the one that the run used."""
 
 
 def as_programs_see(feed: LoadedFeed, settings: Settings) -> LoadedFeed:
@@ -43,8 +43,8 @@ def is_feed_of(run: Run, source: str) -> bool:
 
 
 def _has_own_copy(info: RunInfo) -> bool:
-    """Whether a budget applied, so that the run's folder holds the feed."""
-    return info.feed is not None and info.feed.tokens is not None
+    """Whether the model saw a trimmed or rewritten feed, which the run's folder then holds."""
+    return info.feed is not None and info.feed.fingerprint != info.fingerprints.get("feed")
 
 
 def find_feed(run: Run, given: str | None = None) -> LoadedFeed | None:
@@ -63,7 +63,7 @@ def find_feed(run: Run, given: str | None = None) -> LoadedFeed | None:
         with suppress(InputError):
             if (feed := _load(copy, "utf-8")).fingerprint == info.fingerprints["feed"]:
                 return feed
-        raise ChangedFeed(f"The run's trimmed feed, {copy}, is missing or has changed. Restore it from a copy.")
+        raise ChangedFeed(f"The run's feed, {copy}, is missing or has changed. Restore it from a copy.")
     for source in _likely_sources(info) if given is None else [given]:
         with suppress(GtfsbenchError):
             if (feed := _load(source, info.settings.encoding)).fingerprint == info.fingerprints["feed"]:

@@ -1,4 +1,3 @@
-import json
 import re
 from itertools import pairwise
 
@@ -36,13 +35,38 @@ def test_fixed_answers_refuse_a_feed_that_lost_rows(cli, tmp_path):
     assert "are fixed" in done.stderr
 
 
-@pytest.mark.slow
-def test_both_modes_get_the_same_feed_and_questions(cli, tmp_path):
-    both = ("run", "--mode", "zs", "--mode", "ps", "--recipe", "paper", "--budget", 6000, "--limit", 12)
-    runs = cli(*both, "--model", "baseline:reference", *LOCAL).json["runs"]
-    assert [run["correct"] for run in runs] == [12, 12]
-    zs, ps = (json.loads((tmp_path / run["run"] / "run.json").read_text())["fingerprints"] for run in runs)
-    assert [zs[name] == ps[name] for name in ("feed", "questions", "answers", "prompts")] == [True, True, True, False]
+def test_a_sweep_asks_the_same_questions_with_the_answers_of_each_trim(cli, tmp_path):
+    by_name = sql("SELECT trip_id FROM trips GROUP BY trip_id HAVING (SELECT count(*) FROM trips) > 20 ORDER BY 1")
+    file = question_file(
+        tmp_path,
+        {**TRIPS, "reference": sql("SELECT count(*) FROM trips")},
+        {"id": "only-when-large", "question": "Which trips?", "answer": ["a"], "reference": by_name},
+    )
+    with ScriptedServer(count_the_trips) as server:
+        sweep = ("--budget", 2000, "--budget", 9000, "--model", "m", "--base-url", server.url)
+        runs = cli("run", "--mode", "zs", "--set", file, *sweep, *LOCAL).json["runs"]
+    (small,), (large,) = (lines(tmp_path / run["run"]) for run in runs)
+    assert small["id"] == large["id"] == "trips"
+    assert small["answer"] == small["expected"] < large["expected"] == large["answer"]
+
+
+def test_recipes_of_one_sweep_see_the_same_feed_and_all_fit_the_budget(cli, tmp_path):
+    file = question_file(tmp_path, {**TRIPS, "reference": sql("SELECT count(*) FROM trips")})
+    with ScriptedServer(lambda body: "Answer: 1") as server:
+        sweep = ("--recipe", "plain", "--recipe", "cot", "--shots", 0, "--shots", 3, "--budget", 3000)
+        runs = cli("run", "--mode", "zs", "--set", file, *sweep, "--model", "m", "--base-url", server.url, *LOCAL).json
+    assert len({Run(run["run"]).info.fingerprints["feed"] for run in runs["runs"]}) == 1
+    sizes = [count_tokens(prompt_of(body)) + 4 * len(body["messages"]) for body in server.requests]
+    assert (len(set(sizes)), max(sizes) <= 3000) == (4, True)
+
+
+def test_a_trimmed_runs_feed_outlives_the_cache(cli, tmp_path):
+    file = question_file(tmp_path, {**TRIPS, "reference": sql("SELECT count(*) FROM trips")})
+    own = {"GTFSBENCH_CACHE": str(tmp_path / "cache")}
+    command = ("run", "--mode", "ps", "--recipe", "paper", "--set", file, "--budget", 3000, "--out", "run")
+    cli(*command, "--model", "baseline:reference", *LOCAL, env=own)
+    assert cli("cache", "prune", "--all", "--json", env=own).json["parts"]["feeds"] == 0
+    assert cli("rescore", "run", "--rerun", *LOCAL, env=own).json["correct"] == 1
 
 
 @pytest.mark.slow
@@ -68,6 +92,15 @@ def test_the_papers_feed_goes_whole_but_for_its_shapes(cli, data, tmp_path):
     flagged = [line for line in lines(tmp_path / "run") if "left-out" in line["question"].get("tags", {})]
     assert flagged
     assert all(line["question"]["tags"]["left-out"] == "shapes" for line in flagged)
+
+
+def test_a_paper_program_reads_the_times_that_zero_shot_reads(cli, data, tmp_path):
+    program = "```python\nimport pandas as pd\npd.read_csv('stop_times.txt')['arrival_time'].max()\n```"
+    command = ("run", "--mode", "ps", "--mode", "zs", "--recipe", "paper", "--set", "gtfs-retrieval", "--limit", 1)
+    runs = cli(*command, "--model", f"baseline:constant={program}", *LOCAL).json["runs"]
+    (by_program,), (by_reading,) = (Run(run["run"]).results() for run in runs)
+    assert re.fullmatch(r"\d\d:\d\d:\d\d", by_program.answer)
+    assert any(by_program.answer in message.content for message in by_reading.final.request.messages)
 
 
 def test_published_answers_are_never_replaced_by_our_references(cli, data):

@@ -72,6 +72,13 @@ def test_a_feeds_notices_are_stored_and_its_credentials_are_not(cli, tmp_path):
     assert any("agency.txt" in notice and notice in done.stderr for notice in json.loads(stored)["notices"])
 
 
+def test_a_question_file_without_a_feed_says_that_it_got_the_demo_feed(cli, tmp_path):
+    file = question_file(tmp_path, {"question": "How many?", "answer": 1})
+    assert "asked about the demo feed" in cli(*PAPER, *REFERENCE, "--set", file, "--out", "run").stderr
+    stored = json.loads((tmp_path / "run" / "run.json").read_text())["feed"]
+    assert (stored["name"], stored["trimmed"]) == ("the demo feed", False)
+
+
 def test_samples_with_different_seeds_do_not_share_replies(cli, tmp_path):
     file = question_file(tmp_path, {"question": "How many?", "answer": 1})
     with ScriptedServer(lambda body: "No program.") as server:

@@ -110,6 +110,17 @@ def test_an_official_set_runs_once_beside_a_generated_one_on_several_feeds(tmp_p
     assert feeds == [str(tmp_path / "a"), str(tmp_path / "b"), None]
 
 
+def test_a_recipe_goes_to_the_modes_that_have_it_and_the_others_keep_their_default(tmp_path):
+    every = planned(tmp_path, 'modes = ["ps", "zs", "mcq"]\nrecipes = ["paper"]', model=["m"])
+    assert [(each.settings.mode, each.settings.recipe) for each in every] == [
+        ("ps", "paper"),
+        ("zs", None),
+        ("mcq", None),
+    ]
+    every = planned(tmp_path, 'modes = ["ps", "zs"]\nrecipes = ["paper", "cot"]', model=["m"])
+    assert [(each.settings.mode, each.settings.recipe) for each in every] == [("ps", "paper"), ("zs", "cot")]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -7,22 +7,25 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
 from gtfsbench.errors import InputError, Mismatch
 from gtfsbench.execute.sandbox import Sandbox
 from gtfsbench.feed.loaded import LoadedFeed
-from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.feed.trimming.trim import BudgetTooSmall, Trimmed, trim_feed
-from gtfsbench.feed.write import write_feed
 from gtfsbench.grounding.program.read import read_program
-from gtfsbench.locations import cache_dir
 from gtfsbench.models.exchange import Model, ModelWrapper
 from gtfsbench.models.replay import Replay
 from gtfsbench.modes.zs import ZsMode, ZsRecipe, open_zs_recipe
 from gtfsbench.record import digest
 from gtfsbench.runs.options.settings import Settings
-from gtfsbench.runs.planning.questions import Material, about_feed, generated_set, load_chosen_feed, open_material
+from gtfsbench.runs.planning.questions import (
+    Material,
+    about_feed,
+    generated_set,
+    load_chosen_feed,
+    open_material,
+    with_files,
+)
 from gtfsbench.sets.catalogue import needs_feed
 from gtfsbench.sets.question import Question, QuestionSet
 from gtfsbench.sets.references import is_computable, recomputed
@@ -43,7 +46,12 @@ class _Budget:
 @dataclass(frozen=True)
 class _Trim:
     trimmed: Trimmed
-    feed: LoadedFeed
+    material: Material
+
+    @property
+    def feed(self) -> LoadedFeed:
+        assert self.material.feed
+        return self.material.feed
 
 
 # A set, and each of its questions as answered on one trim, or None where it has no clear answer there.
@@ -113,10 +121,9 @@ def _fit(
     seed: int,
 ) -> dict[_Budget, Material]:
     """Trim the feed for each budget, and trim further wherever the longest zero-shot prompt does not fit."""
-    assert whole.feed
     overheads = dict.fromkeys(budgets, _OVERHEAD)
     while True:
-        trims = [_trim(whole.feed, budget, overheads[budget], seed) for budget in budgets]
+        trims = [_trim(whole, budget, overheads[budget], seed) for budget in budgets]
         sets = (
             _drawn_once(draw, trims, sandbox) if draw else [_made_true(whole.question_set, t, sandbox) for t in trims]
         )
@@ -125,28 +132,28 @@ def _fit(
             files = trim.trimmed.files
             longest = max(mode(files).longest_prompt(question_set.questions, budget.count_tokens) for mode in modes)
             if longest <= budget.tokens:
-                fitted[budget] = _material(whole, trim, question_set, budget, longest)
+                fitted[budget] = _material(trim, question_set, budget, longest)
             else:
                 overheads[budget] = max(overheads[budget] + 1, longest - trim.trimmed.tokens)
         if len(fitted) == len(budgets):
             return fitted
 
 
-def _trim(feed: LoadedFeed, budget: _Budget, overhead: int, seed: int) -> _Trim:
+def _trim(whole: Material, budget: _Budget, overhead: int, seed: int) -> _Trim:
+    assert whole.feed
     try:
-        trimmed = trim_feed(feed, budget.tokens - overhead, count_tokens=budget.count_tokens, seed=seed)
+        trimmed = trim_feed(whole.feed, budget.tokens - overhead, count_tokens=budget.count_tokens, seed=seed)
     except BudgetTooSmall as error:
         raise InputError(
             f"A budget of {budget.tokens} tokens is too small for one whole trip of this feed and a question. "
             f"Use --budget {error.least + overhead} or more."
         ) from None
-    path = cache_dir("feeds", "trimmed") / f"{digest(trimmed.files)}.zip"
-    return _Trim(trimmed, load_feed(path, encoding="utf-8", make_source=partial(write_feed, trimmed.files, path)))
+    return _Trim(trimmed, with_files(whole, trimmed.files))
 
 
-def _material(whole: Material, trim: _Trim, question_set: QuestionSet, budget: _Budget, longest: int) -> Material:
-    assert whole.feed_info
-    trimmed = trim.trimmed
+def _material(trim: _Trim, question_set: QuestionSet, budget: _Budget, longest: int) -> Material:
+    material, trimmed = trim.material, trim.trimmed
+    assert material.feed_info
     recorded = {
         "trimmed": trimmed.dropped_rows,
         "left_out": trimmed.left_out,
@@ -156,8 +163,8 @@ def _material(whole: Material, trim: _Trim, question_set: QuestionSet, budget: _
         "prompt_tokens": longest,
         "tokenizer": budget.tokenizer,
     }
-    info, notices = whole.feed_info.model_copy(update=recorded), (*whole.notices, *trimmed.notices)
-    return Material(question_set, trim.feed, info, notices, trimmed.files, Path(trim.feed.source).read_bytes())
+    info, notices = material.feed_info.model_copy(update=recorded), (*material.notices, *trimmed.notices)
+    return replace(material, question_set=question_set, feed_info=info, notices=notices)
 
 
 def _drawn_once(draw: Callable[[LoadedFeed], QuestionSet], trims: Sequence[_Trim], sandbox: Sandbox) -> list[_Answered]:

@@ -16,7 +16,7 @@ from gtfsbench.modes.zs import ZsMode, open_zs_recipe
 from gtfsbench.runs.feed import as_programs_see
 from gtfsbench.runs.options.settings import FIELDS, OPTIONS, Settings, flag
 from gtfsbench.runs.planning.plan import Method, Plan, assemble
-from gtfsbench.runs.planning.questions import Material, open_material
+from gtfsbench.runs.planning.questions import Material, open_material, rewritten
 from gtfsbench.runs.planning.replay import RunReplay, check_replay, plan_stored_run, replayed_part
 from gtfsbench.sets.augment import augment
 from gtfsbench.sets.catalogue import split_name
@@ -70,9 +70,10 @@ def plan_run(
         material = open_material(settings, own_set)
     if isinstance(model, Replay) and model.published:
         material = replace(material, question_set=replayed_part(material.question_set, model))
-    plan = assemble(
-        settings, model, sandbox, _SET_UP[settings.mode](_Given(settings, material, model, teacher, sandbox))
-    )
+    elif material.question_set.feed and not material.files:  # the authors' own programs need the files as published
+        material = rewritten(material)
+    method = _SET_UP[settings.mode](_Given(settings, material, model, teacher, sandbox))
+    plan = assemble(settings, model, sandbox, method)
     if isinstance(model, Replay) and model.replies:
         notices = check_replay(model, [task.id for task in plan.tasks], partial=bool(settings.limit or settings.shard))
         return replace(plan, info=plan.info.model_copy(update={"notices": (*plan.info.notices, *notices)}))

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from gtfsbench.errors import InputError, Mismatch
 from gtfsbench.feed.loaded import LoadedFeed
+from gtfsbench.locations import cache_dir
+from gtfsbench.record import digest
 from gtfsbench.runs.feed import remember_location
 from gtfsbench.runs.options.settings import Settings
 from gtfsbench.runs.records import FeedInfo
@@ -22,7 +24,7 @@ class Material:
     feed: LoadedFeed | None = None
     feed_info: FeedInfo | None = None
     notices: tuple[str, ...] = ()  # about the feed
-    # Where a budget applied: the text of the trimmed feed's files, and the same as a zip.
+    # Where the feed was trimmed or rewritten: the text of its files, and the same as a zip.
     files: Mapping[str, str] = field(default_factory=dict)
     archive: bytes | None = None
 
@@ -80,9 +82,32 @@ def about_feed(question_set: QuestionSet, feed: LoadedFeed, chosen: str | None) 
     return Material(question_set, feed, FeedInfo(name=name, fingerprint=feed.fingerprint), feed.notices)
 
 
+def with_files(material: Material, files: Mapping[str, str]) -> Material:
+    """Replace the feed with one that is made of these files. The run will keep a copy of it."""
+    from gtfsbench.feed.loading.load import load_feed
+    from gtfsbench.feed.write import write_feed
+
+    path = cache_dir("feeds", "trimmed") / f"{digest(files)}.zip"
+    feed = load_feed(path, encoding="utf-8", make_source=partial(write_feed, files, path))
+    return replace(material, feed=feed, files=files, archive=path.read_bytes())
+
+
+def rewritten(material: Material) -> Material:
+    """Write the whole feed out as zero-shot mode does, so that a program which reads its files gets the same values.
+
+    The paper's feed was published with its times as seconds and its dates with hyphens.
+    """
+    from gtfsbench.feed.write import render_tables
+
+    assert material.feed
+    with material.feed.connect() as connection:
+        return with_files(material, render_tables(connection))
+
+
 def file_name(path: str) -> str:
     """Return the name of a file or folder, without the folders that it lies in."""
-    return Path(path).name if Path(path).name not in ("", "..", "~") else Path(path).expanduser().resolve().name
+    given = Path(path).expanduser()
+    return given.resolve().name if given.name in ("", "..") else given.name
 
 
 def generated_set(settings: Settings, feed: LoadedFeed) -> QuestionSet:
