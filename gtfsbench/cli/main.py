@@ -6,6 +6,7 @@ import io
 import json
 import os
 import sys
+from collections.abc import Sequence
 from typing import Annotated, NoReturn
 
 import typer
@@ -71,8 +72,8 @@ def _program_options(
     """Declare the options that come before a command."""
 
 
-def build_app() -> typer.Typer:
-    """The Typer application, with every command."""
+def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
+    """Return the Typer application. If `arguments` name a command, only that one is imported, to start faster."""
     app = typer.Typer(
         help="Measure how well language models understand and query GTFS feeds, and question a feed safely.",
         add_completion=False,
@@ -85,7 +86,8 @@ def build_app() -> typer.Typer:
     for name, summary in GROUPS.items():
         groups[name] = typer.Typer(help=summary, no_args_is_help=True, rich_markup_mode=None)
         app.add_typer(groups[name], name=name)
-    for words in COMMANDS:
+    asked = [words for words in COMMANDS if words.split() == list(arguments[: len(words.split())])]
+    for words in asked or COMMANDS:
         group, _, name = words.rpartition(" ")
         module = importlib.import_module(f"gtfsbench.cli.commands.{words.replace(' ', '.')}")
         command = module.command if words.startswith(_READING_NO_FILE) else with_encoding(module.command)
@@ -100,7 +102,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a stop's name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        build_app()(prog_name="gtfsbench")
+        build_app(sys.argv[1:])(prog_name="gtfsbench")
     except GtfsbenchError as error:
         _fail(str(error), 2 if isinstance(error, InputError) else 1)
     except BrokenPipeError:

@@ -31,11 +31,11 @@ def remember_location(feed: LoadedFeed) -> None:
         _location_file(feed.fingerprint).write_text(location, encoding="utf-8", errors="surrogateescape")
 
 
-def is_feed_of(run: Run, source: str) -> bool:
+def is_feed_of(run: Run, source: str, encoding: str | None = None) -> bool:
     """Whether `source` is the run's feed, whole or as the model saw it."""
     info = run.info
     whole = info.feed.fingerprint if info.feed else info.fingerprints.get("feed")
-    if _load(source, info.settings.encoding).fingerprint == whole:
+    if _load(source, info.settings.encoding or encoding).fingerprint == whole:
         return True
     with suppress(InputError):
         return _has_own_copy(info) and _load(source, "utf-8").fingerprint == info.fingerprints["feed"]
@@ -47,8 +47,11 @@ def _has_own_copy(info: RunInfo) -> bool:
     return info.feed is not None and info.feed.fingerprint != info.fingerprints.get("feed")
 
 
-def find_feed(run: Run, given: str | None = None) -> LoadedFeed | None:
-    """Load the feed that a run's model saw, if it had one. `given` is where the user says that it is."""
+def find_feed(run: Run, given: str | None = None, encoding: str | None = None) -> LoadedFeed | None:
+    """Load the feed that a run's model saw, if it had one. `given` is where the user says that it is.
+
+    `encoding` is only for runs of version 0.2 and earlier, which did not record theirs.
+    """
     if isinstance(run, RunInfo):
         run, info = object.__new__(Run), run
         run.info, run.path = info, Path()
@@ -56,7 +59,7 @@ def find_feed(run: Run, given: str | None = None) -> LoadedFeed | None:
     if "feed" not in info.fingerprints:
         return None
     name = info.feed.name if info.feed else info.feed_source
-    if given is not None and not is_feed_of(run, given):
+    if given is not None and not is_feed_of(run, given, encoding):
         raise InputError(f"{given} is not the feed of this run. Give --feed a copy of {name}.")
     if _has_own_copy(info):
         copy = run.path / FEED_FILE
@@ -66,7 +69,7 @@ def find_feed(run: Run, given: str | None = None) -> LoadedFeed | None:
         raise ChangedFeed(f"The run's feed, {copy}, is missing or has changed. Restore it from a copy.")
     for source in _likely_sources(info) if given is None else [given]:
         with suppress(GtfsbenchError):
-            if (feed := _load(source, info.settings.encoding)).fingerprint == info.fingerprints["feed"]:
+            if (feed := _load(source, info.settings.encoding or encoding)).fingerprint == info.fingerprints["feed"]:
                 return feed
     raise InputError(f"The run's feed, {name}, was not found on this machine. Give a copy of it with --feed.")
 

@@ -51,6 +51,8 @@ class RunInfo(Record):
     notices: tuple[str, ...] = ()
     caveats: dict[str, str] = {}
     floors: dict[str, float] = {}
+    # The moment that `guided` took for the present. Its programs hold dates, and `verify` must get the same ones.
+    now: str | None = None
     name: str | None = None  # what the user called the run
     is_replay: bool = False
     set_version: str | None = None  # of a generated set

@@ -47,7 +47,8 @@ def test_a_sweep_asks_the_same_questions_with_the_answers_of_each_trim(cli, tmp_
         runs = cli("run", "--mode", "zs", "--set", file, *sweep, *LOCAL).json["runs"]
     (small,), (large,) = (lines(tmp_path / run["run"]) for run in runs)
     assert small["id"] == large["id"] == "trips"
-    assert small["answer"] == small["expected"] < large["expected"] == large["answer"]
+    assert small["expected"] < large["expected"]
+    assert small["outcome"] == large["outcome"] == "correct"
 
 
 def test_recipes_of_one_sweep_see_the_same_feed_and_all_fit_the_budget(cli, tmp_path):

@@ -10,7 +10,9 @@ from scripted import Response, ScriptedServer, error, prompt_of
 import gtfsbench
 from gtfsbench import InputError, Question, QuestionSet
 from gtfsbench.runs.folder import Run
+from gtfsbench.runs.launch import launches
 from gtfsbench.runs.options.settings import OPTIONS, flag
+from gtfsbench.runs.options.sweep import by_model
 
 MCQ = ("run", "--mode", "mcq", "--limit", 2, "--json")
 
@@ -27,6 +29,22 @@ def test_the_command_and_the_api_take_every_option(cli):
     shown = cli("run", "--help").stdout
     assert [name for name in OPTIONS if f"  {flag(name)} " not in shown] == []
     assert set(inspect.signature(gtfsbench.run).parameters) == OPTIONS.keys() - {"set"} | {"questions"}
+
+
+@pytest.mark.parametrize(
+    ("given", "model"),
+    [
+        ({"mode": "ps"}, "embedded"),
+        ({"mode": "ps", "recipe": "guided"}, "embedded"),
+        ({"mode": "ps", "recipe": "paper"}, "local"),
+        ({"mode": "ps", "language": "python"}, "local"),
+        ({"mode": "ps", "set": "stbench/DD"}, "local"),
+        ({"mode": "zs"}, "local"),
+        ({"mode": "mcq"}, "local"),
+    ],
+)
+def test_the_default_model_is_one_that_can_do_what_is_asked(given, model):
+    assert [launch.settings.model for launch in launches(by_model(given))] == [model]
 
 
 def test_params_are_sent_stored_and_kept_apart_in_the_cache(cli, server):

@@ -134,6 +134,17 @@ def test_other_modes_verify_and_replay(cli, tmp_path, mode):
     assert len(cli("verify", "run", *LOCAL, status=1).json["runs"][0]["differences"]) == 8
 
 
+def test_a_short_program_is_expanded_again_as_on_the_day_of_its_run(cli, tmp_path):
+    file = question_file(tmp_path, {"question": "How many trips run tomorrow?", "answer": 1})
+    with ScriptedServer(lambda body: "select count(*) from runs where $day") as server:
+        model = ("--model", "m", "--base-url", server.url)
+        cli("run", "--mode", "ps", "--recipe", "guided", "--set", file, *model, "--out", "run", *LOCAL)
+    assert "$day" not in lines(tmp_path / "run")[0]["attempts"][0]["program"]["text"]
+    assert cli("verify", "run", *LOCAL).json["verified"]
+    edit(tmp_path / "run" / "run.json", Run(tmp_path / "run").info.now, "2026-03-10T08:00+00:00")
+    assert "not the one in the reply" in cli("verify", "run", "--sandbox", "local", status=1).stdout
+
+
 def test_a_replay_needs_only_the_folder_and_runs_its_programs_afresh(cli, copy, tmp_path):
     edit(copy / "results.jsonl", '"rows":[[12345]]', '"rows":[[1]]')
     assert cli("run", "--model", f"replay:{copy}", "--out", "again", *LOCAL).json["correct"] == 2

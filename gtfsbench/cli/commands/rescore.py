@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from gtfsbench.cli.encoding import EncodingOption
 from gtfsbench.cli.options import AsJson, Backend, print_json
 
 
@@ -15,6 +16,7 @@ def command(
         str | None, typer.Option("--feed", metavar="FEED", help="A copy of the run's feed, for --rerun.")
     ] = None,
     sandbox: Backend = "auto",
+    encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Grade a run's stored replies again, without calling a model. Earlier grades stay in the file."""
@@ -24,7 +26,7 @@ def command(
     from gtfsbench.runs.folder import Run
     from gtfsbench.terminal import notice
 
-    rescored = rescore(path, rerun=rerun, feed=feed, sandbox=sandbox)
+    rescored = rescore(path, rerun=rerun, feed=feed, sandbox=sandbox, encoding=encoding)
     changes = [{"id": id, "before": before, "after": after} for id, before, after in rescored if before != after]
     run = Run(path)
     summary = summarise(run)

@@ -4,7 +4,8 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
 from gtfsbench.errors import GtfsbenchError, InputError
@@ -77,6 +78,8 @@ async def carry_out(
         if tally.answered:
             notice(f"{out} already has {len(tally.answered)} of its {len(plan.tasks)} results.")
         info = _record(plan, out, asking=bool(tasks))
+        if info.now and isinstance(plan.mode, PsMode):
+            plan = replace(plan, mode=replace(plan.mode, now=datetime.fromisoformat(info.now)))
         if meter:
             if meter.is_limited and tally.unpriced:
                 notice(f"--max-cost does not count the {tally.unpriced} results that were stored without prices.")

@@ -22,9 +22,17 @@ from gtfsbench.sets.question import Question
 class Rerunner:
     """Repeats all that a run did with its replies. `feed` is where the user says that the run's feed is."""
 
-    def __init__(self, run: Run, sandbox: Sandbox, feed: str | None, settings: Settings | None = None) -> None:
+    def __init__(
+        self,
+        run: Run,
+        sandbox: Sandbox,
+        feed: str | None,
+        settings: Settings | None = None,
+        *,
+        encoding: str | None = None,
+    ) -> None:
         self._info, self._sandbox, self._settings = run.info, sandbox, settings or run.info.settings
-        self.feed = find_feed(run, feed)
+        self.feed = find_feed(run, feed, encoding)
         self._seen: LoadedFeed | None = self.feed and as_programs_see(self.feed, self._settings)
 
     def solution(self, result: Result) -> Solution:
@@ -57,7 +65,7 @@ class Rerunner:
 
     @cached_property
     def _guided(self) -> PsMode:
-        now = self._settings.moment or datetime.fromisoformat(self._info.created)
+        now = datetime.fromisoformat(self._settings.now or self._info.now or self._info.created)
         recipe = open_recipe(RecipeOptions("guided", self.feed))
         return PsMode(recipe, self._sandbox, self._seen, self._settings.timeout, now=now)
 

@@ -12,7 +12,7 @@ from gtfsbench.runs.results import graded
 
 
 def rescore(
-    path: Path, *, rerun: bool = False, feed: str | None = None, sandbox: str = "auto"
+    path: Path, *, rerun: bool = False, feed: str | None = None, sandbox: str = "auto", encoding: str | None = None
 ) -> list[tuple[str, str, str]]:
     """Append the results that change, so that the earlier ones stay. Return each id with its old and new outcome.
 
@@ -21,7 +21,7 @@ def rescore(
     run = Run(path)
     mode, changes = run.info.settings.mode, list[tuple[str, str, str]]()
     with locked(path), writing(path) as writer, open_sandbox(sandbox, repeatable=True) as opened:
-        rerunner = Rerunner(run, opened, feed) if rerun and mode == "ps" else None
+        rerunner = Rerunner(run, opened, feed, encoding=encoding) if rerun and mode == "ps" else None
         for old in run.results():
             new = graded(mode, old.question, _run_again(old, rerunner) if rerunner else old.solution, old.repeat)
             # The altered copies were only tried on programs that were right at the time.

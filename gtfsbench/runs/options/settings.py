@@ -41,8 +41,8 @@ class Settings(Record):
     model: Annotated[
         str,
         Option(
-            "local, local:NAME-OR-PATH, hf:NAME-OR-PATH, baseline:..., replay:FILE, replay:RUN, or a model's name "
-            "at the endpoint. Default: $GTFSBENCH_MODEL, or local.",
+            "embedded, local, local:NAME-OR-PATH, hf:NAME-OR-PATH, baseline:..., replay:FILE, replay:RUN, or a model's "
+            "name at the endpoint. Default: $GTFSBENCH_MODEL, or else embedded for ps and local for zs and mcq.",
             "MODEL",
             "sweep",
         ),
@@ -56,7 +56,8 @@ class Settings(Record):
     recipe: Annotated[
         str | None,
         Option(
-            "ps: assisted (default), paper, agent, guided. zs and mcq: plain (default), cot. Or your own FILE.toml.",
+            "ps: guided (the default for embedded), assisted (the default for other models), agent or paper. "
+            "zs and mcq: plain (the default) or cot. Any mode: your own FILE.toml.",
             "NAME",
             "sweep",
         ),
@@ -102,7 +103,7 @@ class Settings(Record):
     without: Annotated[
         tuple[str, ...],
         BeforeValidator(read_parts),
-        Option("Switch off card, names, examples or repair in assisted; fallback in guided.", "PART", "together", _PS),
+        Option("ps: switch off a part of assisted: card, names, examples or repair.", "PART", "together", _PS),
     ] = ()
     robust: Annotated[int, Option("ps: check right programs on N altered feeds.", "N", modes=_PS, least=0)] = 0
     timeout: Annotated[float, Option("Seconds that a program may take.", "S", least=0.01)] = 10.0

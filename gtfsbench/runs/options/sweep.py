@@ -49,10 +49,16 @@ def check_names(given: Mapping[str, object]) -> None:
 
 
 def by_model(given: Given) -> list[Given]:
-    """Return the options of each model. A paired option has one value for all models, or one for each."""
+    """Return the options of each model. A paired option has one value for all models, or one for each.
+
+    If the user named no model, its name is empty here, since the default depends on the mode.
+    """
     check_names(given)
     given = {name: value for name, value in given.items() if value not in (None, [], ())}
-    models = [str(model) for model in as_list(given.get("model"))] or [os.environ.get("GTFSBENCH_MODEL") or "local"]
+    models = [str(model) for model in as_list(given.get("model"))]
+    if "" in models:
+        raise InputError("--model is empty. Name a model, or drop the option.")
+    models = models or [os.environ.get("GTFSBENCH_MODEL", "")]
     each = [given | {"model": model} for model in models]
     remote = [own for own in each if uses_endpoint(own)]
     for name in given:
@@ -75,7 +81,7 @@ def by_model(given: Given) -> list[Given]:
 
 def uses_endpoint(given: Given) -> bool:
     """Whether this model or its teacher is at an endpoint."""
-    return not all(is_in_process(str(name)) for name in (given["model"], given.get("teacher") or "local"))
+    return not all(is_in_process(str(name)) for name in (given["model"], given.get("teacher")) if name)
 
 
 def swept_runs(models: Sequence[Given], *, has_own_model: bool = False) -> list[tuple[Settings, Controls]]:
@@ -83,9 +89,8 @@ def swept_runs(models: Sequence[Given], *, has_own_model: bool = False) -> list[
     if has_own_model or not any(map(uses_endpoint, models)):
         for own, name in product(models, FOR_ENDPOINTS):
             if own.get(name) and not (has_own_model and name == "base_url"):  # a teacher may use it
-                raise InputError(
-                    f"{flag(name)} has no effect on {own['model']}. Name the endpoint's model with --model."
-                )
+                model = own["model"] or "the default model"
+                raise InputError(f"{flag(name)} has no effect on {model}. Name the endpoint's model with --model.")
     runs: dict[str, tuple[Settings, Controls]] = {}
     for own in models:
         if not uses_endpoint(own):
@@ -134,7 +139,21 @@ def _combinations(given: Given) -> Iterator[Given]:
             chosen.pop("without", None)
         if takes_feed and chosen["set"] not in takes_feed:  # an official set brings its own feed, or has none
             chosen.pop("feed", None)
-        yield chosen
+        yield chosen | {"model": chosen["model"] or _default_model(chosen)}
+
+
+def _default_model(chosen: Given) -> str:
+    """Return `embedded` for programs, unless the options ask for something that only a general model can do."""
+    family = split_name(str(chosen["set"]))[0]
+    needs_general_model = (
+        chosen["mode"] != "ps"
+        or chosen.get("recipe", "guided") != "guided"
+        or chosen.get("language") == "python"
+        or chosen.get("tables") == "raw"
+        or any(map(chosen.get, ("shots", "without")))
+        or (family is not None and "mcq" in CATALOGUE[family].modes)  # such a set has no feed
+    )
+    return "local" if needs_general_model else "embedded"
 
 
 def _is_for_other_modes(value: object, mode: str, modes: Sequence[str], suits: Callable[[str, str], bool]) -> bool:

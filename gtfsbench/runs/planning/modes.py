@@ -10,6 +10,7 @@ from gtfsbench.models.replay import Replay
 from gtfsbench.modes.attempt import Sampling
 from gtfsbench.modes.mcq.mode import McqMode
 from gtfsbench.modes.ps.catalogue import open_recipe
+from gtfsbench.modes.ps.guided import default_recipe
 from gtfsbench.modes.ps.mode import PsMode
 from gtfsbench.modes.ps.recipe import RecipeOptions
 from gtfsbench.modes.zs import ZsMode, open_zs_recipe
@@ -82,7 +83,7 @@ def plan_run(
 
 def _program_synthesis(given: _Given) -> Method:
     settings, feed, question_set = given.settings, given.material.feed, given.material.question_set
-    name, raw = settings.recipe or ("assisted" if feed else "paper"), settings.tables == "raw"
+    name, raw = settings.recipe or (default_recipe(settings.model) if feed else "paper"), settings.tables == "raw"
     if raw and feed is None:
         raise Mismatch(f"{question_set.name} has no feed, and so no tables. Drop --tables.")
     if raw and given.model.name == "baseline:reference" and split_name(settings.set)[0] in _REFERENCES_USE_VIEWS:

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 # The packages that shape a result. One that runs a model is recorded only if the run has imported it.
 _LIBRARIES = ("gtfsbench", "duckdb", "pandas", "gtfs-kit", "openai")
-_ENGINES = {"llama_cpp": "llama-cpp-python", "xllamacpp": "xllamacpp", "torch": "torch", "transformers": "transformers"}
+_ENGINES = ("xllamacpp", "torch", "transformers")
 
 
 class Task(NamedTuple):
@@ -98,10 +98,12 @@ def assemble(settings: Settings, model: Model, sandbox: Sandbox, method: Method)
     repeats_a_model = settings.repeats > 1 and tasks and not (isinstance(model, Replay) or model.is_baseline)
     if repeats_a_model and not method.mode.request(tasks[0].question).temperature:
         notices.append("The repeats are at temperature 0, so they may all be alike. --temperature samples them.")
+    created, stored = datetime.now(UTC), without_paths(settings.model_copy(update=method.chosen))
     info = RunInfo(
         version=version("gtfsbench"),
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
-        settings=without_paths(settings.model_copy(update=method.chosen)),
+        created=created.isoformat(timespec="seconds"),
+        now=created.isoformat(timespec="minutes") if stored.recipe == "guided" and not stored.now else None,
+        settings=stored,
         fingerprints={
             **question_fingerprints(questions),
             **({"feed": feed.fingerprint} if feed else {}),
@@ -153,7 +155,7 @@ def _with_file_names(notice: str, settings: Settings) -> str:
 
 
 def _library_versions() -> dict[str, str]:
-    names = [*_LIBRARIES, *(name for module, name in _ENGINES.items() if module in sys.modules)]
+    names = [*_LIBRARIES, *(name for name in _ENGINES if name in sys.modules)]
     return {"python": platform.python_version()} | {name: version(name) for name in names}
 
 

@@ -87,7 +87,7 @@ def plan_stored_run(given: Settings, replay: RunReplay, sandbox: Sandbox) -> Pla
     method = Method(_StoredMode(replay, rerunner), material, stored.fingerprints.get("prompts", ""), chosen)
     plan = assemble(settings.model_copy(update={"recipe": None}), replay, sandbox, method)
     files = {name: (run.path / name).read_bytes() for name in (FEED_FILE, RECIPE_FILE) if (run.path / name).exists()}
-    info = plan.info.model_copy(update={"sandbox": sandbox.backend if settings.mode == "ps" else None})
+    info = plan.info.model_copy(update={"now": stored.now, "sandbox": stored.sandbox and sandbox.backend})
     return replace(plan, info=info, files=files)
 
 
