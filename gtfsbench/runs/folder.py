@@ -12,6 +12,7 @@ from pydantic_core import from_json
 
 from gtfsbench.errors import GtfsbenchError, HarnessError, InputError
 from gtfsbench.formats.atomic import write_atomically
+from gtfsbench.locations import cache_root, data_dir
 from gtfsbench.models.cost_limit import Charge
 from gtfsbench.models.exchange import Message
 from gtfsbench.record import Record, digest
@@ -149,7 +150,10 @@ def charging(path: Path, first: Charge) -> Iterator[tuple[list[Charge], Callable
 
 
 def write_info(path: Path, info: RunInfo) -> None:
-    """Write `run.json`, whole or not at all."""
+    """Write `run.json` atomically. This machine's folders are replaced in its notices, since runs are shared."""
+    for folder, name in ((data_dir(), "$GTFSBENCH_DATA"), (cache_root(), "$GTFSBENCH_CACHE")):
+        notices = tuple(text.replace(f"{folder}{os.sep}", f"{name}/") for text in info.notices)
+        info = info.model_copy(update={"notices": notices})
     _write(path / "run.json", json.dumps(info.model_dump(mode="json"), indent=2).encode() + b"\n")
 
 

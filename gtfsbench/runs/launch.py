@@ -46,6 +46,7 @@ class Launch:
     own_model: Model | None = None
     own_set: QuestionSet | None = None
     peers: Sequence[Settings] = ()  # the runs of its sweep that trim the same feed, and so share their questions
+    shown: set[str] = field(default_factory=set)  # the notices that its sweep has printed already
 
     def check(self) -> None:
         """Refuse what would stop the run later, so that a sweep can check all its runs before the first."""
@@ -149,7 +150,9 @@ class Launch:
             plan = plan_run(self._as_stored(), model, sandbox, teacher=teacher, own_set=self.own_set, peers=peers)
             plan = replace(plan, info=plan.info.model_copy(update={"name": controls.name}))
             for text in () if quiet else plan.info.notices:
-                notice(text)
+                if text not in self.shown:
+                    self.shown.add(text)
+                    notice(text)
             out = default_folder(self._out, plan.info) if self.in_sweep or not controls.out else self._out
             if controls.batch:
                 plan = replace(plan, model=opened(self.own_model or settings.model, batch_dir=out / "batches"))
@@ -175,14 +178,14 @@ def launches(
     most = runs[0][1].max_cost
     limit = CostLimit(math.inf if most is None else most)
     peers: defaultdict[object, list[Settings]] = defaultdict(list)
-    every = []
+    every, shown, in_sweep = [], set[str](), study or len(runs) > 1
     for settings, controls in runs:
         trims = (settings.mode == "zs" or settings.budget) and not replayed_folder(settings.model)
         group = peers[settings.set, settings.feed, settings.seed] if trims else []
         group.append(settings)
         given = controls.model_dump(include={"price_in", "price_out", "price_cached"})
         prices = find_prices(settings.model, **given, file=controls.prices)
-        every.append(Launch(settings, controls, prices, limit, study or len(runs) > 1, own_model, own_set, group))
+        every.append(Launch(settings, controls, prices, limit, in_sweep, own_model, own_set, group, shown))
     return every
 
 

@@ -79,6 +79,12 @@ def test_a_question_file_without_a_feed_says_that_it_got_the_demo_feed(cli, tmp_
     assert (stored["name"], stored["trimmed"]) == ("the demo feed", False)
 
 
+def test_a_notice_is_stored_without_the_folder_that_it_names(cli, data, tmp_path):
+    done = cli("run", "--mode", "mcq", "--set", "stbench", "--limit", 1, "--model", "baseline:random", "--out", "run")
+    assert str(data) in done.stderr
+    assert str(data) not in (tmp_path / "run" / "run.json").read_text()
+
+
 def test_samples_with_different_seeds_do_not_share_replies(cli, tmp_path):
     file = question_file(tmp_path, {"question": "How many?", "answer": 1})
     with ScriptedServer(lambda body: "No program.") as server:

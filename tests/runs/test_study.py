@@ -1,4 +1,4 @@
-"""Study files. The example is the one in docs/studies.md, with scripted servers at its two addresses."""
+"""Study files. The example is the one in docs/runs.md, with scripted servers at its two addresses."""
 
 import re
 import shutil
@@ -18,7 +18,7 @@ from gtfsbench.runs.folder import Run
 from gtfsbench.runs.launch import launches
 from gtfsbench.runs.options.study import read_study
 
-EXAMPLE = re.search(r"```toml\n(.*?)```", (ROOT / "docs" / "studies.md").read_text(encoding="utf-8"), re.DOTALL)[1]
+EXAMPLE = re.search(r"```toml\n(.*?)```", (ROOT / "docs" / "runs.md").read_text(encoding="utf-8"), re.DOTALL)[1]
 REPLY = Response("```sql\nSELECT count(*) FROM routes\n```", usage={"prompt_tokens": 5000})
 BASE = 'mode = "mcq"\nlimit = 2\n'
 

@@ -85,7 +85,12 @@ def _located(name: str, value: Any, folder: Path) -> Any:
     if not isinstance(value, str):
         return value
     kind, colon, rest = value.partition(":")
-    if name in ("model", "teacher") and kind in ("local", "hf", "replay") and rest and (folder / rest).exists():
+    if (
+        name in ("model", "teacher")
+        and kind in ("embedded", "local", "hf", "replay")
+        and rest
+        and (folder / rest).exists()
+    ):
         return f"{kind}{colon}{folder / rest}"
     is_path = (
         name in ("out", "prices")

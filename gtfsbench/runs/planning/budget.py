@@ -104,7 +104,7 @@ def _budget(settings: Settings, model: Model) -> _Budget:
     elif settings.mode == "zs" and (context := model.context()):
         room = context - (settings.max_tokens or _recipe(settings).prompts["max_tokens"])
         if settings.budget and settings.budget > room:
-            raise InputError(f"{model.name} reads {context} tokens, its reply included. Use --budget {room} or less.")
+            raise Mismatch(f"{model.name} reads {context} tokens, its reply included. Use --budget {room} or less.")
         tokens = min(tokens, room)
     while isinstance(model, ModelWrapper):
         model = model.model

@@ -143,7 +143,7 @@ def without_paths(settings: Settings) -> Settings:
 
 def _model_name(name: str) -> str:
     kind, _, source = name.partition(":")
-    is_path = kind in ("local", "hf", "replay") and source and Path(source).expanduser().exists()
+    is_path = kind in ("embedded", "local", "hf", "replay") and source and Path(source).expanduser().exists()
     return f"{kind}:{file_name(source)}" if is_path else name
 
 

@@ -10,7 +10,7 @@ from gtfsbench.models.exchange import Model, Reply, Request
 from gtfsbench.models.replay import Replay, StoredReplies, read_replay, replayed_folder
 from gtfsbench.modes.attempt import Attempt, Solution
 from gtfsbench.runs.checking.rerun import Rerunner
-from gtfsbench.runs.folder import FEED_FILE, RECIPE_FILE, Run
+from gtfsbench.runs.folder import FEED_FILE, QUESTIONS_FILE, RECIPE_FILE, Run
 from gtfsbench.runs.options.settings import FIELDS, Settings, flag
 from gtfsbench.runs.planning.plan import Method, Plan, assemble, without_paths
 from gtfsbench.runs.planning.questions import Material
@@ -70,6 +70,8 @@ def plan_stored_run(given: Settings, replay: RunReplay, sandbox: Sandbox) -> Pla
         elif name != "feed" and value not in (FIELDS[name].default, old):
             error = Mismatch if name == "mode" else InputError
             raise error(f"{replay.name} was made with another {flag(name)}, which a replay cannot change. Drop it.")
+    if not (run.path / QUESTIONS_FILE).exists():  # the questions of an early run are already those of its shard
+        changed["shard"] = None
     settings = stored.settings.model_copy(update=changed)
     rerunner = Rerunner(run, sandbox, given.feed, settings)
     question_set = QuestionSet(
@@ -87,8 +89,8 @@ def plan_stored_run(given: Settings, replay: RunReplay, sandbox: Sandbox) -> Pla
     method = Method(_StoredMode(replay, rerunner), material, stored.fingerprints.get("prompts", ""), chosen)
     plan = assemble(settings.model_copy(update={"recipe": None}), replay, sandbox, method)
     files = {name: (run.path / name).read_bytes() for name in (FEED_FILE, RECIPE_FILE) if (run.path / name).exists()}
-    info = plan.info.model_copy(update={"now": stored.now, "sandbox": stored.sandbox and sandbox.backend})
-    return replace(plan, info=info, files=files)
+    kept = {"now": stored.now, "is_baseline": stored.is_baseline, "sandbox": stored.sandbox and sandbox.backend}
+    return replace(plan, info=plan.info.model_copy(update=kept), files=files)
 
 
 def replayed_part(question_set: QuestionSet, replay: Replay) -> QuestionSet:
