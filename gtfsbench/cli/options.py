@@ -15,7 +15,8 @@ FeedOption = Annotated[
 ]
 Seed = Annotated[int, typer.Option("--seed", help="The same seed makes the same choices.")]
 Gold = Annotated[
-    Literal["audited", "published"], typer.Option("--gold", help="Our checked answers, or the authors' own.")
+    Literal["audited", "published"],
+    typer.Option("--gold", help="Use our audited answers, or the authors' published ones."),
 ]
 ModelName = Annotated[
     str,
@@ -23,7 +24,7 @@ ModelName = Annotated[
         "--model",
         metavar="MODEL",
         envvar="GTFSBENCH_MODEL",
-        help="local, local:NAME-OR-PATH, hf:NAME-OR-PATH, baseline:..., or a model's name at the endpoint.",
+        help="embedded, local, local:NAME-OR-PATH, hf:NAME-OR-PATH, baseline:..., or a model's name at the endpoint.",
     ),
 ]
 BaseUrl = Annotated[
@@ -39,4 +40,5 @@ With = Annotated[
 
 
 def print_json(value: object) -> None:
+    """Print a value as one line of JSON."""
     print(json.dumps(value, allow_nan=False))

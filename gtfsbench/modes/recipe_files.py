@@ -13,7 +13,7 @@ from gtfsbench.modes.prompts import read_toml
 
 # By mode, the recipes that can be a base, each with its files under `questions/prompts/MODE/`. The files are joined
 # when a recipe is exported, so only the last may have TOML tables. An mcq recipe is one table of its file.
-BASES = {
+BASES: dict[str, dict[str, tuple[str, ...]]] = {
     "ps": {"assisted": ("assisted",), "agent": ("agent", "assisted"), "paper": ("gtfs",)},
     "zs": {"plain": ("conversation", "plain", "examples"), "cot": ("conversation", "cot", "examples")},
     "mcq": {"plain": ("gtfs",), "cot": ("gtfs",), "workflow": ("space",)},
