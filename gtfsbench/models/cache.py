@@ -1,6 +1,5 @@
 """Replies kept across runs: one SQLite file for each model."""
 
-import hashlib
 import sqlite3
 from pathlib import Path
 
@@ -11,19 +10,10 @@ from gtfsbench.models.exchange import Model, ModelWrapper, Reply, Request
 from gtfsbench.record import digest
 from gtfsbench.terminal import notice
 
-# A key always holds these. Any field added since counts only when it is set, so that earlier replies are still found.
-_FIRST_FIELDS = {"messages", "completion", "temperature", "max_tokens", "stop", "sample", "choices", "logprobs"}
-_LATER_DEFAULTS = {
-    name: field.default
-    for name, field in Request.model_fields.items()
-    if name not in _FIRST_FIELDS and name != "shared" and not field.exclude
-}
-
 
 def request_key(request: Request) -> str:
-    """A hash of everything in a request that can change its reply."""
-    fields = _FIRST_FIELDS | {name for name, default in _LATER_DEFAULTS.items() if getattr(request, name) != default}
-    return hashlib.sha256(ascii(request.model_dump(include=fields)).encode()).hexdigest()[:32]
+    """Return a hash of everything in a request that can change its reply."""
+    return digest(request.model_dump(exclude={"shared"}))
 
 
 class ReplyStore:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 
 from gtfsbench.record import Record
 
@@ -27,10 +27,15 @@ class Request(Record):
     sample: int = 0  # seeds sampling, and keeps repeated samples apart in the cache
     choices: tuple[str, ...] = ()  # the replies that name each option
     logprobs: bool = False  # score `choices` as the start of the reply
-    grammar: str | None = None  # GBNF that the reply must match. A model that cannot enforce it ignores it
     hard_cap: bool = False  # the user chose `max_tokens`, so no room for reasoning is added to it
     # What `baseline:reference` replies. No other model may read it, and it is neither stored nor cached.
     reference: str | None = Field(default=None, exclude=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_grammar(cls, data: object) -> object:
+        """Drop the field `grammar`, which the requests of some stored runs have."""
+        return {name: value for name, value in data.items() if name != "grammar"} if isinstance(data, dict) else data
 
 
 class Reply(Record):
@@ -129,4 +134,4 @@ class ModelWrapper(Model):
 
 def is_in_process(name: str) -> bool:
     """Whether the model of this name needs no endpoint."""
-    return name.partition(":")[0] in ("local", "hf", "baseline", "replay")
+    return name.partition(":")[0] in ("embedded", "local", "hf", "baseline", "replay")

@@ -55,11 +55,15 @@ def open_model(
 def _in_process(name: str) -> Model | None:
     kind, _, rest = name.partition(":")
     if not name.strip() or (kind == "hf" and not rest):
-        raise InputError("The model has no name. Use local, local:NAME, hf:NAME, baseline:..., or an endpoint's model.")
+        raise InputError("The model has no name. Use embedded, local, hf:NAME, baseline:NAME or an endpoint's model.")
     if kind == "baseline":
         return Baseline(name)
     if kind == "replay":
         raise InputError(f"{name} holds replies by question id, so it can only be the --model of `gtfsbench run`.")
+    if kind == "embedded":
+        from gtfsbench.models.local.embedded import EmbeddedModel
+
+        return EmbeddedModel(rest or None)
     if kind == "local":
         from gtfsbench.models.local.llama import LlamaModel
 

@@ -3,7 +3,7 @@ from exchanges import ask, ask_all, request
 from scripted import ScriptedServer, error, in_turn
 
 from gtfsbench.locations import cache_dir
-from gtfsbench.models.cache import request_key
+from gtfsbench.models.exchange import Request
 from gtfsbench.models.open import open_model
 
 
@@ -48,6 +48,5 @@ def test_a_broken_cache_is_given_up_with_one_notice(capsys):
     assert capsys.readouterr().err.count("without the reply cache") == 1
 
 
-def test_a_later_field_leaves_the_keys_of_earlier_replies_alone():
-    assert request_key(request()) == "bb9c3a56788f2c20c223e0b88936457c"  # as the first release computed it
-    assert request_key(request(grammar='root ::= "a"')) != request_key(request())
+def test_a_stored_request_with_a_grammar_still_opens():
+    assert Request.model_validate_json(request().model_dump_json()[:-1] + ', "grammar": "root"}') == request()

@@ -9,7 +9,7 @@ import time
 import pytest
 from asking import question_file
 from exchanges import ask, ask_all, request
-from needs import need, need_extra
+from needs import need
 
 from gtfsbench.errors import GtfsbenchError
 from gtfsbench.models.remote.endpoint import EndpointModel
@@ -21,7 +21,6 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
     need(shutil.which("llama-server"), "llama-server is not on PATH")
-    need_extra("llama_cpp", "local")
     from gtfsbench.models.local.llama import LlamaModel
 
     weights = LlamaModel("HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0").path
