@@ -22,7 +22,7 @@ _NOT_FINAL = Execution(status="blocked", error="No looks are left. Give the fina
 
 
 class AgentRecipe(AssistedRecipe):
-    """Each look is stored as an attempt, and is never the chosen one."""
+    """Runs the model's exploring queries (looks). Each is stored as an attempt, but never chosen as the answer."""
 
     def __init__(self, options: RecipeOptions, prompts: Mapping[str, Any] | None = None) -> None:
         own = {**read_prompts("ps", "assisted"), **read_prompts("ps", "agent"), **(prompts or {})}
@@ -35,11 +35,11 @@ class AgentRecipe(AssistedRecipe):
     async def solve(self, query: Query, tools: Tools) -> Solution:
         """Answer the model's looks until it gives a final program, and repair that as `assisted` does."""
         resolved, looks = self.resolve(query), list[Attempt]()
-        final = replace(tools, execute=lambda program: _NOT_FINAL if _is_look(program) else tools.execute(program))
+        final = replace(tools, execute=lambda program: _NOT_FINAL if is_look(program) else tools.execute(program))
         request = tools.request(self.messages(resolved, query.history), shared=1)
         for left in reversed(range(self._prompts["steps"] if tools.can_retry else 0)):
             attempt = await tools.attempt(request)
-            if not (attempt.execution and _is_look(attempt.program)):
+            if not (attempt.execution and is_look(attempt.program)):
                 break
             looks.append(attempt.model_copy(update={"execution": self._shortened(attempt.execution)}))
             feedback = filled(
@@ -64,9 +64,9 @@ class AgentRecipe(AssistedRecipe):
         return execution.model_copy(update={"rows": rows, "truncated": truncated})
 
     def _result(self, look: Attempt, resolved: Resolved) -> str:
-        """A look's rows as JSON lists, in which a feed's text stays text; or its error, with any hints."""
-        assert look.execution
-        execution = look.execution
+        """Write a look's rows as JSON lists, which keeps a feed's text quoted, or else its error with any hints."""
+        execution = self.shareable(look)
+        assert execution
         if execution.status != "ok":
             hints = [finding.message for finding in self.findings(look, resolved) if finding.level == "hint"]
             return "\n".join([brief_error(execution), *hints])
@@ -74,7 +74,8 @@ class AgentRecipe(AssistedRecipe):
         return f"{table}\nRows: {len(execution.rows)}{', and more that were cut off' if execution.truncated else ''}."
 
 
-def _is_look(program: Program | None) -> bool:
+def is_look(program: Program | None) -> bool:
+    """Tell whether a program only explores the data, and is not the final one."""
     return program is not None and program.language == "sql" and bool(_EXPLORES.match(program.text))
 
 

@@ -5,40 +5,36 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from gtfsbench.execute.program import Language
+from gtfsbench.execute.program import Execution, Language
 from gtfsbench.feed.loading.load import load_feed
-from gtfsbench.grounding.checks.case import DERIVED
+from gtfsbench.feed.own_data import own_tables
 from gtfsbench.grounding.checks.check import check
 from gtfsbench.grounding.checks.errors import brief_error
 from gtfsbench.grounding.findings import Finding, warnings_among
 from gtfsbench.grounding.index import FeedIndex
-from gtfsbench.grounding.likely_tables import likely_tables
 from gtfsbench.grounding.notes import notes
-from gtfsbench.grounding.program.read import read_program
 from gtfsbench.grounding.query import Query
 from gtfsbench.grounding.resolve import resolve
 from gtfsbench.grounding.resolved import Resolved
-from gtfsbench.locations import bundled
 from gtfsbench.models.exchange import Message, Request
 from gtfsbench.modes.attempt import Attempt, Solution
 from gtfsbench.modes.prompts import filled, read_prompts
 from gtfsbench.modes.ps.card import feed_card
-from gtfsbench.modes.ps.examples import NearestExamples
+from gtfsbench.modes.ps.examples import Example, nearest_examples, read_examples
+from gtfsbench.modes.ps.privacy import without_cell_values
 from gtfsbench.modes.ps.recipe import RecipeOptions, Tools, continued, fenced
 from gtfsbench.record import digest
-from gtfsbench.sets.files import read_questions
-from gtfsbench.sets.question import Question
 
 PARTS = ("card", "names", "examples", "repair")
 SHOTS = 3
 ATTEMPTS = 3
-_AFRESH = 0.8  # the temperature of a fresh start
+_RESTART_TEMPERATURE = 0.8
 _EXAMPLES_NOW = datetime(2026, 3, 10, 8)  # so that an example reads the same on any day
 _MOST_PROBLEMS = 4
 
 
 class AssistedRecipe:
-    """Other recipes build on its public methods. `prompts` replaces entries of `assisted.toml`."""
+    """Asks for a program, checks it and asks for repairs. `prompts` replaces entries of `assisted.toml`."""
 
     def __init__(self, options: RecipeOptions, prompts: Mapping[str, Any] | None = None) -> None:
         options.check_parts(PARTS)
@@ -50,11 +46,11 @@ class AssistedRecipe:
         tables = f"Tables: {', '.join(self.index.tables)}"
         card = tables if "card" in self._without else feed_card(self.index, views=self._views)
         self._system = Message(role="system", content=filled(self._prompts[self.language], card=card).strip())
-        pool = example_pool(self.language, views=self._views) if self.shots else []
-        self._examples = NearestExamples(pool)
+        self._own_tables = [table.name for table in own_tables(self.index.feed)]
+        self._examples = read_examples(self.language, views=self._views) if self.shots else []
         self._demo = FeedIndex(load_feed()) if self.shots else self.index
-        self._shown: dict[str, tuple[Message, Message]] = {}
-        examples = [[example.question, example.reference and example.reference.text] for example in pool]
+        self._example_turns: dict[Example, tuple[Message, Message]] = {}
+        examples = [[example.question, example.program.text] for example in self._examples]
         self.fingerprint = digest([self._prompts, self._system.content, examples])
 
     async def solve(self, query: Query, tools: Tools) -> Solution:
@@ -64,24 +60,30 @@ class AssistedRecipe:
         return await self.repaired(attempt, resolved, tools)
 
     def resolve(self, query: Query) -> Resolved:
-        """What the question names in this feed."""
+        """Find the names, dates and times that the question mentions."""
         return resolve(self.index, query)
 
     def messages(self, resolved: Resolved, history: Sequence[Message] = ()) -> tuple[Message, ...]:
-        """The system message, which all questions share; then examples, earlier turns and the question."""
-        examples = self._examples.choose(resolved, self.shots)
+        """Build the prompt: the system message that all questions share, examples, earlier turns and the question."""
+        examples = nearest_examples(self._examples, resolved.text, self.shots)
         turns = [turn for example in examples for turn in self._worked(example)]
         return (self._system, *turns, *history, self.question_message(resolved))
 
     def question_message(self, resolved: Resolved) -> Message:
-        """The user's words unchanged, and under them what they were resolved to."""
+        """Return the user's words unchanged, with notes on what they were resolved to."""
         return self._asked(self.index, resolved)
 
     def findings(self, attempt: Attempt, resolved: Resolved) -> tuple[Finding, ...]:
-        """Where an attempt's program differs from the question or from the feed."""
+        """Check an attempt's program against the question and the feed."""
         if attempt.program is None:
             return ()
-        return check(self.index, attempt.program, attempt.execution, resolved, views=self._views)
+        return check(self.index, attempt.program, self.shareable(attempt), resolved, views=self._views)
+
+    def shareable(self, attempt: Attempt) -> Execution | None:
+        """Return the attempt's execution, with an error that is safe to send to the model."""
+        if attempt.program is None or attempt.execution is None:
+            return None
+        return without_cell_values(attempt.execution, attempt.program, self._own_tables)
 
     async def repaired(
         self, attempt: Attempt, resolved: Resolved, tools: Tools, before: Sequence[Attempt] = ()
@@ -95,64 +97,45 @@ class AssistedRecipe:
         chosen = -1 if best == len(attempts) - 1 else len(before) + best
         return Solution(attempts=(*before, *attempts), chosen=chosen, warnings=warnings_among(findings[best]))
 
-    def _worked(self, example: Question) -> tuple[Message, Message]:
-        if example.id not in self._shown:
-            assert example.reference
-            resolved = resolve(self._demo, Query(example.question, now=example.now or _EXAMPLES_NOW))
-            asked = self._asked(self._demo, resolved, sorted(read_program(example.reference).relations))
-            self._shown[example.id] = (asked, Message(role="assistant", content=fenced(example.reference)))
-        return self._shown[example.id]
+    def _worked(self, example: Example) -> tuple[Message, Message]:
+        if example not in self._example_turns:
+            asked = self._asked(self._demo, resolve(self._demo, Query(example.question, now=_EXAMPLES_NOW)))
+            self._example_turns[example] = (asked, Message(role="assistant", content=fenced(example.program)))
+        return self._example_turns[example]
 
-    def _asked(self, index: FeedIndex, resolved: Resolved, tables: Sequence[str] = ()) -> Message:
-        """An example knows which tables it read. For a new question they are guessed."""
-        lines = [resolved.text]
-        if "names" not in self._without:
-            tables = tables or likely_tables(index, resolved, views=self._views)
-            lines += notes(index, resolved, views=self._views)
-            lines += [f"Likely tables: {', '.join(tables)}"] if tables else []
-        return Message(role="user", content="\n".join(lines))
+    def _asked(self, index: FeedIndex, resolved: Resolved) -> Message:
+        lines = [] if "names" in self._without else notes(index, resolved, views=self._views)
+        return Message(role="user", content="\n".join([resolved.text, *lines]))
 
     def _retry(self, attempts: Sequence[Attempt], findings: Sequence[Finding], resolved: Resolved) -> Request | None:
         first, last = attempts[0], attempts[-1]
         if "repair" in self._without or len(attempts) >= ATTEMPTS or not (problem := self._problem(last, findings)):
             return None
         if any(earlier.program == last.program for earlier in attempts[:-1]):
-            # A model may stand by a program that runs. One that repeats a failure does so as long as it can see it.
+            # Accept a working program that is sent twice. A failing one is repeated for as long as the model can
+            # see it, so start again without it.
             if last.execution and last.execution.status == "ok" and findings[0].level != "absence":
                 return None
             sample = first.request.sample * ATTEMPTS + len(attempts)
-            return first.request.model_copy(update={"temperature": _AFRESH, "sample": sample})
+            return first.request.model_copy(update={"temperature": _RESTART_TEMPERATURE, "sample": sample})
         # The question comes again, or a small model repairs the program into an answer to one of the examples.
         question = self.question_message(resolved).content
         return continued(last, filled(self._prompts["repair"], problem=problem, question=question))
 
     def _problem(self, attempt: Attempt, findings: Sequence[Finding]) -> str:
-        """What to tell the model. It is empty where no other program would do better."""
+        """Describe what to repair. The text is empty if another program would do no better."""
         if attempt.declined is not None:
             return ""
-        if attempt.execution is None:
+        if (execution := self.shareable(attempt)) is None:
             return str(self._prompts["no-program"]) if attempt.reply.finish in ("stop", "length") else ""
         problems = [each.message for each in findings if each.repairable][:_MOST_PROBLEMS]
         is_explained = not problems and any(each.level == "absence" for each in findings)
-        if attempt.execution.status != "ok" and not is_explained:
-            problems.insert(0, brief_error(attempt.execution))
+        if execution.status != "ok" and not is_explained:
+            problems.insert(0, brief_error(execution))
         return "\n".join(problems)
 
 
 def _merit(attempt: Attempt, findings: Sequence[Finding]) -> tuple[bool, int]:
-    """A repair may make things worse. An answer beats a failure, and then the fewer faults the better."""
+    """Rank an attempt, since a repair can make things worse: first by whether it answers, then by fewest findings."""
     answered = attempt.declined is not None or (attempt.execution is not None and attempt.execution.status == "ok")
     return answered, -sum(each.repairable for each in findings) if answered else 0
-
-
-def example_pool(language: Language, *, views: bool = True) -> list[Question]:
-    """Questions about the demo feed, each with its program. Without `views`, those on published tables alone."""
-    files = sorted(bundled("questions", "examples").glob("*.jsonl"))
-    pool = [q for file in files for q in read_questions(file) if q.reference and q.reference.language == language]
-    return pool if views else [question for question in pool if not _uses_views(question)]
-
-
-def _uses_views(example: Question) -> bool:
-    assert example.reference
-    reading = read_program(example.reference)
-    return bool((reading.relations | reading.functions) & DERIVED)

@@ -1,12 +1,12 @@
-"""The card: what a model needs to know of one feed, in few enough tokens for a small one to use."""
+"""The card: a description of a feed for a prompt, short enough for a small model."""
 
 from collections.abc import Iterator
 
-from gtfsbench.feed.loading.tables import quoted
-from gtfsbench.feed.own_data import own_tables
+from gtfsbench.feed.own_data import OwnTable, own_tables
 from gtfsbench.feed.spec import TABLES, mode_name
-from gtfsbench.feed.views.catalogue import MACROS, VIEWS, Entry
-from gtfsbench.grounding.index import FeedIndex, literal
+from gtfsbench.feed.views.catalogue import MACROS, VIEWS
+from gtfsbench.formats.sql import identifier, literal
+from gtfsbench.grounding.index import FeedIndex
 
 _UNITS = {"m": "metres", "km": "kilometres", "ft": "feet", "mi": "miles"}
 _LONGEST_SAMPLE = 24
@@ -27,21 +27,21 @@ def feed_card(index: FeedIndex, *, views: bool = True) -> str:
     """Describe the views and macros, which are the same for every feed, and then this feed's tables and facts."""
     own = own_tables(index.feed)
     tables = [name for name in index.tables if name not in {table.name for table in own}][:_MOST_TABLES]
+    columns = {table: _filled_columns(index, table) for table in tables}
+    view_lines = (f"{view.signature}: {view.meaning}" for view in VIEWS)
     parts = [
-        *([[_RULES], ["Views:", *map(_view_line, VIEWS)], ["Functions:", *_macro_lines()]] if views else []),
-        ["Tables, with sample values:", *(_table_line(index, table) for table in tables)],
-        ["The user's own tables:", *(f"{_table_line(index, t.name)}: {t.meaning}" for t in own)] if own else [],
+        *([[_RULES], ["Views:", *view_lines], ["Functions:", *_macro_lines()]] if views else []),
+        ["Tables:", *(_table_line(table, filled) for table, filled in columns.items())],
+        ["The user's own tables:", *map(_own_table_line, own)] if own else [],
+        ["Sample values, one column to a line. Values on different lines do not belong together:"]
+        + [line for table, filled in columns.items() for line in _sample_lines(index, table, filled)],
         ["This feed:", *_facts(index, tables)],
     ]
     return "\n\n".join("\n".join(part) for part in parts if part)
 
 
-def _view_line(view: Entry) -> str:
-    return f"{view.signature}: {view.meaning}"
-
-
 def _macro_lines() -> Iterator[str]:
-    """Each with its output columns. A list of columns that has been given already is named, not repeated."""
+    """Describe each macro. Output columns that were listed before are referred to, to save tokens."""
     seen = {view.columns: view.name for view in VIEWS}
     for macro in MACROS:
         if macro.name not in _LEFT_OUT:
@@ -51,26 +51,37 @@ def _macro_lines() -> Iterator[str]:
             seen.setdefault(macro.columns, macro.name)
 
 
-def _table_line(index: FeedIndex, table: str) -> str:
-    """Only the columns that hold something, each with a sample where its name does not show its form."""
+def _filled_columns(index: FeedIndex, table: str) -> list[str]:
     columns = index.tables[table][:_MOST_COLUMNS]
-    samples = index.rows(f"SELECT {', '.join(f'min({quoted(c)})' for c in columns)} FROM {quoted(table)}")[0]
+    [counts] = index.rows(f"SELECT {', '.join(f'count({identifier(c)})' for c in columns)} FROM {identifier(table)}")
+    return [column for column, count in zip(columns, counts, strict=True) if count]
+
+
+def _table_line(table: str, columns: list[str]) -> str:
     fields = TABLES[table].fields if table in TABLES else {}
-    shown = []
-    for column, sample in zip(columns, samples, strict=True):
-        if sample is None:
-            continue
-        field = fields.get(column)
-        name = _name(column)
-        if field is None or (field.kind == "text" and not field.references and field.type in ("id", "text", "color")):
-            written = literal(sample) if isinstance(sample, str) else str(sample)
-            name += f" {written}" if len(written) <= _LONGEST_SAMPLE + 2 else ""
-        shown += [name, field.twin] if field and field.twin else [name]
-    return f"{_name(table)}({', '.join(shown)})"
+    names = (name for column in columns for name in (column, column in fields and fields[column].twin) if name)
+    return f"{_name(table)}({', '.join(map(_name, names))})"
 
 
-def _name(identifier: str) -> str:
-    return identifier[:60] if identifier.isidentifier() else quoted(" ".join(identifier[:60].split()))
+def _own_table_line(table: OwnTable) -> str:
+    """Give names and types only: the user's data may be private."""
+    columns = ", ".join(f"{_name(name)} {sql_type}" for name, sql_type in table.columns.items())
+    return f"{_name(table.name)}({columns}): {table.meaning}"
+
+
+def _sample_lines(index: FeedIndex, table: str, columns: list[str]) -> Iterator[str]:
+    """Show the least and greatest value of each column whose name does not tell what its values look like."""
+    for column in columns:
+        field = TABLES[table].fields.get(column) if table in TABLES else None
+        if field is None or (not field.references and field.type in ("id", "text", "color")):
+            [values] = index.rows(f"SELECT min({identifier(column)}), max({identifier(column)}) FROM {identifier(table)}")
+            short = (value for value in values if len(str(value)) <= _LONGEST_SAMPLE and str(value).isprintable())
+            if shown := ", ".join(map(literal, dict.fromkeys(short))):
+                yield f"{_name(table)}.{_name(column)}: {shown}"
+
+
+def _name(name: str) -> str:
+    return name[:60] if name.isidentifier() else identifier(" ".join(name[:60].split()))
 
 
 def _facts(index: FeedIndex, tables: list[str]) -> Iterator[str]:

@@ -1,65 +1,51 @@
-"""The worked examples whose questions are most like a new one."""
+"""The pool of worked examples, and the search for those that are most like a question."""
 
 import math
 import re
+import tomllib
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from typing import NamedTuple
 
-from gtfsbench.grounding.resolved import Resolved
-from gtfsbench.sets.question import Question
-
-# What a question asks is in its words, and not in the ids, names, dates and times that fill it in.
-_VALUES = (
-    (re.compile(r"""["“][^"”]*["”]|(?<!\w)['‘](?![a-z]+_[a-z_]+['’])[^'’]*['’](?!\w)"""), " "),
-    (re.compile(r"\d{4}-\d\d-\d\d"), " somedate "),
-    (re.compile(r"\d{1,2}:\d\d(:\d\d)?"), " sometime "),
-    (re.compile(r"\w*\d\w*"), " "),
-)
-_FILLER = {"a", "an", "the", "of", "is", "are", "does", "do", "what", "which", "give", "with", "that", "its", "for"}
+from gtfsbench.execute.program import Language, Program
+from gtfsbench.feed.views.catalogue import MACROS, VIEWS
+from gtfsbench.grounding.program.read import read_program
+from gtfsbench.locations import bundled
 
 
-class NearestExamples:
-    """By the cosine of TF-IDF vectors of words and pairs of words, which needs no model and takes no time."""
+class Example(NamedTuple):
+    """A question about the demo feed, and a program that answers it."""
 
-    def __init__(self, pool: Sequence[Question]) -> None:
-        self._pool = pool
-        terms = [_terms(example.question) for example in pool]
-        spread = Counter(term for each in terms for term in each)
-        self._weights = {term: math.log(1 + len(pool) / count) for term, count in spread.items()}
-        self._vectors = [self._vector(each) for each in terms]
-
-    def _vector(self, terms: set[str]) -> dict[str, float]:
-        vector = {term: self._weights[term] * (0.5 if " " in term else 1) for term in terms if term in self._weights}
-        length = math.sqrt(math.fsum(weight**2 for weight in vector.values()))
-        return {term: weight / length for term, weight in vector.items()}
-
-    def choose(self, question: Resolved, count: int) -> list[Question]:
-        """The nearest last, each from another template."""
-        asked = self._vector(_terms(_in_outline(question)))
-        scores = [math.fsum(w * vector.get(term, 0) for term, w in asked.items()) for vector in self._vectors]
-        chosen: dict[str, Question] = {}
-        for place in sorted(range(len(scores)), key=lambda place: -scores[place]):
-            template = self._pool[place].tags.get("template", self._pool[place].id)
-            if len(chosen) < count:
-                chosen.setdefault(template, self._pool[place])
-        return list(reversed(chosen.values()))
+    question: str
+    program: Program
 
 
-def _in_outline(question: Resolved) -> str:
-    """The question with its dates and times in the form that the examples have, and with "the 22" as a route."""
-    marks = {each.span: "0000-00-00" for each in question.dates} | {each.span: "0:00" for each in question.times}
-    marks |= {name.span: "route" if name.kind == "route" else " " for name in question.names}
-    text = question.text
-    for (start, end), mark in sorted(marks.items(), reverse=True):
-        lead = re.match(r"(?i)(?:after|before|between|by|next|now)\b|", text[start:end])
-        text = f"{text[:start]}{lead[0] if lead else ''} {mark} {text[end:]}"
-    return text
+def read_examples(language: Language, *, views: bool = True) -> list[Example]:
+    """Read the bundled examples. Without `views`, keep those that use only the published tables."""
+    pool = tomllib.loads(bundled("questions", "examples.toml").read_text(encoding="utf-8"))[language]
+    examples = [Example(question, Program(language=language, text=text)) for question, text in pool.items()]
+    return [example for example in examples if views or not _uses_views(example.program)]
 
 
-def _terms(text: str) -> set[str]:
-    for pattern, mark in _VALUES:
-        text = pattern.sub(mark, text)
-    words = [word.removesuffix("s") for word in re.findall(r"\w+", text.lower()) if word not in _FILLER]
-    parts = [part for word in words for part in word.split("_")]
-    return {*words, *parts, *(f"{first} {second}" for first, second in pairwise(parts))}
+def _uses_views(program: Program) -> bool:
+    reading = read_program(program)
+    return any(entry.name in reading.relations | reading.functions for entry in (*VIEWS, *MACROS))
+
+
+def nearest_examples(pool: Sequence[Example], question: str, count: int) -> list[Example]:
+    """Choose examples by the TF-IDF similarity of their words. The nearest comes last, next to the question."""
+    words = {example: _words(example.question) for example in pool}
+    frequencies = Counter(word for each in words.values() for word in each)
+    asked = _words(question)
+
+    def weight(terms: set[str]) -> float:
+        return math.fsum(math.log(1 + len(pool) / frequencies[term]) ** 2 for term in terms)
+
+    ranked = sorted(pool, key=lambda example: -weight(words[example] & asked) / math.sqrt(weight(words[example])))
+    return ranked[:count][::-1]
+
+
+def _words(text: str) -> set[str]:
+    """Return the words in the singular. Quoted values are left out, and every number counts as the same word."""
+    text = re.sub(r"\d+", "0", re.sub(r'"[^"]*"', " ", text))
+    return {word.removesuffix("s") for word in re.findall(r"[^\W_]+", text.lower())}

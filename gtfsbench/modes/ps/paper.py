@@ -8,7 +8,7 @@ from gtfsbench.execute.program import Language, Program
 from gtfsbench.grounding.query import Query
 from gtfsbench.models.exchange import Message
 from gtfsbench.modes.attempt import Solution
-from gtfsbench.modes.prompts import read_prompts
+from gtfsbench.modes.prompts import read_prompts, with_date
 from gtfsbench.modes.ps.recipe import RecipeOptions, Tools, fenced
 from gtfsbench.record import digest
 
@@ -17,7 +17,7 @@ class PaperRecipe:
     """Asks once for a program. The model is told nothing of the feed but the names of its files."""
 
     def __init__(self, options: RecipeOptions, prompts: Mapping[str, Any] | None = None) -> None:
-        """`prompts` take the place of the set's own."""
+        """Use `prompts`, if given, in place of the set's own."""
         options.check_parts()
         self.language: Language = options.language or "python"
         self.shots = 1 if options.shots is None else options.shots
@@ -35,6 +35,6 @@ class PaperRecipe:
 
     async def solve(self, query: Query, tools: Tools) -> Solution:
         """Make the one attempt. The paper gives a model no way to decline."""
-        messages = (*self._prefix, *query.history, Message(role="user", content=query.text))
+        messages = (*self._prefix, *query.history, Message(role="user", content=with_date(query.text, query.now)))
         request = tools.request(messages, shared=len(self._prefix))
         return Solution(attempts=(await tools.attempt(request, may_decline=False),))

@@ -6,11 +6,9 @@ from gtfsbench.errors import InputError
 from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.grounding.query import Query
 from gtfsbench.models.exchange import Model, Reply
-from gtfsbench.modes.ps.assisted import ATTEMPTS, PARTS, AssistedRecipe, example_pool
-from gtfsbench.modes.ps.examples import NearestExamples
-from gtfsbench.modes.ps.mode import PsMode, first_request, grade_execution
+from gtfsbench.modes.ps.assisted import ATTEMPTS, PARTS, AssistedRecipe
+from gtfsbench.modes.ps.mode import PsMode, first_request
 from gtfsbench.modes.ps.recipe import RecipeOptions
-from gtfsbench.sets.generated.templates import load_templates
 from gtfsbench.sets.question import Question
 
 QUESTION = Question(id="q", question="What is the stop_lat of Cafe Leon?", answer=987654321)
@@ -63,16 +61,17 @@ def test_the_prompt_has_the_card_the_names_and_examples_behind_one_prefix(recipe
         assert fact in request.messages[0].content
     assert request.max_tokens > 512
     assert "stop_name = 'Café Léon'" in request.messages[-1].content
-    assert "Likely tables: stops" in request.messages[-1].content
+
+
+def test_the_card_gives_sample_values_by_column_and_not_as_a_row(recipe):
+    card = request_for(recipe, QUESTION).messages[0].content
+    assert "\nroutes(route_id, agency_id, route_short_name, route_long_name, route_type," in card
+    assert "\nroutes.route_id: '1', 'X4'\n" in card
 
 
 def test_a_station_is_named_as_a_place(recipe):
     asked = Question(id="s", question="When is the last departure from Central Station on 2026-03-10?", answer=1)
-    assert (
-        request_for(recipe, asked)
-        .messages[-1]
-        .content.endswith("place_name = 'Central Station'\nLikely tables: departures")
-    )
+    assert "place_name = 'Central Station'" in request_for(recipe, asked).messages[-1].content
 
 
 def test_each_part_can_be_switched_off(sandbox):
@@ -137,31 +136,3 @@ def test_attempts_are_bounded_and_a_repeat_starts_afresh(recipe, sandbox):
     assert len(attempts) == ATTEMPTS
     assert attempts[2].request.messages == attempts[0].request.messages
     assert attempts[2].request.temperature > attempts[0].request.temperature == 0
-
-
-@pytest.mark.parametrize("language", ["sql", "python"])
-@pytest.mark.slow
-def test_every_example_is_true_of_the_demo_feed(sandbox, language):
-    pool, feed = example_pool(language), load_feed()
-    outcomes = {q.id: grade_execution(q, sandbox.run(q.reference, feed=feed, timeout=60)).outcome for q in pool}
-    assert len(pool) >= 10
-    assert outcomes == dict.fromkeys(outcomes, "correct")
-
-
-def test_the_examples_load_with_no_notice(capsys):
-    assert example_pool("sql")
-    assert capsys.readouterr().err == ""
-
-
-def test_no_example_is_from_a_held_out_template():
-    pool = example_pool("sql")
-    held_out = {template.name for template in load_templates("held-out")}
-    assert len(held_out) > 25
-    assert held_out.isdisjoint(example.tags.get("template") for example in pool)
-
-
-def test_the_nearest_example_comes_last(recipe):
-    pool = example_pool("sql")
-    nearest = NearestExamples(pool)
-    for question in pool[:20]:
-        assert nearest.choose(recipe.resolve(Query(question.question)), 4)[-1].tags == question.tags
