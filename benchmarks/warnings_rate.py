@@ -25,9 +25,9 @@ from gtfsbench.grounding.findings import warnings_among
 from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.query import Query
 from gtfsbench.grounding.resolve import resolve
-from gtfsbench.sets.generated.draws import as_json
-from gtfsbench.sets.generated.everyday.generate import generate_everyday
-from gtfsbench.sets.generated.generate import generate_questions
+from gtfsbench.sets.generated.answers import as_json
+from gtfsbench.sets.generated.everyday import EverydayGenerator
+from gtfsbench.sets.generated.queries import QueriesGenerator
 
 MOST_FALSE, LEAST_CAUGHT = 0.05, 0.90
 ARGUMENTS = {macro.name: macro.arguments for macro in MACROS}
@@ -147,13 +147,13 @@ def main():
     options = parser.parse_args()
     if options.show and options.split != "development":
         parser.error("--show would give away held-out questions.")
-    sets = {"gtfs-everyday": generate_everyday} | (
-        {} if options.split == "reworded" else {"gtfs-queries": generate_questions}
+    sets = {"gtfs-everyday": EverydayGenerator.generate} | (
+        {} if options.split == "reworded" else {"gtfs-queries": QueriesGenerator.generate}
     )
     counts = {name: Counter() for name in sets}
     for feed in map(load_feed, options.feeds):
         for name, generate in sets.items():
-            questions = generate(feed, options.count, options.seed, split=options.split).questions
+            questions = generate(feed, options.count, options.seed, options.split).questions
             measure(feed, [each for each in questions if each.reference], options.seed, counts[name], options.show)
     results = {name: summary(each) for name, each in counts.items()}
     if options.json:

@@ -22,7 +22,7 @@ class Listing(Record):
     summary: str
     folder: str | None = None  # of the data directory, for an official set
     parts: str | None = None  # what may follow the name and a slash
-    generator: str | None = None  # under `generated/`: a function of a feed, a count, a seed and any `split`
+    generator: str | None = None  # a subclass of `Generator`, as MODULE:CLASS under `generated/`
 
 
 CATALOGUE = {
@@ -30,18 +30,18 @@ CATALOGUE = {
         modes=("ps", "zs"),
         summary="Model-written templates, filled from any feed",
         parts="development, held-out",
-        generator="generate:generate_questions",
+        generator="queries:QueriesGenerator",
     ),
     "gtfs-everyday": Listing(
-        modes=("ps",),
+        modes=("ps", "zs"),
         summary="Model-written, as riders and planners ask, on any feed",
         parts="development, reworded, held-out",
-        generator="everyday.generate:generate_everyday",
+        generator="everyday:EverydayGenerator",
     ),
     "gtfs-hard": Listing(
-        modes=("ps",),
+        modes=("ps", "zs"),
         summary="Model-written questions of many steps, from any feed",
-        generator="hard.generate:generate_questions",
+        generator="hard:HardGenerator",
     ),
     "gtfs-spec": Listing(modes=("mcq",), summary="Model-written questions on the GTFS reference"),
     "gtfs-retrieval": Listing(modes=("ps", "zs"), summary="'ChatGPT for GTFS': 88 on a CTA feed", folder="gtfs-llm"),
@@ -102,12 +102,13 @@ def open_set(
     seed: int = 0,
     count: int | None = None,
     mode: ModeName | None = None,
+    encoding: str | None = None,
 ) -> QuestionSet:
     """Open a set. `feed`, `seed` and `count` shape a generated one; `mode` picks its share of a mixed set."""
     # Each reader is imported on its own path, to keep start-up short.
     match split_name(name_or_file):
         case None, _:
-            return _open_file(Path(name_or_file).expanduser(), mode)
+            return _open_file(Path(name_or_file).expanduser(), mode, encoding)
         case str(family), part if needs_feed(family):
             return _generate(family, part, feed, count or DEFAULT_COUNT, seed)
         case "gtfs-spec", None:
@@ -139,8 +140,8 @@ def _generate(family: str, part: str | None, feed: LoadedFeed | None, count: int
     listing = CATALOGUE[family]
     if part and part not in (listing.parts or "").split(", "):
         raise _no_such_part(f"{family}/{part}")
-    generate = resolve_name(f"{__package__}.generated.{listing.generator}")
-    generated: QuestionSet = generate(feed or load_feed(), count, seed, **({"split": part} if part else {}))
+    generator = resolve_name(f"{__package__}.generated.{listing.generator}")
+    generated: QuestionSet = generator.generate(feed or load_feed(), count, seed, part or "all")
     return generated
 
 
@@ -150,12 +151,12 @@ def _no_such_part(name: str) -> InputError:
     return InputError(f"There is no set '{name}'. {family} has {f'the parts {parts}' if parts else 'no parts'}.")
 
 
-def _open_file(path: Path, mode: ModeName | None) -> QuestionSet:
+def _open_file(path: Path, mode: ModeName | None, encoding: str | None) -> QuestionSet:
     from gtfsbench.sets.files import read_questions
 
     if not path.exists():
         raise InputError(f"'{path}' is neither a file nor a set. The sets are: {', '.join(CATALOGUE)}.")
-    questions = read_questions(path)
+    questions = read_questions(path, encoding)
     suited = [question for question in questions if mode in _modes(question)]
     notices = []
     if 0 < len(suited) < len(questions):

@@ -10,6 +10,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from gtfsbench.execute.program import Program
+from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.grading.verdict import Expected
 from gtfsbench.record import Record
 
@@ -73,6 +74,8 @@ class QuestionSet:
     write_submission: Callable[[Mapping[str, JsonValue], Path], None] | None = None
     max_tokens: int | None = None  # the default cap on a reply, where its programs are longer than most
     version: str | None = None  # of a generated set: the same version, feed and seed give the same questions
+    # Answers a generated set's questions on another feed, and leaves out those that have no clear answer there.
+    recompute: Callable[[LoadedFeed], list[Question]] | None = field(default=None, compare=False)
 
 
 def constant_floors(questions: Iterable[Question]) -> dict[str, float]:

@@ -74,7 +74,9 @@ def _sample_lines(index: FeedIndex, table: str, columns: list[str]) -> Iterator[
     for column in columns:
         field = TABLES[table].fields.get(column) if table in TABLES else None
         if field is None or (not field.references and field.type in ("id", "text", "color")):
-            [values] = index.rows(f"SELECT min({identifier(column)}), max({identifier(column)}) FROM {identifier(table)}")
+            [values] = index.rows(
+                f"SELECT min({identifier(column)}), max({identifier(column)}) FROM {identifier(table)}"
+            )
             short = (value for value in values if len(str(value)) <= _LONGEST_SAMPLE and str(value).isprintable())
             if shown := ", ".join(map(literal, dict.fromkeys(short))):
                 yield f"{_name(table)}.{_name(column)}: {shown}"

@@ -24,5 +24,7 @@ def without_cell_values(execution: Execution, program: Program, own_tables: Coll
         if not reads_own_table or execution.error.startswith(_STATIC_ERRORS):
             return execution
     found = _ERROR_TYPE.match(execution.error)
-    cause = (found[0] if found else FAILURES[execution.status]) + (f" on line {execution.line}" if execution.line else "")
+    cause = (found[0] if found else FAILURES[execution.status]) + (
+        f" on line {execution.line}" if execution.line else ""
+    )
     return execution.model_copy(update={"error": f"{cause}. The details are withheld, as they may quote private data."})

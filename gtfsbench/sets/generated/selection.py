@@ -1,73 +1,54 @@
-"""Choosing a balanced set from the questions that templates can give."""
+"""Choose a balanced set from the questions that the templates can give."""
 
 from collections import Counter, deque
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
 from random import Random
+from typing import NamedTuple
 
-from gtfsbench.errors import InputError
 from gtfsbench.grading.values import as_number, as_seconds, as_text
+from gtfsbench.sets.generated.templates import Template, Value
 from gtfsbench.sets.question import Question
 
-MOST_QUESTIONS = 10_000
 _TRIES = 4  # new questions that a template may try in one turn, looking for an answer that is not yet too common
 
 
-def select_questions(
-    supplies: Sequence["Supply"], count: int, seed: int, source: str
-) -> tuple[list[Question], tuple[str, ...]]:
-    """Up to `count` questions about the feed at `source`, and notices. A smaller count gives the first of a larger."""
-    if not 1 <= count <= MOST_QUESTIONS:
-        raise InputError(f"Cannot generate {count:,} questions. Give a count from 1 to {MOST_QUESTIONS:,}.")
-    shuffled = list(supplies)
-    Random(seed).shuffle(shuffled)
-    groups = dict.fromkeys(supply.group for supply in supplies)
-    questions = list(islice(_in_turns([deque(s for s in shuffled if s.group == group) for group in groups]), count))
-    skipped = sum(not supply.is_supported() for supply in supplies)
-    if not questions:
-        raise InputError(f"No question can be made from {source}. Check it with: gtfsbench feed info")
-    notices = []
-    if skipped:
-        notices.append(f"Skipped {skipped} of {len(supplies)} templates, for which this feed has no clear answer.")
-    if len(questions) < count:
-        notices.append(
-            f"This feed gives only {len(questions):,} of the {count:,} questions asked for: "
-            "more would repeat a question, or let one answer fit over a tenth of them."
-        )
-    return questions, tuple(notices)
+class Drawn(NamedTuple):
+    """A question, with the template and the values that it was made from."""
+
+    question: Question
+    template: Template
+    values: dict[str, Value]
 
 
 class Supply:
-    """One template's questions, made as they are needed."""
+    """One template's questions, which are made as they are needed."""
 
-    def __init__(self, group: str, questions: Iterator[Question]) -> None:
+    def __init__(self, group: str, questions: Iterator[Drawn]) -> None:
         self.group = group  # groups get equal shares of a set
+        self.is_empty: bool | None = None  # unknown until its first turn
         self._fresh = questions
-        self._waiting: list[Question] = []
-        self._has_given = False
+        self._waiting: list[Drawn] = []
 
-    def take(self, answers: "_Answers") -> Question | None:
-        """A question whose answer there is room for. The others wait, since room grows with the set."""
-        for question in self._candidates():
-            if answers.admit(question):
-                self._waiting.remove(question)
-                self._has_given = True
-                return question
+    def take(self, answers: "_Answers") -> Drawn | None:
+        """Take a question whose answer is not too common. The others wait, since the limit grows with the set."""
+        for drawn in self._candidates():
+            self.is_empty = False
+            if answers.admit(drawn.question):
+                self._waiting.remove(drawn)
+                return drawn
+        self.is_empty = self.is_empty is not False
         return None
 
-    def is_supported(self) -> bool:
-        """Whether the template gives any question on this feed."""
-        return self._has_given or next(self._candidates(), None) is not None
-
-    def _candidates(self) -> Iterator[Question]:
+    def _candidates(self) -> Iterator[Drawn]:
         yield from self._waiting
-        for question in islice(self._fresh, _TRIES if len(self._waiting) < 10 * _TRIES else 0):
-            self._waiting.append(question)
-            yield question
+        for drawn in islice(self._fresh, _TRIES if len(self._waiting) < 10 * _TRIES else 0):
+            self._waiting.append(drawn)
+            yield drawn
 
 
 class _Answers:
-    """Keeps every constant reply from fitting more than a tenth of the questions so far, or one while they are few."""
+    """Keeps any one reply from being right for over a tenth of the questions, or for two of the first 19."""
 
     def __init__(self) -> None:
         self._total = 0
@@ -84,7 +65,7 @@ class _Answers:
 
 
 def _fitting_replies(question: Question) -> list[Hashable]:
-    """Keys that two questions share if one reply could be right for both: the id "3" and the count 3, say."""
+    """Return keys that two questions share if one reply is right for both, as with the id "3" and the count 3."""
     if not question.answerable:
         return [None]
     if isinstance(question.answer, list):
@@ -96,16 +77,19 @@ def _fitting_replies(question: Question) -> list[Hashable]:
     return list(range(round(float(number) - slack), round(float(number) + slack) + 1))
 
 
-def _in_turns(queues: list[deque[Supply]]) -> Iterator[Question]:
-    """The groups alternate, and within a group the templates take turns."""
-    answers = _Answers()
-    progressed = True
+def take_turns(supplies: Sequence[Supply], seed: int) -> Iterator[Drawn]:
+    """Yield questions until none is left. The groups alternate, and within a group the templates take turns."""
+    shuffled = list(supplies)
+    Random(seed).shuffle(shuffled)
+    groups = dict.fromkeys(supply.group for supply in supplies)
+    queues = [deque(supply for supply in shuffled if supply.group == group) for group in groups]
+    answers, progressed = _Answers(), True
     while progressed:
         progressed = False
         for queue in queues:
             for _ in range(len(queue)):
                 queue.rotate(-1)
-                if question := queue[-1].take(answers):
+                if drawn := queue[-1].take(answers):
                     progressed = True
-                    yield question
+                    yield drawn
                     break

@@ -1,115 +1,93 @@
-"""Question templates, and the wording of one as a question and as SQL."""
+"""The question templates under `questions/templates/`, and the Jinja syntax that they are written in."""
 
+import datetime
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
-from random import Random
-from typing import Literal, NamedTuple
+from typing import Any, Literal
 
-from gtfsbench.grading.verdict import AnswerType
+import jinja2
+
 from gtfsbench.locations import bundled
 from gtfsbench.record import Record
-from gtfsbench.sets.generated.draws import Value, literal
 
-Split = Literal["all", "development", "held-out"]
-LEVELS = ("simple", "complex")
-
-_PLACEHOLDER = re.compile(r"\{(\w+)(\.join)?\}")
-
-
-class Naming(NamedTuple):
-    """One way to point at a route, stop, station or agency."""
-
-    drawn: str  # the column of the draw; null where it would not single the entity out
-    column: str  # the column that the reference filters on
-    phrase: str
-    join: str = ""  # what a table that holds only the id must join to
-
-
-_ROUTES, _STOPS = " JOIN routes USING (route_id)", " JOIN stops USING (stop_id)"
-# The first naming of each is its id.
-ENTITIES = {
-    "route": (
-        Naming("route_id", "route_id", 'the route with route_id "{}"'),
-        Naming("route_short_name", "route_short_name", 'route "{}"', _ROUTES),
-        Naming("route_long_name", "route_long_name", 'the route named "{}"', _ROUTES),
-    ),
-    "stop": (
-        Naming("stop_id", "stop_id", 'the stop with stop_id "{}"'),
-        Naming("stop_name", "stop_name", 'the stop "{}"', _STOPS),
-    ),
-    "to_stop": (
-        Naming("to_stop_id", "stop_id", 'the stop with stop_id "{}"'),
-        Naming("to_stop_name", "stop_name", 'the stop "{}"', _STOPS),
-    ),
-    "station": (
-        Naming("station_id", "place_id", 'the station with stop_id "{}"'),
-        Naming("station_name", "place_name", 'the station "{}"'),
-    ),
-    "agency": (
-        Naming("agency_id", "agency_id", 'the agency with agency_id "{}"'),
-        Naming("agency_name", "agency_name", 'the agency "{}"', " JOIN agency USING (agency_id)"),
-    ),
-}
+Value = str | int | float | datetime.date  # what a draw gives for a placeholder
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 class Template(Record):
-    """A kind of question: its wordings, and a reference program with the same placeholders."""
+    """Several phrasings of one question, and the SQL that answers it.
+
+    A placeholder such as `{route}` becomes words in a question, and a quoted value in SQL.
+    """
 
     name: str
-    level: str
-    topic: str
+    category: str
     questions: tuple[str, ...]
-    reference: str
-    needs: tuple[str, ...]
-    type: AnswerType
-    draw: str = "FROM draws"  # a query whose rows fill the placeholders
+    draw: str | None = None  # a query whose rows fill the placeholders, in place of the set's own
+    needs: tuple[str, ...] = ()  # tables that the feed must have
+    lacks: str | None = None  # a pattern for tables and columns that the feed must not have
+    topic: str | None = None
+
+    reference: str | None = None  # without it, no feed holds the answer and the right reply declines
+    readings: tuple[str, ...] = ()  # SQL for the other defensible readings of the question
+    only_if: str | None = None  # SQL that is true where the question is clear
+    parts: dict[str, str] = {}  # named subqueries that add to or replace those of `hard/parts.toml`
+    trap: str | None = None  # the mistake that must change the answer for the question to be asked
+    per_run: bool = False  # on a feed with frequencies, the question must say that each run counts
+
+    type: Literal["number", "time", "date", "boolean", "text", "route"] = "number"  # a route is its id or either name
     many: bool = False  # the answer is a set
+    returns: str | None = None  # the answer is one row, with the columns that this describes
+    may_be_zero: bool = False  # 0 is a code here, and does not mean that nothing matched
     tolerance: float | None = None
-    relative_tolerance: float | None = None
-    may_be_zero: bool = False  # 0 is a code here, and not "nothing matched"
-    per_run: bool = False  # on a feed with frequencies, the question must say that runs count
-
-    @property
-    def parameters(self) -> list[str]:
-        return sorted({match[1] for match in _PLACEHOLDER.finditer(self.reference)})
-
-    @property
-    def keys(self) -> list[str]:
-        """The columns of the draw that tell one question from another."""
-        return [ENTITIES[name][0].drawn if name in ENTITIES else name for name in self.parameters]
-
-    def fill(self, drawn: Mapping[str, Value], random: Random) -> tuple[str, str]:
-        """A question and its reference, which point at each entity in the same way."""
-        namings = {
-            name: random.choice([naming for naming in ENTITIES[name] if naming.drawn in drawn])
-            for name in self.parameters
-            if name in ENTITIES
-        }
-
-        def in_words(match: re.Match[str]) -> str:
-            if naming := namings.get(match[1]):
-                return naming.phrase.format(drawn[naming.drawn])
-            return str(drawn[match[1]])
-
-        def in_sql(match: re.Match[str]) -> str:
-            if naming := namings.get(match[1]):
-                return naming.join if match[2] else f"{naming.column} = {literal(drawn[naming.drawn])}"
-            return literal(drawn[match[1]])
-
-        question = _PLACEHOLDER.sub(in_words, random.choice(self.questions))
-        return question[0].upper() + question[1:], _PLACEHOLDER.sub(in_sql, self.reference.strip())
+    relative_tolerance: float | None = None  # the larger of the two applies
 
 
 @cache
-def load_templates(split: Split = "all") -> tuple[Template, ...]:
-    """Read the bundled templates of a split."""
+def load_templates(folder: str, categories: Sequence[str], part: str) -> tuple[Template, ...]:
+    """Read one part of a set. `reworded` is the development templates, with only their held-out phrasings."""
+    has_parts = bundled("questions", "templates", folder, "development").is_dir()
+    if part == "reworded" or (part == "all" and has_parts):
+        file = bundled("questions", "templates", folder, "held-out", "reworded.toml")
+        phrasings = read_toml(folder, "held-out", file.name) if file.exists() else {}
+        templates = []
+        for template in load_templates(folder, categories, "development"):
+            questions = (*(template.questions if part == "all" else ()), *phrasings.get(template.name, ()))
+            templates.append(template.model_copy(update={"questions": questions}))
+        return (*templates, *(load_templates(folder, categories, "held-out") if part == "all" else ()))
     return tuple(
-        Template(name=name, level=level, **fields)
-        for folder in (("development", "held-out") if split == "all" else (split,))
-        for level in LEVELS
-        for name, fields in tomllib.loads(
-            bundled("questions", "templates", folder, f"{level}.toml").read_text(encoding="utf-8")
-        ).items()
+        Template(name=name, category=category, **fields)
+        for category in categories
+        for name, fields in read_toml(folder, part, f"{category}.toml").items()
+    )
+
+
+@cache
+def read_toml(*path: str) -> dict[str, Any]:
+    """Read a file under `questions/templates/`."""
+    return tomllib.loads(bundled("questions", "templates", *path).read_text(encoding="utf-8"))
+
+
+def placeholders(*texts: str | None) -> set[str]:
+    """Return the names of the plain placeholders in these texts."""
+    return {name for text in texts for name in _PLACEHOLDER.findall(text or "")}
+
+
+def render(text: str, values: Mapping[str, object]) -> str:
+    """Fill in a text. A value is never read as a template itself."""
+    return _compiled(text).render(values).strip()
+
+
+@cache
+def render_macros(text: str) -> dict[str, object]:
+    """Return the Jinja macros that a text defines, to pass to `render` as values."""
+    return {name: macro for name, macro in vars(_compiled(text).module).items() if not name.startswith("_")}
+
+
+@cache
+def _compiled(text: str) -> jinja2.Template:
+    return jinja2.Template(
+        text, variable_start_string="{", variable_end_string="}", trim_blocks=True, undefined=jinja2.StrictUndefined
     )

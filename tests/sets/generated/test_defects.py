@@ -2,19 +2,16 @@ import pytest
 from small_feeds import MONDAY, WEEK, small_feed, timetable
 
 from gtfsbench.sets.generated.defects import DefectCheck
-from gtfsbench.sets.generated.draws import prepare_draws
-from gtfsbench.sets.generated.generate import fill_template
-from gtfsbench.sets.generated.templates import load_templates
+from gtfsbench.sets.generated.queries import QueriesGenerator
 
 ROUTES = "route_id,agency_id,route_short_name,route_type|r,a,Red,3|g,a,Green,3"
 TRIPS = "route_id,service_id,trip_id|r,s,t|r,s,u|g,s,v"
 
 
 def routes_asked_about(feed, name):
-    [template] = [template for template in load_templates() if template.name == name]
+    [template] = [template for template in QueriesGenerator.templates() if template.name == name]
     with feed.connect() as connection:
-        prepare_draws(connection, seed=0)
-        return {filled.drawn["route_id"] for filled in fill_template(connection, template, 0, DefectCheck(connection))}
+        return {drawn.values["route_id"] for drawn in QueriesGenerator(connection, 0).questions(template)}
 
 
 @pytest.mark.parametrize(
@@ -39,10 +36,11 @@ def test_only_what_a_defect_touches_is_skipped(tmp_path):
     stops = "stop_id,stop_name,stop_lat,stop_lon|A,Alder,0,0|B,Birch,40.01,-88|C,Cedar,40.04,-88"
     calls = timetable(t="A 08:00, C 08:10", u="A 08:00, C 08:10", v="B 08:00, C 08:10")
     with small_feed(tmp_path, routes=ROUTES, trips=TRIPS, stops=stops, stop_times=calls).connect() as connection:
-        affects, day = DefectCheck(connection).affects, {"day": f"'{MONDAY}'"}
-        assert affects("FROM runs", day)
-        assert affects("FROM departures", day | {"stop": "'Alder'"})
-        assert not affects("FROM departures", day | {"stop": "'Birch'"})
-        assert affects("FROM trip_lengths", {"trip_id": "'t'"})
-        assert not affects("FROM trip_lengths", {"trip_id": "'v'"})
-        assert not affects("FROM trips", {"trip_id": "'t'"})
+        affects, days = DefectCheck(connection).affects, [f"'{MONDAY}'"]
+        assert affects("FROM runs", {}, days)
+        assert not affects("FROM runs", {}, ["'2023-01-01'"])
+        assert affects("FROM departures", {"stop": "Alder"}, days)
+        assert not affects("FROM departures", {"stop": "Birch"}, days)
+        assert affects("FROM trip_lengths", {"trip_id": "t"}, [])
+        assert not affects("FROM trip_lengths", {"trip_id": "v"}, [])
+        assert not affects("FROM trips", {"trip_id": "t"}, [])

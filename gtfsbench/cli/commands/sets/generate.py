@@ -8,7 +8,7 @@ import typer
 
 from gtfsbench.cli.options import AsJson, FeedArgument, Seed, print_json
 from gtfsbench.errors import InputError
-from gtfsbench.terminal import notice, printable, progress
+from gtfsbench.terminal import notice, printable
 
 
 def command(
@@ -34,8 +34,7 @@ def command(
         generated_sets = ", ".join(filter(needs_feed, CATALOGUE))
         raise InputError(f"'{set_name}' is not made from a feed. Give --set one of: {generated_sets}.")
     loaded = load_feed(feed)
-    with progress("Generating questions"):
-        generated = open_set(set_name if split == "all" else f"{set_name}/{split}", feed=loaded, seed=seed, count=count)
+    generated = open_set(set_name if split == "all" else f"{set_name}/{split}", feed=loaded, seed=seed, count=count)
     questions, notices = generated.questions, [*loaded.notices, *generated.notices]
     write_questions(questions, out)
     for text in notices:
