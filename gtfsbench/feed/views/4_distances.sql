@@ -204,6 +204,6 @@ SELECT
     clock_text(t.start_seconds) AS first_departure, clock_text(t.end_seconds) AS last_arrival,
     if(a.place_id = b.place_id, NULL, derived.bearing(a.stop_lat, a.stop_lon, b.stop_lat, b.stop_lon)) AS bearing
 FROM derived.measured_trips('standard.trips') t LEFT JOIN derived.routes r USING (route_id)
-LEFT JOIN derived.pattern_stops s USING (pattern)
-LEFT JOIN derived.places a ON a.stop_id = s.stop_ids[1]
-LEFT JOIN derived.places b ON b.stop_id = s.stop_ids[-1];
+LEFT JOIN derived.pattern_ends e USING (pattern)
+LEFT JOIN derived.places a ON a.stop_id = e.first_stop_id
+LEFT JOIN derived.places b ON b.stop_id = e.last_stop_id;

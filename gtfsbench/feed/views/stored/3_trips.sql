@@ -10,7 +10,8 @@ SELECT
     hash(sum(hash(hash(stop_id, arrival_seconds, departure_seconds)))) AS stops_and_times,
     sum(hash(hash(shape_dist_traveled), stop_sequence)) AS distances,
     count(*)::INTEGER AS call_count,
-    min(stop_sequence) FILTER (pickup_type IS DISTINCT FROM 1) < max(stop_sequence) AS has_pickup,
+    min(if(pickup_type = 1, NULL, stop_sequence)) AS first_pickup,
+    max(if(drop_off_type = 1, NULL, stop_sequence)) AS last_drop_off,
     min(stop_sequence) AS first_sequence,
     max(stop_sequence) AS last_sequence,
     arg_min(departure_seconds, stop_sequence) AS start_seconds,
@@ -142,16 +143,26 @@ SELECT
 FROM estimated e JOIN standard.stop_times st ON st.rowid = e.line LEFT JOIN derived.places p USING (stop_id);
 
 -- The timings of irregular trips, and the rhythms of others, in which a time is earlier than the one before it.
+-- `late_calls` are those that leave after a later call arrives, each with the calls to which a ride from it is possible.
 CREATE TEMP TABLE going_back AS
-SELECT DISTINCT key FROM (
+WITH models AS MATERIALIZED (
     SELECT key, stop_sequence, arrival_seconds, departure_seconds FROM standard.stop_times JOIN (
         SELECT hash(rhythm) AS key, min(trip_id) AS trip_id FROM spans ANTI JOIN odd_trips USING (trip_id) GROUP BY key
     ) USING (trip_id)
     UNION ALL
-    SELECT timing, position, arrival_seconds, departure_seconds FROM derived.timings
+    SELECT timing, stop_sequence, arrival_seconds, departure_seconds FROM derived.timings
+), faulty AS (
+    SELECT key FROM models QUALIFY departure_seconds < arrival_seconds
+        OR arrival_seconds < lag(departure_seconds) OVER (PARTITION BY key ORDER BY stop_sequence)
+), boardings AS (
+    SELECT
+        a.key, a.stop_sequence, bool_or(b.arrival_seconds < a.departure_seconds) AS is_late,
+        coalesce(list(b.stop_sequence) FILTER (b.arrival_seconds >= a.departure_seconds), []) AS alightings
+    FROM (FROM models WHERE key IN (FROM faulty)) a JOIN models b ON b.key = a.key AND b.stop_sequence > a.stop_sequence
+    GROUP BY a.key, a.stop_sequence
 )
-QUALIFY departure_seconds < arrival_seconds
-    OR arrival_seconds < lag(departure_seconds) OVER (PARTITION BY key ORDER BY stop_sequence);
+SELECT key, list({stop_sequence: stop_sequence, alightings: alightings}) FILTER (is_late) AS late_calls
+FROM boardings GROUP BY key;
 
 -- Trips that only stop_times.txt names are here too, with no route or service. A trip that would end before it starts
 -- has no end, so that it takes nothing from a sum of durations. One that `lacks_times` at an end runs from the first
@@ -163,9 +174,10 @@ WITH timed AS (
         t.trip_short_name, coalesce(r.pattern, s.pattern) AS pattern,
         hash(coalesce(r.pattern, s.pattern), t.shape_id, s.distances) AS path,
         s.first_sequence, s.last_sequence, timing, i.delay,
-        coalesce(r.has_pickup, s.has_pickup, false)
+        coalesce(r.has_pickup, s.first_pickup < s.last_sequence, false)
             OR (trip_id IN (SELECT to_trip_id FROM standard.transfers WHERE transfer_type = 4)) IS TRUE AS is_boardable,
-        coalesce(timing, hash(s.rhythm)) IN (SELECT key FROM going_back) AS goes_back,
+        s.first_pickup IS DISTINCT FROM s.first_sequence AS starts_closed,
+        s.last_drop_off IS DISTINCT FROM s.last_sequence AS ends_closed, g.key IS NOT NULL AS goes_back, g.late_calls,
         if(timing IS NULL, s.start_seconds, r.start_seconds + i.delay) AS start_seconds,
         if(timing IS NULL, s.end_seconds, r.end_seconds + i.delay) AS end_seconds,
         coalesce(r.call_count, s.call_count, 0) AS call_count, r.lacks_times IS TRUE AS lacks_times,
@@ -185,6 +197,7 @@ WITH timed AS (
             hash(sum(hash(hash(stop_id, stop_sequence)))) AS pattern
         FROM derived.timings GROUP BY timing
     ) r USING (timing)
+    LEFT JOIN going_back g ON g.key = coalesce(timing, hash(s.rhythm))
     LEFT JOIN derived.routes o ON o.route_id = t.route_id
 )
 SELECT
@@ -240,6 +253,13 @@ FROM (SELECT timezone FROM derived.trips UNION SELECT timezone FROM derived.plac
 CREATE TABLE derived.zone_pairs AS
 SELECT DISTINCT t.timezone, coalesce(p.timezone, t.timezone) AS stop_timezone
 FROM (SELECT DISTINCT timezone FROM derived.trips) t, (SELECT timezone FROM derived.places UNION SELECT NULL) p;
+
+CREATE TABLE derived.pattern_ends AS
+SELECT
+    pattern, min(stop_sequence) AS first_sequence, max(stop_sequence) AS last_sequence,
+    arg_min(stop_id, stop_sequence) AS first_stop_id, arg_max(stop_id, stop_sequence) AS last_stop_id,
+    arg_min(place_id, stop_sequence) AS first_place_id, arg_max(place_id, stop_sequence) AS last_place_id
+FROM derived.pattern_calls GROUP BY pattern;
 
 -- The stops of each pattern in order.
 CREATE VIEW derived.pattern_stops AS

@@ -7,11 +7,9 @@ CREATE TEMP TABLE signed AS
 WITH journeys AS (
     SELECT
         trip_id, service_id, route_id, block_id, is_boardable, run_seconds, shift,
-        end_seconds - start_seconds AS duration, hash(route_id, run_seconds, duration, ends, is_boardable) AS outline
-    FROM derived.journeys LEFT JOIN (
-        SELECT pattern, hash([arg_min(stop_id, stop_sequence), arg_max(stop_id, stop_sequence)]) AS ends
-        FROM derived.pattern_calls GROUP BY pattern
-    ) USING (pattern)
+        end_seconds - start_seconds AS duration,
+        hash(route_id, run_seconds, duration, hash([first_stop_id, last_stop_id]), is_boardable) AS outline
+    FROM derived.journeys LEFT JOIN derived.pattern_ends USING (pattern)
     WHERE service_id IS NOT NULL
 ), shifted AS (
     SELECT

@@ -1,5 +1,5 @@
 -- What a journey search runs on: the calls within a window of time, and the ways to change between them.
--- docs/journeys.md gives the rules. `scope` names a relation of one row: day, zone, from_seconds, until_seconds
+-- docs/views.md gives the rules. `scope` names a relation of one row: day, zone, from_seconds, until_seconds
 -- and max_walk_m. All seconds count from the start of that service day, whichever date a run belongs to.
 
 CREATE MACRO derived.feed_zone() AS (SELECT mode(_trips.timezone ORDER BY _trips.timezone) FROM derived.trips _trips);
@@ -14,6 +14,7 @@ CREATE MACRO derived.service_seconds(day, seconds, zone, stop_zone) AS (
 )::INTEGER;
 
 -- The runs of any service date that are under way in the window. `shift` moves a trip's times to those of the run.
+-- A run whose times go back is listed again for each `late_call`, with boarding only there, so that no ride does.
 CREATE MACRO derived.window_runs(scope) AS TABLE
 WITH _dates AS (
     SELECT day + unnest(range(
@@ -27,24 +28,33 @@ WITH _dates AS (
     SELECT d.date, z.timezone, derived.day_start(d.date, z.timezone) - derived.day_start(w.day, w.zone) AS seconds
     FROM _dates d, (SELECT DISTINCT timezone FROM derived.trips) z, query_table(scope) w
 )
-SELECT
-    row_number() OVER (ORDER BY j.trip_id, s.date, j.run_seconds)::INTEGER AS run,
-    j.trip_id, j.route_id, s.date, (j.shift + d.seconds)::INTEGER AS shift
-FROM derived.journeys j
-JOIN _services s USING (service_id)
-JOIN _days d ON d.date = s.date AND d.timezone IS NOT DISTINCT FROM j.timezone, query_table(scope) w
-WHERE NOT j.is_backward
-    AND coalesce(j.run_seconds, 0) + d.seconds <= w.until_seconds
-    AND coalesce(j.end_seconds + j.shift, 172800) + d.seconds >= w.from_seconds;
+SELECT row_number() OVER (ORDER BY trip_id, date, starts, late_call.stop_sequence)::INTEGER AS run, * FROM (
+    SELECT
+        j.trip_id, j.route_id, s.date, (j.shift + d.seconds)::INTEGER AS shift,
+        (j.run_seconds + d.seconds)::INTEGER AS starts, (j.end_seconds + j.shift + d.seconds)::INTEGER AS ends,
+        [late.stop_sequence FOR late IN j.late_calls] AS late_sequences, unnest(list_concat([NULL], j.late_calls)) AS late_call
+    FROM derived.journeys j
+    JOIN _services s USING (service_id)
+    JOIN _days d ON d.date = s.date AND d.timezone IS NOT DISTINCT FROM j.timezone, query_table(scope) w
+    WHERE NOT j.is_backward
+        AND coalesce(j.run_seconds, 0) + d.seconds <= w.until_seconds
+        AND coalesce(j.end_seconds + j.shift, 172800) + d.seconds >= w.from_seconds
+);
+
+-- The pairs of runs between which a rider may stay aboard. `runs` names a relation like window_runs.
+CREATE MACRO derived.through_runs(runs) AS TABLE
+SELECT x.*, a.run AS from_run, b.run AS to_run, a.ends, b.starts
+FROM derived.through_trips x
+JOIN query_table(runs) a ON a.trip_id = x.from_trip_id
+JOIN query_table(runs) b ON b.trip_id = x.to_trip_id
+WHERE b.starts - a.ends BETWEEN 0 AND x.longest_wait AND a.run <> b.run;
 
 -- transfers.txt with each station replaced by its platforms. Where several rules fit, the highest `rank` applies: the
 -- most specific as the GTFS reference orders them, then one that names the platforms themselves.
 CREATE VIEW derived.transfer_rules AS
 WITH _ends AS (
-    SELECT trip_id, arg_min(stop_id, stop_sequence) AS first_stop_id, arg_max(stop_id, stop_sequence) AS last_stop_id
-    FROM derived.trips JOIN derived.pattern_calls USING (pattern)
+    SELECT trip_id, first_stop_id, last_stop_id FROM derived.trips JOIN derived.pattern_ends USING (pattern)
     WHERE trip_id IN (SELECT unnest([from_trip_id, to_trip_id]) FROM standard.transfers WHERE transfer_type = 4)
-    GROUP BY trip_id
 ), _members AS (
     SELECT DISTINCT unnest([stop_id, place_id]) AS named_id, stop_id FROM derived.places
 )
@@ -65,6 +75,7 @@ WHERE t.transfer_type IS DISTINCT FROM 5;
 
 -- A `node` is a stop, or a stop together with a route or a trip that a transfer rule names there: all the calls at one
 -- node have the same ways to change. `arrival` is null where riders may not alight, `departure` where they may not board.
+-- A rider who stays aboard passes through two more nodes, which have no `stop_id` because they lead to no stop.
 CREATE MACRO derived.window_calls(runs, scope) AS TABLE
 WITH _named AS (
     SELECT
@@ -73,10 +84,15 @@ WITH _named AS (
     FROM derived.transfer_rules
 )
 SELECT
-    r.run, c.stop_sequence AS position, c.stop_id,
+    r.run, c.stop_sequence AS position, c.stop_id, c.stop_id AS at_stop_id,
     hash(c.stop_id, nr.route_id, nt.trip_id) AS node, nr.route_id IS NOT NULL OR nt.trip_id IS NOT NULL AS is_named,
-    if(c.can_alight, c.arrival_seconds + r.shift, NULL) AS arrival,
-    if(c.can_board, c.departure_seconds + r.shift, NULL) AS departure
+    if(
+        c.can_alight AND (r.late_call IS NULL OR position IN r.late_call.alightings), c.arrival_seconds + r.shift, NULL
+    ) AS arrival,
+    if(
+        c.can_board AND coalesce(position = r.late_call.stop_sequence, position NOT IN r.late_sequences, true),
+        c.departure_seconds + r.shift, NULL
+    ) AS departure
 FROM derived.timed_calls c
 JOIN query_table(runs) r USING (trip_id)
 LEFT JOIN (SELECT DISTINCT stop_id, route_id FROM _named WHERE route_id IS NOT NULL) nr
@@ -84,7 +100,13 @@ LEFT JOIN (SELECT DISTINCT stop_id, route_id FROM _named WHERE route_id IS NOT N
 LEFT JOIN (SELECT DISTINCT stop_id, trip_id FROM _named WHERE trip_id IS NOT NULL) nt
     ON nt.stop_id = c.stop_id AND nt.trip_id = r.trip_id
 WHERE c.departure_seconds + r.shift >= (SELECT from_seconds FROM query_table(scope))
-    AND c.arrival_seconds + r.shift <= (SELECT until_seconds FROM query_table(scope));
+    AND c.arrival_seconds + r.shift <= (SELECT until_seconds FROM query_table(scope))
+UNION ALL
+SELECT DISTINCT unnest([
+    (from_run, from_sequence, NULL::VARCHAR, from_stop_id, hash('end', from_run), false, ends, NULL::INTEGER),
+    (to_run, to_sequence, NULL, to_stop_id, hash('start', to_run), false, NULL, starts)
+], recursive := true)
+FROM derived.through_runs(runs);
 
 -- Pairs of stops that a rider may walk between, or that a transfer rule joins. Stops are compared only with those in
 -- the same or a neighbouring cell of a grid.
@@ -115,12 +137,10 @@ FROM (SELECT from_stop_id, to_stop_id, bool_or(is_walkable) AS is_walkable FROM 
 JOIN _stops a ON a.stop_id = from_stop_id
 JOIN _stops b ON b.stop_id = to_stop_id;
 
--- The ways from one node to another. `seconds` is the least time between two rides. `walk_seconds` is the time on foot,
--- which differs where the second vehicle waits for the first. `is_general` links hold for any route and trip.
-CREATE MACRO derived.window_links(calls, runs, scope) AS TABLE
-WITH _pairs AS (
-    FROM derived.stop_pairs(scope)
-), _nodes AS (
+-- The ways from one node to another. `seconds` is the least time between two rides, and `pairs` names a relation like
+-- stop_pairs.
+CREATE MACRO derived.window_links(calls, runs, pairs) AS TABLE
+WITH _nodes AS (
     SELECT hash(stop_id, NULL::VARCHAR, NULL::VARCHAR) AS node, stop_id, NULL::VARCHAR AS route_id, NULL::VARCHAR AS trip_id
     FROM derived.places
     UNION ALL
@@ -132,7 +152,7 @@ WITH _pairs AS (
     SELECT
         p.*, a.node AS from_node, b.node AS to_node, a.route_id AS from_route_id, b.route_id AS to_route_id,
         a.trip_id AS from_trip_id, b.trip_id AS to_trip_id
-    FROM _pairs p JOIN _nodes a ON a.stop_id = p.from_stop_id JOIN _nodes b ON b.stop_id = p.to_stop_id
+    FROM query_table(pairs) p JOIN _nodes a ON a.stop_id = p.from_stop_id JOIN _nodes b ON b.stop_id = p.to_stop_id
 ), _ruled AS (
     SELECT
         l.from_node, l.to_node,
@@ -145,14 +165,15 @@ WITH _pairs AS (
     GROUP BY ALL
 )
 SELECT
-    from_node, to_node, from_stop_id, to_stop_id, metres, from_trip_id IS NULL AND to_trip_id IS NULL AS is_general,
-    if(rule[3] >= 0, rule[3], l.seconds)::INTEGER AS walk_seconds, if(rule[4] IN (1, 4), 0, walk_seconds) AS seconds
+    from_node, to_node, metres,
+    CASE WHEN rule[4] IN (1, 4) THEN 0 WHEN rule[3] >= 0 THEN rule[3] ELSE l.seconds END::INTEGER AS seconds
 FROM _links l LEFT JOIN _ruled USING (from_node, to_node)
-WHERE coalesce(rule[4] <> 3, is_walkable);
+WHERE coalesce(rule[4] <> 3, is_walkable)
+UNION ALL
+SELECT hash('end', from_run), hash('start', to_run), 0, 0 FROM derived.through_runs(runs);
 
--- The walks with which a journey may start or end. One from a stop to itself takes no time, whatever the rules say.
-CREATE MACRO derived.window_walks(links) AS TABLE
-SELECT from_stop_id, to_stop_id, metres, walk_seconds AS seconds FROM query_table(links)
-WHERE is_general AND from_stop_id <> to_stop_id
+-- The walks with which a journey may start or end. Transfer rules do not govern them.
+CREATE MACRO derived.window_walks(pairs) AS TABLE
+SELECT from_stop_id, to_stop_id, metres, seconds FROM query_table(pairs) WHERE is_walkable AND from_stop_id <> to_stop_id
 UNION ALL
 SELECT stop_id, stop_id, 0, 0 FROM derived.places;

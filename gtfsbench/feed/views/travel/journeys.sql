@@ -10,8 +10,11 @@ WITH RECURSIVE _ridden AS MATERIALIZED (
 ), _boardings(journey, leg, position, metres, steps) AS (
     -- `steps` are the stops of the journey in turn, each with the walk that led to it or the run that did.
     SELECT f.journey, 1, b.position, e.metres, [
-        {stop_id: e.end_stop_id, run: NULL::INTEGER, arrival: NULL::INTEGER, departure: b.departure - e.seconds},
-        {stop_id: b.stop_id, run: NULL, arrival: b.departure, departure: b.departure}
+        {
+            stop_id: e.end_stop_id, position: NULL::INTEGER, run: NULL::INTEGER, arrival: NULL::INTEGER,
+            departure: b.departure - e.seconds
+        },
+        {stop_id: b.at_stop_id, position: b.position, run: NULL, arrival: b.departure, departure: b.departure}
     ]
     FROM query_table(found) f
     JOIN _ridden b ON b.journey = f.journey AND b.leg = 1
@@ -19,8 +22,8 @@ WITH RECURSIVE _ridden AS MATERIALIZED (
     WHERE b.departure - e.seconds >= f.departure
     UNION ALL
     SELECT p.journey, b.leg, b.position, p.metres + x.metres, p.steps || [
-        {stop_id: a.stop_id, run: a.run, arrival: a.arrival, departure: a.arrival},
-        {stop_id: b.stop_id, run: NULL, arrival: a.arrival + x.seconds, departure: b.departure}
+        {stop_id: a.at_stop_id, position: a.position, run: a.run, arrival: a.arrival, departure: a.arrival},
+        {stop_id: b.at_stop_id, position: b.position, run: NULL, arrival: a.arrival + x.seconds, departure: b.departure}
     ]
     FROM _boardings p
     JOIN _ridden a ON a.journey = p.journey AND a.leg = p.leg AND a.position > p.position
@@ -32,8 +35,8 @@ WITH RECURSIVE _ridden AS MATERIALIZED (
     ) = 1
 )
 SELECT f.journey, p.metres + e.metres AS metres, p.steps || [
-    {stop_id: a.stop_id, run: a.run, arrival: a.arrival, departure: a.arrival},
-    {stop_id: e.end_stop_id, run: NULL, arrival: a.arrival + e.seconds, departure: NULL}
+    {stop_id: a.at_stop_id, position: a.position, run: a.run, arrival: a.arrival, departure: a.arrival},
+    {stop_id: e.end_stop_id, position: NULL, run: NULL, arrival: a.arrival + e.seconds, departure: NULL}
 ] AS steps
 FROM query_table(found) f
 JOIN _boardings p ON p.journey = f.journey AND p.leg = len(f.runs)
@@ -53,10 +56,12 @@ WITH _w AS MATERIALIZED (
     FROM derived.window_runs('_w')
 ), _calls AS MATERIALIZED (
     FROM derived.window_calls('_runs', '_w')
+), _near AS MATERIALIZED (
+    FROM derived.stop_pairs('_w')
 ), _ways AS MATERIALIZED (
-    FROM derived.window_links('_calls', '_runs', '_w')
+    FROM derived.window_links('_calls', '_runs', '_near')
 ), _walks AS (
-    FROM derived.window_walks('_ways')
+    FROM derived.window_walks('_near')
 ), _goals AS (
     -- In the time of the first pass, which runs backwards if `sign` is -1.
     SELECT
@@ -112,13 +117,14 @@ WITH _w AS MATERIALIZED (
     FROM derived.journey_rides('_second_pass', '_ends', '_calls', '_ways')
     UNION ALL
     SELECT o.journey, f.metres, [
-        {stop_id: f.end_stop_id, run: NULL, arrival: NULL, departure: if(f.sign = 1, f.start, -o.seconds)},
-        {stop_id: f.stop_id, run: NULL, arrival: if(f.sign = 1, o.seconds, -f.start), departure: NULL}
+        {stop_id: f.end_stop_id, position: NULL, run: NULL, arrival: NULL, departure: if(f.sign = 1, f.start, -o.seconds)},
+        {stop_id: f.stop_id, position: NULL, run: NULL, arrival: if(f.sign = 1, o.seconds, -f.start), departure: NULL}
     ]
     FROM _optimal o JOIN _on_foot f USING (search) WHERE o.rides = 0
 ), _legs AS (
     SELECT
         p.journey, p.metres, p.leg, p.a.departure AS departure, p.b.arrival AS arrival,
+        p.a.position AS from_sequence, p.b.position AS to_sequence,
         derived.clock_at(w.day, p.a.departure, w.zone, f.timezone) AS local_departure,
         derived.clock_at(w.day, p.b.arrival, w.zone, t.timezone) AS local_arrival,
         {
@@ -144,9 +150,45 @@ SELECT
     greatest(o.rides - 1, 0) AS transfers, coalesce(string_agg(l.details.route, ', ' ORDER BY l.leg), 'walk') AS routes,
     round(l.metres)::INTEGER AS walk_m, list(l.details ORDER BY l.leg) AS legs,
     min(l.departure) AS departure_seconds, max(l.arrival) AS arrival_seconds,
-    arg_min(l.local_departure, l.leg) AS local_departure, arg_max(l.local_arrival, l.leg) AS local_arrival
+    arg_min(l.local_departure, l.leg) AS local_departure, arg_max(l.local_arrival, l.leg) AS local_arrival,
+    list({
+        trip_id: l.details.trip_id, from_sequence: l.from_sequence, to_sequence: l.to_sequence, departure: l.departure,
+        arrival: l.arrival, local_departure: l.local_departure, local_arrival: l.local_arrival
+    } ORDER BY l.leg) FILTER (l.details.trip_id IS NOT NULL) AS rides
 FROM _optimal o JOIN _legs l USING (journey)
 GROUP BY o.search, o.rides, l.metres;
+
+-- The `scope` of best_journeys for one search, which also has that search's columns. `asked` names a relation of one
+-- row: origin, destination, day, after, before, max_transfers and max_walk_m.
+CREATE MACRO derived.journey_scope(asked) AS TABLE
+WITH _times AS (
+    SELECT
+        a.*, if(after IS NULL AND before IS NOT NULL, -1, 1) AS sign,
+        derived.service_seconds(day, coalesce(after, 0), zone, derived.zone_of(origin)) AS after_seconds,
+        derived.service_seconds(day, before, zone, derived.zone_of(destination)) AS before_seconds
+    FROM (SELECT *, derived.feed_zone() AS zone FROM query_table(asked)) a
+), _widest AS MATERIALIZED (
+    SELECT
+        origin, destination, day, day AS date, zone, sign, floor(max_transfers) + 1 AS max_rides, max_walk_m,
+        if(sign = 1, after_seconds, least(0, before_seconds - 14400 - longest))::INTEGER AS opens,
+        coalesce(before_seconds, greatest(100800, after_seconds + 14400, latest))::INTEGER AS closes
+    FROM _times, (
+        SELECT coalesce(max(end_seconds - start_seconds), 0) AS longest, max(end_seconds + shift) AS latest
+        FROM derived.journeys
+    )
+), _direct AS (
+    -- No journey is listed that is worse than a direct ride, so the best of those narrows the hours to search.
+    SELECT min(x.arrival_seconds + j.shift) AS first_arrival, max(x.departure_seconds + j.shift) AS last_departure
+    FROM derived.rides('_widest') x JOIN derived.journeys j USING (trip_id)
+    JOIN derived.services_of('_widest') USING (service_id) JOIN _widest w ON w.zone = j.timezone
+    WHERE NOT j.is_backward AND x.departure_seconds + j.shift >= w.opens AND x.arrival_seconds + j.shift <= w.closes
+)
+SELECT
+    1 AS search, origin, destination, day, zone, sign, max_rides, max_walk_m,
+    if(sign = 1, opens, coalesce(last_departure, opens))::INTEGER AS from_seconds,
+    if(sign = 1, coalesce(first_arrival, closes), closes)::INTEGER AS until_seconds,
+    from_seconds AS depart_after, until_seconds AS arrive_by
+FROM _widest, _direct;
 
 /*
 macro = "journeys"
@@ -172,27 +214,10 @@ requires = [
 */
 WITH _asked AS MATERIALIZED (
     SELECT
-        $origin AS from_stops, $destination AS to_stops, $day AS date, $depart_after AS after, $arrive_by AS before,
-        $max_transfers AS most, $max_walk_m AS metres, derived.feed_zone() AS zone
-), _times AS (
-    SELECT
-        a.*, if(after IS NULL AND before IS NOT NULL, -1, 1) AS sign,
-        derived.service_seconds(date, coalesce(after, 0), zone, derived.zone_of(from_stops)) AS after_seconds,
-        derived.service_seconds(date, before, zone, derived.zone_of(to_stops)) AS before_seconds
-    FROM _asked a
+        $origin AS origin, $destination AS destination, $day AS day, $depart_after AS after, $arrive_by AS before,
+        $max_transfers AS max_transfers, $max_walk_m AS max_walk_m
 ), _scope AS MATERIALIZED (
-    SELECT
-        date AS day, zone, sign, floor(most) + 1 AS max_rides, metres AS max_walk_m, from_stops, to_stops,
-        if(sign = 1, after_seconds, least(0, before_seconds - 14400 - longest))::INTEGER AS from_seconds,
-        coalesce(before_seconds, greatest(100800, after_seconds + 14400, latest))::INTEGER AS until_seconds
-    FROM _times, (
-        SELECT coalesce(max(end_seconds - start_seconds), 0) AS longest, max(end_seconds + shift) AS latest
-        FROM derived.journeys
-    )
-), _search AS (
-    SELECT 1 AS search, from_stops AS origin, to_stops AS destination, from_seconds AS depart_after,
-        until_seconds AS arrive_by
-    FROM _scope
+    FROM derived.journey_scope('_asked')
 )
-SELECT * EXCLUDE (search) FROM derived.best_journeys('_search', '_scope')
+SELECT * EXCLUDE (search, rides) FROM derived.best_journeys('_scope', '_scope')
 ORDER BY transfers DESC;

@@ -7,10 +7,12 @@ WITH _w AS MATERIALIZED (
     FROM derived.window_runs('_w')
 ), _calls AS MATERIALIZED (
     FROM derived.window_calls('_runs', '_w')
+), _near AS MATERIALIZED (
+    FROM derived.stop_pairs('_w')
 ), _ways AS MATERIALIZED (
-    FROM derived.window_links('_calls', '_runs', '_w')
+    FROM derived.window_links('_calls', '_runs', '_near')
 ), _walks AS (
-    FROM derived.window_walks('_ways')
+    FROM derived.window_walks('_near')
 ), _starts AS MATERIALIZED (
     SELECT
         q.search, x.to_stop_id AS stop_id, q.depart_after + x.seconds AS seconds, q.arrive_by AS deadline,
