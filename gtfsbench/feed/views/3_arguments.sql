@@ -10,60 +10,91 @@ SELECT item, derived.folded(item) AS folded_item, derived.is_list(given) AS in_l
     )) AS item
 );
 
-CREATE MACRO derived.quoted(words) AS coalesce('''' || replace(words, '''', '''''') || '''', 'NULL');
+-- From 0 to 1. Holding every word that was asked for ranks above being spelt alike.
+CREATE MACRO derived.likeness(asked, known) AS CASE
+    WHEN asked = '' THEN 0
+    WHEN known = asked THEN 1
+    WHEN list_bool_and(list_transform(string_split(asked, ' '), lambda word: contains(known, word)))
+        THEN 0.9 + 0.09 * least(1, length(asked) / length(known))
+    ELSE 0.89 * greatest(jaro_winkler_similarity(asked, known), list_avg(list_transform(
+        string_split(asked, ' '),
+        lambda word: list_max(list_transform(
+            regexp_split_to_array(known, '[ /-]'), lambda other: jaro_winkler_similarity(word, other)
+        ))
+    )))
+END;
+
+-- How well a row of stop_names or route_names fits an item, where lowest is best, or null. An id and a name rank
+-- alike, except that inside a list the id wins, so there is always a way to say what is meant.
+CREATE MACRO derived.name_rank(asked, asked_words, known) AS CASE
+    WHEN known.kind = 'id' THEN if(known.name = asked.item, (NOT asked.in_list)::INTEGER, NULL)
+    WHEN known.folded = asked.folded_item THEN if(known.kind = 'name', 1, 2)
+    WHEN known.words = asked_words THEN 3
+END;
 
 -- A list of stops. A station stands for its platforms, a platform for itself, and a hub's name for all its stops.
--- Inside a list an id wins over a name, so there is always a way to say what is meant.
 CREATE MACRO derived.stops_meant(given) AS TABLE
-WITH _matches AS (
-    SELECT i.item, p.stop_id, p.place_id, p.hub_id, (p.stop_id = i.item OR p.place_id = i.item) AS by_id
-    FROM derived.items(given) i
-    LEFT JOIN derived.places p ON i.item IN (p.stop_id, p.place_id)
-        OR i.folded_item IN (p.folded_stop_name, p.folded_place_name)
-    QUALIFY by_id OR NOT i.in_list OR bool_or(by_id) OVER (PARTITION BY i.item) IS NOT TRUE
+WITH _items AS MATERIALIZED (
+    SELECT *, derived.place_words(folded_item) AS item_words FROM derived.items(given)
+), _matches AS MATERIALIZED (
+    SELECT i.item, n.stop_id, n.place_id, n.hub_id FROM _items i, derived.stop_names n
+    WHERE derived.name_rank(i, i.item_words, n) IS NOT NULL
+    QUALIFY rank() OVER (PARTITION BY i.item ORDER BY derived.name_rank(i, i.item_words, n)) = 1
+), _nearest AS (
+    SELECT i.item, n.place_id, max(derived.likeness(i.folded_item, n.folded)) AS score
+    FROM (FROM _items ANTI JOIN _matches USING (item)) i, derived.stop_names n
+    WHERE n.words IS NOT NULL GROUP BY i.item, n.place_id HAVING score >= 0.75
 )
 SELECT flatten(list(stop_ids)) AS stop_ids FROM (
     SELECT CASE count(DISTINCT hub_id)
-        WHEN 1 THEN list(stop_id)
-        WHEN 0 THEN error(format(
-            'No stop or station has the id or name {0}. To look for it: FROM find_stop({0})', derived.quoted(item)
-        ))
+        WHEN 1 THEN list(DISTINCT stop_id)
+        WHEN 0 THEN error(format('No stop or station has the id or name {}. {}', derived.quoted(item), coalesce(
+            'The nearest names are: ' || nullif(array_to_string(list(label ORDER BY score DESC, label)[:5], ', '), ''),
+            format('To look for it: FROM find_stop({})', derived.quoted(item))
+        )))
         ELSE error(format(
-            '{0} fits {1} places. Give one id, or several to take them together, in a list: [{2}]. '
-                || 'To see where they are: FROM find_stop({0})',
-            derived.quoted(item), count(DISTINCT place_id),
+            '{} fits {} places: {}. Give one id, or several to take them together, in a list: [{}]',
+            derived.quoted(item), count(DISTINCT place_id), array_to_string(list_sort(list(DISTINCT label))[:8], ', '),
             array_to_string(list_sort(list(DISTINCT derived.quoted(place_id)))[:20], ', ')
         ))
     END AS stop_ids
-    FROM _matches GROUP BY item
+    FROM _items LEFT JOIN (FROM _matches UNION ALL BY NAME FROM _nearest) USING (item)
+    LEFT JOIN derived.place_details USING (place_id)
+    GROUP BY item
 );
 
 -- A list of routes. NULL means all of them, with '' for trips that name none.
 CREATE MACRO derived.routes_meant(given) AS TABLE
-WITH _matches AS (
-    SELECT i.item, i.in_list, r.*, r.route_id = i.item AS by_id
-    FROM derived.items(given) i
-    LEFT JOIN derived.routes r ON r.route_id = i.item
-        OR i.folded_item IN (derived.folded(r.route_short_name), derived.folded(r.route_long_name))
-    QUALIFY by_id OR NOT i.in_list OR bool_or(by_id) OVER (PARTITION BY i.item) IS NOT TRUE
+WITH _items AS MATERIALIZED (
+    SELECT *, derived.route_words(folded_item) AS item_words FROM derived.items(given)
+), _matches AS MATERIALIZED (
+    SELECT DISTINCT i.item, n.route_id FROM _items i, derived.route_names n
+    WHERE derived.name_rank(i, i.item_words, n) IS NOT NULL
+    QUALIFY rank() OVER (PARTITION BY i.item ORDER BY derived.name_rank(i, i.item_words, n)) = 1
+), _nearest AS (
+    SELECT i.item, n.route_id, max(derived.likeness(i.folded_item, n.folded)) AS score
+    FROM (FROM _items ANTI JOIN _matches USING (item)) i, derived.route_names n
+    WHERE n.words IS NOT NULL GROUP BY i.item, n.route_id HAVING score >= 0.75
+), _labelled AS (
+    SELECT *, format('{} (id {}{})', concat_ws(' ', route_short_name, route_long_name), derived.quoted(route_id),
+        coalesce('; agency ' || agency_id, '')) AS label
+    FROM (FROM _matches UNION ALL BY NAME FROM _nearest) JOIN derived.routes USING (route_id)
 )
 SELECT flatten(list(route_ids)) AS route_ids FROM (
     SELECT CASE
         WHEN item IS NULL AND NOT in_list THEN (SELECT list(DISTINCT coalesce(route_id, '')) FROM derived.trips)
-        WHEN count(route_id) = 1 THEN list(route_id)
-        WHEN count(route_id) = 0 THEN error(format(
-            'No route has the id or name {0}. To look for it: FROM find_route({0})', derived.quoted(item)
+        WHEN count(route_id) = count(score) THEN error('No route has the id or name ' || derived.quoted(item) || '. ' || coalesce(
+            'The nearest names are: ' || nullif(array_to_string(list(label ORDER BY score DESC, label)[:5], ', '), ''),
+            format('To look for it: FROM find_route({})', derived.quoted(item))
         ))
+        WHEN count(route_id) = 1 THEN list(route_id)
         ELSE error(format(
             '{} fits {} routes: {}. Give one id, or several to take them together, in a list: [{}]',
-            derived.quoted(item), count(*),
-            array_to_string(list(
-                concat_ws(' ', route_short_name, route_long_name, '(agency ' || agency_id || ')') ORDER BY route_id
-            )[:20], '; '),
+            derived.quoted(item), count(*), array_to_string(list(label ORDER BY route_id)[:20], ', '),
             array_to_string(list(derived.quoted(route_id) ORDER BY route_id)[:20], ', ')
         ))
     END AS route_ids
-    FROM _matches GROUP BY item, in_list
+    FROM (SELECT DISTINCT item, in_list FROM _items) LEFT JOIN _labelled USING (item) GROUP BY item, in_list
 );
 
 -- A date or a kind of day as a date, and anything else as null.

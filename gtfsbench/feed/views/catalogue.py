@@ -74,12 +74,15 @@ def _read_script(path: Path) -> Iterator[str | Entry]:
         yield rest
 
 
-_STORED = sorted(_FOLDER.glob("stored/*.sql"))
-_DEFINED = [*sorted(_FOLDER.glob("*.sql")), *sorted({*_FOLDER.glob("*/*.sql")} - {*_STORED})]
+def _read_folders(*names: str) -> tuple[str | Entry, ...]:
+    return tuple(
+        part for name in names for path in sorted((_FOLDER / name).glob("*.sql")) for part in _read_script(path)
+    )
 
-# The statements that fill tables at a load, and those that only define things. Files run in the order of their names.
-STORING = tuple(part for path in _STORED for part in _read_script(path))
-DEFINING = tuple(part for path in _DEFINED for part in _read_script(path))
+
+# The statements that fill tables at a load, and those that only define things. A file may use what earlier ones define.
+STORING = _read_folders("stored")
+DEFINING = _read_folders(".", "macros", "travel", "fares")
 
 ENTRIES = tuple(part for part in (*DEFINING, *STORING) if isinstance(part, Entry) and "." not in part.name)
 VIEWS = tuple(entry for entry in ENTRIES if entry.arguments is None)

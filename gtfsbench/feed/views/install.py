@@ -16,8 +16,14 @@ _READ_BY_VIEWS = (
     *("agency", "stops", "routes", "trips", "stop_times", "calendar", "calendar_dates", "shapes", "frequencies"),
     *("transfers", "fare_attributes", "fare_rules", "fare_leg_rules", "fare_products", "stop_areas", "route_networks"),
     *("fare_leg_join_rules", "fare_transfer_rules", "fare_media", "timeframes", "location_group_stops", "locations"),
-    "feed_info",
+    *("booking_rules", "feed_info", "rider_categories", "translations"),
 )
+# Columns, and one table, that are common in feeds but are not in the reference.
+_EXTENSIONS = {
+    "rider_categories": ("rider_category_description",),
+    "fare_rider_categories": ("fare_id", "rider_category_id", "price"),
+    "translations": ("trans_id",),
+}
 _FIRST_STORED_DAY, _LAST_STORED_DAY = date(2000, 1, 1), date(2059, 12, 31)
 
 
@@ -48,11 +54,19 @@ def _define_standard_tables(connection: "DuckDBPyConnection") -> None:
 
     A publisher's own column, such as `mode`, could otherwise clash with a name in our SQL, or stand in for it.
     """
+    published = dict(connection.execute("SELECT name, columns FROM meta.files").fetchall())
     views = ["CREATE SCHEMA standard"]
-    for name in _READ_BY_VIEWS:
-        fields = TABLES[name].fields
-        columns = ", ".join((*fields, *(field.seconds_column for field in fields.values() if field.seconds_column)))
-        views.append(f"CREATE VIEW standard.{name} AS SELECT {columns}, rowid AS rowid FROM main.{name}")
+    for name in dict.fromkeys((*_READ_BY_VIEWS, *_EXTENSIONS)):
+        fields = TABLES[name].fields.values() if name in TABLES else ()
+        columns = [
+            *(column for field in fields for column in (field.name, field.seconds_column) if column),
+            *(
+                each if each in published.get(name, ()) else f"NULL::VARCHAR AS {each}"
+                for each in _EXTENSIONS.get(name, ())
+            ),
+        ]
+        source = f", rowid AS rowid FROM main.{name}" if name in TABLES or name in published else " WHERE false"
+        views.append(f"CREATE VIEW standard.{name} AS SELECT {', '.join(columns)}{source}")
     _run(connection, views)
 
 

@@ -1,34 +1,29 @@
 -- Places and routes by an inexact name, and stops by position.
 
--- From 0 to 1. Holding every word that was asked for ranks above being spelt alike.
-CREATE MACRO derived.likeness(asked, known) AS CASE
-    WHEN asked = '' THEN 0
-    WHEN known = asked THEN 1
-    WHEN list_bool_and(list_transform(string_split(asked, ' '), lambda word: contains(known, word)))
-        THEN 0.9 + 0.09 * least(1, length(asked) / length(known))
-    ELSE 0.89 * greatest(jaro_winkler_similarity(asked, known), list_avg(list_transform(
-        string_split(asked, ' '),
-        lambda word: list_max(list_transform(
-            regexp_split_to_array(known, '[ /-]'), lambda other: jaro_winkler_similarity(word, other)
-        ))
-    )))
+-- An id or a code must be given exactly.
+CREATE MACRO derived.name_score(asked, asked_words, known) AS CASE
+    WHEN known.kind IN ('id', 'code') THEN (known.folded = asked)::INTEGER
+    ELSE greatest(derived.likeness(asked, known.folded), if(known.words = asked_words, 0.995, 0))
 END;
 
 /*
 macro = "find_stop"
-meaning = "Places by an inexact name, best first."
+meaning = "Places by an inexact or translated name, or by the code on their sign, best first."
 arguments = [{ name = "words", kind = "text" }]
-columns = "place_id, place_name, stop_lat, stop_lon, score"
+columns = "place_id, place_name, stop_lat, stop_lon, score, stop_code, routes, towards"
 */
-SELECT p.place_id, p.place_name, own.stop_lat, own.stop_lon, round(max(greatest(
-    (p.stop_id = asked.words)::INTEGER, derived.likeness(asked.folded, p.folded_stop_name)
-)), 3) AS score
-FROM derived.places p JOIN derived.places own ON own.stop_id = p.place_id,
-    (SELECT $words AS words, derived.folded($words) AS folded) asked
-GROUP BY p.place_id, p.place_name, own.stop_lat, own.stop_lon
-HAVING score >= 0.75
+SELECT place_id, place_name, stop_lat, stop_lon, score, coalesce(code, stop_code) AS stop_code, routes, towards
+FROM (
+    SELECT
+        place_id, round(max(derived.name_score(asked, asked_words, n)), 3) AS score,
+        min(name) FILTER (kind = 'code' AND folded = asked) AS code
+    FROM derived.stop_names n,
+        (SELECT derived.folded($words) AS asked, derived.place_words(derived.folded($words)) AS asked_words)
+    GROUP BY place_id HAVING score >= 0.75
+)
+JOIN derived.place_details USING (place_id)
 QUALIFY rank() OVER (ORDER BY score DESC) <= 10
-ORDER BY score DESC, p.place_name, p.place_id;
+ORDER BY score DESC, code IS NULL, place_name, place_id;
 
 /*
 macro = "find_route"
@@ -36,15 +31,14 @@ meaning = "Routes by an inexact name, best first."
 arguments = [{ name = "words", kind = "text" }]
 columns = "route_id, route_short_name, route_long_name, mode, agency_id, score"
 */
-SELECT route_id, route_short_name, route_long_name, mode, agency_id, round(greatest(
-    (route_id = asked.words)::INTEGER,
-    list_max(list_transform(
-        [route_short_name, route_long_name, route_short_name || ' ' || route_long_name],
-        lambda name: derived.likeness(asked.folded, derived.folded(name))
-    ))
-), 3) AS score
-FROM derived.routes, (SELECT $words AS words, derived.folded($words) AS folded) asked
-WHERE score >= 0.75
+SELECT route_id, route_short_name, route_long_name, mode, agency_id, score
+FROM (
+    SELECT route_id, round(max(derived.name_score(asked, asked_words, n)), 3) AS score
+    FROM derived.route_names n,
+        (SELECT derived.folded($words) AS asked, derived.route_words(derived.folded($words)) AS asked_words)
+    GROUP BY route_id HAVING score >= 0.75
+)
+JOIN derived.routes USING (route_id)
 QUALIFY rank() OVER (ORDER BY score DESC) <= 10
 ORDER BY score DESC, route_short_name, route_id;
 

@@ -47,6 +47,24 @@ CREATE MACRO derived.is_position(lat, lon) AS abs(lat) <= 90 AND abs(lon) <= 180
 CREATE MACRO derived.folded(words) AS
     trim(regexp_replace(replace(lower(strip_accents(words)), '’', ''''), '[\s\p{Z}]+', ' ', 'g'));
 
+-- The words of a folded name in alphabetical order, without punctuation and with common abbreviations made alike.
+CREATE MACRO derived.loose_words(folded) AS nullif(array_to_string(list_sort([
+    coalesce(CAST(
+        '{street=st, saint=st, str=st, avenue=ave, av=ave, road=rd, boulevard=blvd, drive=dr, lane=ln, square=sq, '
+            || 'centre=ctr, center=ctr, place=pl, highway=hwy, parkway=pkwy, mount=mt, mountain=mt, heights=hts, '
+            || 'junction=jct, university=univ, international=intl, hauptbahnhof=hbf, bahnhof=bhf, harbour=harbor, '
+            || 'fort=ft, north=n, south=s, east=e, west=w}' AS MAP(VARCHAR, VARCHAR)
+    )[word], word)
+    FOR word IN regexp_extract_all(replace(folded, '''', ''), '[\pL\pM\pN]+|\+') IF word NOT IN ('and', 'at', 'the')
+]), ' '), '');
+
+CREATE MACRO derived.place_words(folded) AS derived.loose_words(regexp_replace(folded, ' (station|stn|stop)$', ''));
+
+CREATE MACRO derived.route_words(folded) AS
+    derived.loose_words(regexp_replace(folded, '\b(route|line|bus|train|tram)\b', '', 'g'));
+
+CREATE MACRO derived.quoted(words) AS coalesce('''' || replace(words, '''', '''''') || '''', 'NULL');
+
 -- As Unix time. GTFS starts a service day 12 hours before noon, which is not midnight when the clocks change.
 CREATE MACRO derived.day_start(day, zone) AS
     epoch(timezone(coalesce(zone, 'UTC'), day + INTERVAL 12 HOUR))::BIGINT - 43200;

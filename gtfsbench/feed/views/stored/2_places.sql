@@ -14,7 +14,7 @@ WITH once AS (
 ), placed AS (
     SELECT
         s.stop_id, s.stop_name, place.stop_id AS place_id, place.stop_name AS place_name,
-        coalesce(s.location_type, 0) AS location_type, s.zone_id,
+        coalesce(s.location_type, 0) AS location_type, s.zone_id, s.stop_code,
         if(s.has_position, s.stop_lat, NULL) AS stop_lat, if(s.has_position, s.stop_lon, NULL) AS stop_lon,
         derived.folded(s.stop_name) AS folded_stop_name, derived.folded(place.stop_name) AS folded_place_name,
         coalesce(nullif(s.wheelchair_boarding, 0), nullif(parent.wheelchair_boarding, 0), place.wheelchair_boarding, 0)

@@ -1,0 +1,61 @@
+-- Every name by which a stop or a route can be asked for, and what tells places of one name apart.
+
+-- Translations name a record or a value. The older form of the file, still used in Japan, has only the value.
+CREATE TEMP TABLE translated AS
+SELECT table_name, field_name, record_id, coalesce(field_value, trans_id) AS original, translation
+FROM standard.translations WHERE table_name IS NULL OR field_name IN ('stop_name', 'route_short_name', 'route_long_name');
+
+-- A station's names also stand for its platforms.
+CREATE TABLE derived.stop_names AS
+WITH own AS (
+    SELECT stop_id AS named_id, unnest([stop_id, stop_name, stop_code]) AS name, unnest(['id', 'name', 'code']) AS kind
+    FROM derived.places
+    UNION
+    SELECT record_id, translation, 'translation' FROM translated WHERE field_name = 'stop_name'
+    UNION
+    SELECT stop_id, translation, 'translation' FROM translated JOIN derived.places ON original = stop_name
+    WHERE field_name IS DISTINCT FROM 'route_short_name' AND field_name IS DISTINCT FROM 'route_long_name'
+)
+SELECT DISTINCT
+    stop_id, place_id, hub_id, name, kind, derived.folded(name) AS folded,
+    if(kind IN ('id', 'code'), NULL, derived.place_words(folded)) AS words
+FROM own JOIN (SELECT *, unnest([stop_id, place_id]) AS named_id FROM derived.places) USING (named_id)
+WHERE name IS NOT NULL;
+
+CREATE TABLE derived.route_names AS
+SELECT DISTINCT route_id, name, kind, derived.folded(name) AS folded, if(kind = 'id', NULL, derived.route_words(folded)) AS words
+FROM (
+    SELECT
+        route_id, unnest([route_id, route_short_name, route_long_name, route_short_name || ' ' || route_long_name]) AS name,
+        unnest(['id', 'name', 'name', 'full name']) AS kind
+    FROM derived.routes
+    UNION
+    SELECT route_id, translation, 'translation' FROM translated JOIN derived.routes ON record_id = route_id
+    WHERE table_name = 'routes'
+    UNION
+    SELECT route_id, translation, 'translation' FROM translated
+    JOIN (SELECT route_id, unnest([route_short_name, route_long_name]) AS original FROM derived.routes) USING (original)
+    WHERE field_name IS DISTINCT FROM 'stop_name'
+)
+WHERE name IS NOT NULL;
+
+CREATE TABLE derived.place_details AS
+WITH served AS (
+    SELECT
+        c.place_id, array_to_string(list_sort(list(DISTINCT route))[:8], ', ') AS routes,
+        arg_max(n.place_name, (trips, n.place_name)) AS towards
+    FROM derived.pattern_calls c
+    JOIN (
+        SELECT pattern, coalesce(route_short_name, route_long_name, route_id) AS route, count(*) AS trips
+        FROM derived.trips JOIN derived.routes USING (route_id) GROUP BY ALL
+    ) USING (pattern)
+    LEFT JOIN derived.places n ON n.stop_id = c.next_place_id
+    GROUP BY c.place_id
+)
+SELECT
+    p.place_id, p.place_name, p.stop_lat, p.stop_lon, p.stop_code, s.routes, s.towards,
+    format('{} ({})', coalesce(p.place_name, ''), concat_ws(
+        '; ', 'id ' || derived.quoted(p.place_id), 'code ' || p.stop_code, coalesce('routes ' || s.routes, 'no route'),
+        'towards ' || s.towards
+    )) AS label
+FROM derived.places p LEFT JOIN served s USING (place_id) WHERE p.stop_id = p.place_id;
