@@ -4,21 +4,17 @@ The questions travel as gzipped JSON: one index for the list, and chunks that ar
 """
 
 import base64
-import gzip
-import hashlib
-import io
 import json
 from collections.abc import Iterator
 from importlib.metadata import version
-from importlib.resources import files
 from itertools import groupby, islice
+from pathlib import Path
 from typing import Any
-
-from jinja2 import Environment, StrictUndefined
 
 from gtfsbench.annotation.case import DECLINING
 from gtfsbench.execute.program import Execution
 from gtfsbench.formats.natural_order import natural_key
+from gtfsbench.formats.page import packed, render_page
 from gtfsbench.models.exchange import Message
 from gtfsbench.modes.attempt import Attempt
 from gtfsbench.report import titles
@@ -41,9 +37,8 @@ _ROWS = 50  # of a program's result
 def as_page(report: Report) -> bytes:
     """The whole page, as UTF-8."""
     questions = _Questions(report)
-    script = _asset("page.js")
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    parts = environment.from_string(_asset("page.html")).generate(
+    return render_page(
+        Path(__file__).with_name("assets") / "page.html",
         title=", ".join(dict.fromkeys(group.name for group in report.groups)),
         version=version("gtfsbench"),
         warnings=report.warnings,
@@ -53,14 +48,8 @@ def as_page(report: Report) -> bytes:
         methods=report.methods,
         details=[(entry, entry_tables(entry)) for entry in report.entries],
         spans=lambda table: [(name, len(list(same))) for name, same in groupby(table.spans)],
-        style=_asset("page.css"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         questions=questions,
     )
-    page = io.BytesIO()  # part by part: as one string, a long run's page takes several times its size
-    page.writelines(part.encode(errors="replace") for part in parts)
-    return page.getvalue()
 
 
 class _Questions:
@@ -82,14 +71,14 @@ class _Questions:
                     for at, result in enumerate(chunk):
                         label = entry.errors and entry.errors.labels.get(result.id)
                         self._row(result, entry).append((place, result.outcome, number, at, label and label.category))
-                    yield _packed([self._detail(result, entry) for result in chunk])
+                    yield packed([self._detail(result, entry) for result in chunk])
                     number += 1
                     advance(len(chunk))
 
     def index(self) -> str:
         """The list of questions, in natural order. Call it after `chunks`."""
         report, flips = self._report, {"first", "second", "gained", "lost"}
-        return _packed(
+        return packed(
             {
                 "runs": [{"key": e.key, "label": e.label, "colour": colour_of(report, e)} for e in report.entries],
                 "pairs": [pair.model_dump(include=flips) for group in report.groups for pair in group.pairs],
@@ -201,12 +190,3 @@ def _image(chart: Chart) -> dict[str, str]:
 def _text(value: object) -> str:
     """Numbers go as text, since a browser would round a long id."""
     return json.dumps(value, ensure_ascii=False)
-
-
-def _packed(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    return base64.b64encode(gzip.compress(text.encode(errors="replace"), compresslevel=4, mtime=0)).decode()
-
-
-def _asset(name: str) -> str:
-    return files("gtfsbench.report.render").joinpath("assets", name).read_text(encoding="utf-8")
