@@ -90,9 +90,7 @@ def add_drop_down(
     sheet.data_validation(first_row, column, max(last_row, first_row), column, {"validate": "list", "source": source})
 
 
-def workbook_bytes(
-    tables: Mapping[str, Table], *, choices: Choices | None = None, number_formats: Mapping[str, str] | None = None
-) -> bytes:
+def workbook_bytes(tables: Mapping[str, Table], *, choices: Choices | None = None) -> bytes:
     """Return a workbook with a plain sheet for each table. Its text reads back exactly as it was written."""
     content = io.BytesIO()
     with new_workbook(content, rows_in_order=True) as workbook:
@@ -108,8 +106,7 @@ def workbook_bytes(
             sheet.freeze_panes(1, 0)
             for column, name in enumerate(rows[0] if rows else ()):
                 longest = max(len(str(row[column] or "")) for row in rows[:200] if column < len(row))
-                shown = workbook.add_format({"num_format": (number_formats or {}).get(str(name), "General")})
-                sheet.set_column(column, column, min(longest, _WIDEST) + 2, shown)
+                sheet.set_column(column, column, min(longest, _WIDEST) + 2)
                 if values := (choices or {}).get(str(name)):
                     add_drop_down(workbook, sheet, column, len(rows) - 1, values)
             for number, row in enumerate(rows):

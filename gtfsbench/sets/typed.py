@@ -158,29 +158,26 @@ def _amount(cell: str, question: str, mark: str | None) -> dict[str, Any] | None
 
 def _several(cell: str, question: str, mark: str | None) -> dict[str, Any] | None:
     """Read `A or B`, or a list such as `110, 110N, 111`. A name may hold a comma too, so the whole text stays right."""
-    choices = _ALTERNATIVES.search(cell)
-    parts = [
-        part.strip()
-        for part in (re.split(f"{_ALTERNATIVES.pattern}|, ", cell, flags=re.I) if choices else _ITEMS.split(cell))
-    ]
-    if len(parts := [part for part in parts if part]) < 2:
+    is_choice = bool(_ALTERNATIVES.search(cell))
+    pieces = re.split(f"{_ALTERNATIVES.pattern}|, ", cell, flags=re.IGNORECASE) if is_choice else _ITEMS.split(cell)
+    if len(parts := list(filter(None, map(str.strip, pieces)))) < 2:
         return None
-    values, numbers = [], []
-    for part in parts:
-        try:
-            amount = _amount(part, question, mark) if re.fullmatch(r"\S+( \S+)?", part) else None
-            values.append(amount["answer"] if amount and "type" not in amount else cell_value(part, mark))
-            numbers.append(_number(readings.split_amount(part)[0], mark))
-        except ValueError:
-            if all(any(map(str.isdigit, each)) for each in parts):
-                raise
-            values.append(part)
-    answers: list[JsonValue] = [*values, values] if choices else [values]
-    is_names = not all(
-        re.fullmatch(r"\S*\d\S*", part) or part != value for part, value in zip(parts, values, strict=True)
+    values = [_item(part, question, mark) for part in parts]
+    answers: list[JsonValue] = [*values, values] if is_choice else [values]
+    has_names = any(
+        part == value and not re.fullmatch(r"\S*\d\S*", part) for part, value in zip(parts, values, strict=True)
     )
-    answers.insert(0 if is_names else len(answers), str(cell))
+    answers.insert(0 if has_names else len(answers), str(cell))
+    numbers = (readings.number_readings(readings.split_amount(part)[0]).get(mark or ".") for part in parts)
     return {"answer": answers[0], "alternatives": answers[1:], **implied_tolerance(numbers)}
+
+
+def _item(part: str, question: str, mark: str | None) -> JsonValue:
+    """Read one of several values. Digits alone are an id, unless the question asks for an amount."""
+    if part.isdigit() and not _ASKS_FOR_AMOUNT.search(question):
+        return part
+    amount = _amount(part, question, mark)
+    return amount["answer"] if amount and "type" not in amount else cell_value(part, mark)
 
 
 def _word(cell: str) -> dict[str, Any]:
