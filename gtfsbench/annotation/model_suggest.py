@@ -9,7 +9,7 @@ from gtfsbench.annotation.case import describe
 from gtfsbench.annotation.labels import CATEGORIES
 from gtfsbench.annotation.suggest import Suggestion
 from gtfsbench.annotation.workload import Item
-from gtfsbench.grading.reply import without_reasoning
+from gtfsbench.formats.reasoning import without_reasoning
 from gtfsbench.models.exchange import Message, Model, Request
 from gtfsbench.runs.records import Result
 from gtfsbench.terminal import notice, progress

@@ -31,6 +31,10 @@ BaseUrl = Annotated[
     str | None,
     typer.Option("--base-url", metavar="URL", help="An OpenAI-compatible endpoint. Default: $OPENAI_BASE_URL."),
 ]
+KeyVariable = Annotated[
+    str | None,
+    typer.Option("--key-variable", metavar="NAME", help="The environment variable that holds the endpoint's key."),
+]
 Backend = Annotated[Literal["auto", "docker", "local"], typer.Option("--sandbox", help="Where programs run.")]
 Timeout = Annotated[float, typer.Option("--timeout", metavar="S", min=0.01, help="Seconds that a program may take.")]
 With = Annotated[

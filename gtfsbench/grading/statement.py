@@ -6,7 +6,8 @@ from itertools import takewhile
 
 from pydantic import JsonValue
 
-from gtfsbench.grading.reply import NEXT_QUESTION, without_reasoning
+from gtfsbench.formats.reasoning import without_reasoning
+from gtfsbench.grading.programs import NEXT_QUESTION
 
 BULLET = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+(.*)")
 # "This answer is based on stops.txt" is a remark on an answer, and gives none.

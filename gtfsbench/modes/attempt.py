@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from gtfsbench.execute.program import Execution, Program
+from gtfsbench.formats.reasoning import split_reply
 from gtfsbench.grading.verdict import Outcome
 from gtfsbench.grounding.findings import Finding
 from gtfsbench.models.exchange import Model, Reply, Request
@@ -58,8 +59,7 @@ class Mode(Protocol):
 
 def unanswered(reply: Reply) -> Outcome:
     """The outcome of a reply from which no answer could be read."""
-    if reply.finish == "length":
-        return "truncated"
     if reply.finish != "stop":
-        return reply.finish
-    return "unreadable" if reply.text.strip() else "empty"
+        return "truncated" if reply.finish == "length" else reply.finish
+    parts = split_reply(reply.text)
+    return "truncated" if parts.unfinished else "unreadable" if parts.answer.strip() else "empty"

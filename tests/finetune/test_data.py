@@ -3,7 +3,7 @@ import pytest
 from gtfsbench.errors import InputError
 from gtfsbench.execute.program import Program
 from gtfsbench.finetune.data import overlap, set_training, stbench_training
-from gtfsbench.grading.reply import find_program
+from gtfsbench.grading.programs import find_program
 from gtfsbench.models.open import open_model
 from gtfsbench.sets.catalogue import open_set
 from gtfsbench.sets.question import Question, QuestionSet

@@ -10,10 +10,10 @@ from typing import Literal
 from pydantic import JsonValue
 
 from gtfsbench.errors import GtfsbenchError, InputError, Mismatch
+from gtfsbench.formats.reasoning import without_reasoning
 from gtfsbench.grading.choice import read_choice
 from gtfsbench.grading.compare import grade_rows
 from gtfsbench.grading.metrics import grade_prediction
-from gtfsbench.grading.reply import without_reasoning
 from gtfsbench.grading.text_answer import read_stated
 from gtfsbench.grading.verdict import Verdict
 from gtfsbench.models.exchange import Message, Model, Request
@@ -226,7 +226,7 @@ def grade(question: Question, attempt: Attempt) -> Verdict:
         return verdict
     if request.logprobs:
         return Verdict(outcome="unreadable", reason="No option is among the likeliest beginnings of the reply.")
-    outcome = unanswered(reply.model_copy(update={"text": text}))
+    outcome = unanswered(reply)
     return Verdict(outcome="refused" if outcome != "empty" and _REFUSAL.match(text.strip()) else outcome)
 
 

@@ -9,7 +9,8 @@ from typing import Protocol
 from gtfsbench.errors import InputError, Mismatch
 from gtfsbench.execute.program import Execution, Language, Program
 from gtfsbench.feed.loaded import LoadedFeed
-from gtfsbench.grading.reply import find_program, without_reasoning
+from gtfsbench.formats.reasoning import without_reasoning
+from gtfsbench.grading.programs import find_program
 from gtfsbench.grounding.query import Query
 from gtfsbench.models.exchange import Message, Reply, Request
 from gtfsbench.modes.attempt import Attempt, Sampling, Solution

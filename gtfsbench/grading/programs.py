@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from itertools import accumulate, islice, takewhile
 from typing import Literal, NamedTuple
 
-_TAG = "think|thinking|reasoning|thought"
-_THOUGHT = re.compile(rf"<({_TAG})>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
-_THOUGHT_END = re.compile(rf"</(?:{_TAG})>", re.IGNORECASE)
+from gtfsbench.formats.reasoning import without_reasoning
+
 _FENCE = re.compile(r"(`{3,10}|~{3,10})(.*?)(\1|\Z)", re.DOTALL)
 _SQL_TAGS = {"sql", "duckdb", "sqlite", "postgres", "postgresql", "psql", "mysql"}
 _PYTHON_TAGS = {"python", "python3", "py", "py3", "pandas", "ipython"}
@@ -48,11 +47,6 @@ class FoundProgram(NamedTuple):
     language: Literal["sql", "python"]
     text: str
     closed: bool  # its fence was closed, so it is whole even if the reply was cut off
-
-
-def without_reasoning(text: str) -> str:
-    """The reply without its `<think>` blocks, closed or not. Some chat templates open the block in the prompt."""
-    return _THOUGHT_END.split(_THOUGHT.sub("", text))[-1].strip()
 
 
 def find_program(reply: str) -> FoundProgram | None:

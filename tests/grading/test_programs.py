@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gtfsbench.grading.reply import find_program, without_reasoning
+from gtfsbench.grading.programs import find_program
 
 SQL = "SELECT count(*) FROM routes"
 PYTHON = "result = len(feed.routes)"
@@ -121,17 +121,24 @@ def test_prose_is_no_program(reply):
     assert find_program(reply) is None
 
 
-@pytest.mark.parametrize(
-    ("reply", "rest"), [("<think>a</think> b", "b"), ("<think>a", ""), ("a</think>b", "b"), ("b<THINK>a", "b")]
+PROSE = [
+    "Here it is.",
+    "Select the rows (all of them):",
+    "```\n4\n```",
+    "```bash\nls\n```",
+    "<think>```sql\nFROM x",
+    "\0",
+]
+
+
+@given(
+    st.lists(st.sampled_from(PROSE)),
+    st.sampled_from([("sql", SQL), ("python", PYTHON)]),
+    st.lists(st.sampled_from(PROSE)),
 )
-def test_reasoning_is_removed(reply, rest):
-    assert without_reasoning(reply) == rest
-
-
-@given(st.lists(st.sampled_from(["```", "sql", "python", "\n", " ", SQL, PYTHON, "<think>", "(", "\0", "`"])))
-def test_whatever_is_found_has_text(parts):
-    found = find_program("".join(parts))
-    assert found is None or found.text.strip()
+def test_a_fenced_program_is_found_whatever_surrounds_it(before, program, after):
+    closed = [f"{part}</think>" if "<think>" in part else part for part in before]
+    assert find_program("\n".join([*closed, "```{}\n{}\n```".format(*program), *after])) == (*program, True)
 
 
 def test_a_program_in_very_many_steps_is_joined_in_order():
