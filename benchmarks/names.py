@@ -16,8 +16,9 @@ from pathlib import Path
 from feeds import enlarge
 from gtfsbench.execute.program import Execution, Program
 from gtfsbench.feed.loading.load import load_feed
+from gtfsbench.formats.sql import literal
 from gtfsbench.grounding.checks.check import check
-from gtfsbench.grounding.index import FeedIndex, literal
+from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.query import Query
 from gtfsbench.grounding.resolve import resolve
 

@@ -16,7 +16,7 @@ from gtfsbench.grounding.checks.errors import brief_error
 from gtfsbench.grounding.findings import Finding
 from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.program.read import read_program
-from gtfsbench.grounding.program.reading import Reading
+from gtfsbench.grounding.program.reading import ParsedProgram
 from gtfsbench.runs.records import Result
 
 _OF_NAMES = ("missing-column", "missing-table", "wrong-column")
@@ -95,7 +95,7 @@ def _from_answer(result: Result) -> Iterator[Suggestion]:
                 yield Suggestion("answer-format", f"It is out by a factor of {factor}, as if in another unit.")
 
 
-def _from_reference(reading: Reading, reference: Reading) -> Iterator[Suggestion]:
+def _from_reference(reading: ParsedProgram, reference: ParsedProgram) -> Iterator[Suggestion]:
     right_codes = _codes(reference)
     for column, codes in _codes(reading).items():
         if column in right_codes and codes.isdisjoint(right_codes[column]):
@@ -108,7 +108,7 @@ def _from_reference(reading: Reading, reference: Reading) -> Iterator[Suggestion
         yield Suggestion("attribute-mapping", f"It reads {ours}, and the reference {theirs}.")
 
 
-def _codes(reading: Reading) -> dict[str, set[str]]:
+def _codes(reading: ParsedProgram) -> dict[str, set[str]]:
     """The values that each enumeration is required to have."""
     codes: defaultdict[str, set[str]] = defaultdict(set)
     for each in reading.filters:

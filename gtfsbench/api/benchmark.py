@@ -1,4 +1,4 @@
-"""Runs for a notebook or a script: start or resume one, and load its results."""
+"""Start or resume a run from a notebook or a script, and load its results."""
 
 import inspect
 from pathlib import Path
@@ -37,7 +37,7 @@ class Results:
         return f"Results({str(self.path)!r}: {self.correct} of {self.total} correct)"
 
     def frame(self) -> "pd.DataFrame":
-        """A row for each question and repeat, with the reply that was graded and its program."""
+        """Return a row for each question and repeat, with the reply that was graded and its program."""
         import pandas as pd
 
         rows = []
@@ -58,7 +58,7 @@ def run(mode: ModeName, questions: str | Path | QuestionSet | None = None, **opt
     """Make or finish one run, as `gtfsbench run` does.
 
     `questions` is a set's name, a question file, or a set of your own. `options` are the command's, such as
-    `model="local"` and `max_tokens=100`. `model` may also be a `Model` of your own, and `params` is a dict.
+    `model="local"` or `max_tokens=100`. `model` may also be a `Model` of your own, and `params` is a dict.
     """
     own_set = questions if isinstance(questions, QuestionSet) else None
     own_model = options["model"] if isinstance(options.get("model"), Model) else None

@@ -6,8 +6,11 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from pydantic_core import to_jsonable_python
+
 from gtfsbench.ask.answer import ABSENCES, Answer
 from gtfsbench.ask.conversation import ALL_ROWS, Conversation
+from gtfsbench.ask.parameters import with_parameters
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.execute.program import Program
 from gtfsbench.execute.sandbox import open_sandbox
@@ -25,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class Feed:
-    """A zip, a folder or a URL; by default the demo feed. `model` is loaded at the first question.
+    """A feed from a zip, a folder or a URL. The default is the demo feed. `model` is loaded at the first question.
 
     `tables` adds your own data: files, each as a table of its name, or a dict of names to files or DataFrames.
     `recipe` is how the model is asked, and `now` the moment that "now" and "today" refer to.
@@ -43,14 +46,22 @@ class Feed:
         tables: "OwnData | None" = None,
         recipe: str | None = None,
         now: str | datetime | None = None,
+        key_variable: str | None = None,
     ) -> None:
         self._published = load_feed(source)
         loaded = with_tables(self._published, tables)
-        for text in loaded.notices:
+        for text in loaded.new_notices:
             notice(text)
         box = open_sandbox(sandbox)
         self._conversation = Conversation(
-            loaded, box, model=model, base_url=base_url, timeout=timeout, recipe=recipe, now=now
+            loaded,
+            box,
+            model=model,
+            base_url=base_url,
+            key_variable=key_variable,
+            timeout=timeout,
+            recipe=recipe,
+            now=now,
         )
         self._end_sandbox = weakref.finalize(self, box.close)
 
@@ -73,11 +84,8 @@ class Feed:
 
     def sql(self, query: str, parameters: Sequence[object] | Mapping[str, object] | None = None) -> "pd.DataFrame":
         """Run one DuckDB query in the sandbox. A list fills each `?`, and a dict each `$name`. See `python`."""
-        if parameters is not None:
-            from gtfsbench.api.parameters import with_parameters
-
-            query = with_parameters(query, parameters)
-        return self._frame(Program(language="sql", text=query))
+        text = query if parameters is None else with_parameters(query, parameters)
+        return self._frame(Program(language="sql", text=text))
 
     def python(self, program: str) -> "pd.DataFrame":
         """Return a program's last expression, or its `result`. Its names last, inside the sandbox, for later programs.
@@ -95,13 +103,15 @@ class Feed:
         talk = self._conversation
         if not follow_up:
             talk.forget()
-        return talk.whole(talk.answer(talk.understand(question, take_all if together else refuse)))
+        return talk.fetch_all_rows(talk.answer(talk.understand(question, take_all if together else refuse)))
 
-    def summary(self, out: str | Path | None = None) -> "dict[str, pd.DataFrame]":
+    def summary(
+        self, out: str | Path | None = None, *, day: str | date | None = None, miles: bool = False
+    ) -> "dict[str, pd.DataFrame]":
         """Return the tables of `feed summary` by name, and write them to the workbook `out` if it is given."""
         from gtfsbench.feed.planning.summary import summarise_feed
 
-        return _frames(summarise_feed(self._published), out)
+        return _frames(summarise_feed(self._published, str(day) if day else None, miles=miles), out)
 
     def diff(
         self,
@@ -133,7 +143,7 @@ class Feed:
         save_rows(self._conversation.index, result, Path(out).expanduser(), title=title, colour=colour)
 
     def trim(self, budget: int, out: str | Path, *, routes: Collection[str] = (), seed: int = 0) -> int:
-        """Write a valid feed of at most `budget` tokens to a zip or a folder. Returns its tokens."""
+        """Write a valid feed of at most `budget` tokens to a zip or a folder. Return its tokens."""
         from gtfsbench.feed.trimming.trim import trim_feed
         from gtfsbench.feed.write import refuse_to_replace, write_feed
         from gtfsbench.models.tokens import count_tokens
@@ -161,7 +171,8 @@ class Feed:
             raise GtfsbenchError(answer.verdict)
         if answer.truncated:
             raise GtfsbenchError(f"The result has over {len(answer.rows):,} rows. Narrow the program.")
-        for text in (*answer.grounds.warnings, *([answer.verdict] if answer.message else [])):
+        notes = (each for each in answer.grounds.notes if each in self._published.notices or answer.rows == [])
+        for text in (*notes, *answer.grounds.warnings, *([answer.verdict] if answer.message else [])):
             notice(text)
         frame = answer.frame()
         frame.attrs = {"status": answer.status, "message": answer.message}
@@ -170,9 +181,7 @@ class Feed:
 
 def _frames(tables: "Tables", out: str | Path | None) -> "dict[str, pd.DataFrame]":
     """Write the workbook if one is asked for, and return frames with the types that `Feed.sql` gives."""
-    from pydantic_core import to_jsonable_python
-
-    from gtfsbench.feed.planning.tables import write_workbook
+    from gtfsbench.feed.planning.workbook import write_workbook
 
     if out is not None:
         write_workbook(tables, Path(out).expanduser())
@@ -184,8 +193,6 @@ def _frames(tables: "Tables", out: str | Path | None) -> "dict[str, pd.DataFrame
 
 def _as_answer(frame: "pd.DataFrame") -> Answer:
     """Return a frame's rows as JSON values, with a named index as columns."""
-    from pydantic_core import to_jsonable_python
-
     if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
         frame = frame.reset_index(level=levels)
     cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Absence = Literal["no-service", "outside-dates", "not-in-feed"]
 ABSENCES = {"no-service": "No service", "outside-dates": "Outside the feed's dates", "not-in-feed": "Not in this feed"}
+_DTYPES = {int: "Int64", float: "float64", bool: "boolean", str: "str"}
 _VERDICTS = ABSENCES | FAILURES | {"declined": "Cannot answer"}
 
 
@@ -40,11 +41,12 @@ class Day(Record):
 
 
 class Grounds(Record):
-    """Worked out from the question, the program and the feed. The model has no say in them."""
+    """What the question, the program and the feed show about an answer."""
 
     names: tuple[Match, ...] = ()
     dates: tuple[Day, ...] = ()
-    notes: tuple[str, ...] = ()  # estimated times and frequencies
+    times: tuple[str, ...] = ()  # how words such as "at 7" and "in the morning" were read
+    notes: tuple[str, ...] = ()  # what bears on the result, such as estimated times
     warnings: tuple[str, ...] = ()  # reasons to doubt that the program answers the question
     findings: tuple[Finding, ...] = ()  # all that the checks found, each with a `kind` for code to read
 
@@ -55,7 +57,7 @@ class Answer(Record):
     status: Status | Absence | Literal["no-program", "declined"]
     message: str | None = None
     question: str | None = None  # the user's words; of a short follow-up, the whole question
-    follows_up: bool = False  # whether it leans on earlier questions
+    follows_up: bool = False  # whether it refers to earlier questions
     program: Program | None = None
     columns: list[str] = []
     rows: list[list[JsonValue]] = []
@@ -81,7 +83,7 @@ class Answer(Record):
         return f"{_VERDICTS.get(self.status, 'No answer')}: {self.message}"
 
     def frame(self) -> "pd.DataFrame":
-        """The rows, with ids as text and whole numbers whole even beside blanks."""
+        """Return the rows as a DataFrame. Ids stay text, and integers stay integers beside blanks."""
         import pandas as pd
 
         columns = {}
@@ -89,14 +91,6 @@ class Answer(Record):
             values = [row[place] for row in self.rows]
             kinds = {type(value) for value in values if value is not None}
             fits = all(abs(value) < 2**63 for value in values if isinstance(value, int))
-            kind = next((name for types, name in _DTYPES if fits and kinds and kinds <= types), "object")
-            columns[place] = pd.Series(values, dtype=kind)
+            kind = float if kinds == {int, float} else kinds.pop() if len(kinds) == 1 else object
+            columns[place] = pd.Series(values, dtype=_DTYPES.get(kind, "object") if fits else "object")
         return pd.DataFrame(columns).set_axis(self.columns, axis="columns")
-
-
-_DTYPES: tuple[tuple[set[type], str], ...] = (
-    ({int}, "Int64"),
-    ({int, float}, "float64"),
-    ({bool}, "boolean"),
-    ({str}, "str"),
-)

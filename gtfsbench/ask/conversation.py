@@ -1,16 +1,19 @@
-"""Questions and programs about one feed, on one warm sandbox."""
+"""Answer questions and run programs about one feed, on one warm sandbox."""
 
+import ast
 import os
 import re
 import time
 import uuid
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime
+from functools import partial
+from typing import NamedTuple
 
 from gtfsbench.ask.answer import Answer
 from gtfsbench.ask.blocking import wait_for
 from gtfsbench.ask.evidence import checked_answer, understood
-from gtfsbench.ask.programs import with_date
+from gtfsbench.ask.parameters import with_date
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.execute.program import Program
 from gtfsbench.execute.sandbox import Sandbox
@@ -20,12 +23,15 @@ from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.names import Choose, choose_among
 from gtfsbench.grounding.query import Query
 from gtfsbench.grounding.question.dates import find_dates
+from gtfsbench.grounding.question.follow_up import expand_follow_up, refers_to_earlier_question
 from gtfsbench.grounding.resolve import LONGEST_QUESTION, resolve
 from gtfsbench.grounding.resolved import Resolved
 from gtfsbench.models.exchange import Message, Model
+from gtfsbench.models.open import open_model
 from gtfsbench.models.prices import Prices
 from gtfsbench.modes.attempt import Solution
 from gtfsbench.modes.ps.catalogue import open_recipe
+from gtfsbench.modes.ps.guided import default_recipe
 from gtfsbench.modes.ps.mode import PsMode
 from gtfsbench.modes.ps.recipe import Recipe, RecipeOptions, fenced
 
@@ -33,21 +39,15 @@ SHOWN_ROWS = 10_000
 ALL_ROWS = 10_000_000
 _ALL_ROWS_TIMEOUT = 300.0
 _TURNS_KEPT = 3
+_NO_MEMORY = "The embedded model reads one question at a time. Ask it in full, or give --model a larger model."
 _NO_PROGRAM = {"length": "Its reply was cut off.", "refused": "It refused.", "stop": "Put the question another way."}
 
 
-@dataclass(frozen=True)
-class Understood:
+class Understood(NamedTuple):
     """A question that is ready to be asked: no name in it is ambiguous, and every date can be read."""
 
     query: Query
     resolved: Resolved
-
-
-@dataclass(frozen=True)
-class _Turn:
-    question: Understood
-    messages: tuple[Message, Message]
 
 
 class Conversation:
@@ -60,19 +60,21 @@ class Conversation:
         *,
         model: str | Model | None = None,
         base_url: str | None = None,
-        prices: Prices | None = None,
+        key_variable: str | None = None,
         timeout: float = 10.0,
         recipe: str | None = None,
         now: datetime | str | None = None,
     ) -> None:
-        self.feed, self.sandbox, self.timeout, self.prices = feed, sandbox, timeout, prices
+        self.feed, self.sandbox, self.timeout = feed, sandbox, timeout
+        self.prices: Prices | None = None
         self.index = FeedIndex(feed)
         self.date: date | None = None  # the service date of questions that give none
-        self.model = model or os.environ.get("GTFSBENCH_MODEL") or "local"
+        self.last_question: Understood | None = None  # the latest that got a program
+        self.model = model or os.environ.get("GTFSBENCH_MODEL")
+        self._open = partial(open_model, base_url=base_url, key_variable=key_variable)
         self._now = read_moment(now) if isinstance(now, str) else now
-        self._base_url = base_url
         self._opened: Model | None = None
-        self._turns: list[_Turn] = []
+        self._history: list[Message] = []
         self._session = uuid.uuid4().hex
         self._recipes: dict[str, Recipe] = {}
         self._chosen_recipe: str | None = None
@@ -85,26 +87,26 @@ class Conversation:
         return self.index.calendar.on_clock(self._now) if self._now else self.index.calendar.now()
 
     @property
-    def recipe(self) -> str:
-        """The name of the recipe that the next question takes. Small embedded models do best with `guided`."""
-        name = self.model if isinstance(self.model, str) else self.model.name
-        return self._chosen_recipe or ("guided" if name.partition(":")[0] == "local" else "assisted")
+    def model_name(self) -> str:
+        """The model's name. The default is `embedded`, unless a recipe was chosen that needs a general model."""
+        name = self.model.name if isinstance(self.model, Model) else self.model
+        return name or ("embedded" if self._chosen_recipe in (None, "guided") else "local")
 
     @property
-    def last_question(self) -> Understood | None:
-        """The latest question that got a program."""
-        return self._turns[-1].question if self._turns else None
+    def recipe(self) -> str:
+        """The name of the recipe for the next question."""
+        return self._chosen_recipe or default_recipe(self.model_name)
 
     def use_recipe(self, name: str) -> None:
-        """Take a built-in recipe or a recipe file from now on. A file is read again."""
+        """Use a built-in recipe or a recipe file from now on. A file is read again."""
         self._recipes[name] = open_recipe(RecipeOptions(name, self.feed))
         self._chosen_recipe = name
+        if not self.model:  # the default model depends on the recipe
+            self.close()
 
     def use_model(self, model: str, prices: Prices | None) -> None:
         """Ask another model from now on."""
-        from gtfsbench.models.open import open_model
-
-        opened = open_model(model, base_url=self._base_url)
+        opened = self._open(model)
         self.close()
         self.model, self._opened, self.prices = model, opened, prices
 
@@ -128,31 +130,33 @@ class Conversation:
         _check_text(question)
         if not 0 < len(question := question.strip()) <= LONGEST_QUESTION:
             raise InputError(f"Ask a question, of {LONGEST_QUESTION:,} characters at most.")
-        history = tuple(message for turn in self._turns for message in turn.messages)
-        earlier = tuple(turn.question.resolved for turn in self._turns)
-        query = Query(question, history, self.now, self.date, earlier)
+        last = self.last_question
+        discussed = [each.first for each in last.resolved.dates if each.kind != "typical"] if last else []
+        near = next(filter(self.index.calendar.covers, discussed), None)
+        query = Query(question, tuple(self._history), self.now, self.date, near)
         resolved = resolve(self.index, query)
+        if last and not resolved.bad_dates and (whole := expand_follow_up(resolved, last.resolved)):
+            resolved = resolve(self.index, query := replace(query, text=whole, chosen=last.query.chosen))
         if resolved.bad_dates:
             raise InputError(resolved.bad_dates[0])
-        # A follow-up that became a whole question keeps the choices that were made for it.
-        before = self._turns[-1].question.query.chosen if resolved.text != question else {}
-        chosen = {
-            name.words: before.get(name.words) or choose_among(self.index, name, choose)
-            for name in resolved.names
-            if name.is_ambiguous
-        }
-        query = replace(query, chosen=chosen)
+        chosen = {name.words: choose_among(self.index, name, choose) for name in resolved.names if name.is_ambiguous}
+        query = replace(query, chosen={**query.chosen, **chosen})
         return Understood(query, resolve(self.index, query) if chosen else resolved)
 
     def answer(self, question: Understood) -> Answer:
         """Have the model write a program for an understood question, and run it."""
-        started = time.perf_counter()
+        started, resolved = time.perf_counter(), question.resolved
+        follows_up = bool(self._history) and refers_to_earlier_question(resolved.text)
+        if follows_up and self.recipe == "guided":
+            return Answer(status="declined", message=_NO_MEMORY, question=resolved.text)
         solution = self._solve(question.query)
-        attempts, last, resolved = solution.attempts, solution.final, question.resolved
+        attempts, last = solution.attempts, solution.final
         if last.program and last.execution:
-            answer = checked_answer(self.index, last.program, last.execution, resolved, solution.warnings)
+            # `guided` knows from its placeholders what a program leaves out, and the checks can only infer that.
+            infer = self.recipe != "guided"
+            answer = checked_answer(self.index, last.program, last.execution, resolved, solution.warnings, infer=infer)
             turn = (attempts[0].request.messages[-1], Message(role="assistant", content=fenced(last.program)))
-            self._turns = [*self._turns, _Turn(question, turn)][-_TURNS_KEPT:]
+            self.last_question, self._history = question, [*self._history, *turn][-2 * _TURNS_KEPT :]
         elif last.reply.finish in ("api-error", "too-long"):
             raise GtfsbenchError(f"The model did not answer: {last.reply.error}")
         else:
@@ -164,6 +168,7 @@ class Conversation:
             )
         replies = [attempt.reply for attempt in attempts]
         used = {
+            "follows_up": follows_up,
             "model": self.open_model().name,
             "attempts": len(attempts),
             "cached": all(reply.cached for reply in replies),
@@ -177,10 +182,7 @@ class Conversation:
     def run(self, program: Program, resolved: Resolved | None = None, *, max_rows: int = SHOWN_ROWS) -> Answer:
         """Run the user's own program, in which `$date` is the fixed date. Python's names last until `reset`."""
         _check_text(program.text)
-        if re.search(r"\$date\b", program.text):
-            if self.date is None:
-                raise InputError("The program uses $date, and no date is fixed. Fix one first: /date 2026-12-25")
-            program = with_date(program, self.date)
+        program = with_date(program, self.date)
         execution = self.sandbox.run(
             program, feed=self.feed, session=self._session, timeout=self.timeout, max_rows=max_rows
         )
@@ -189,16 +191,14 @@ class Conversation:
 
     def amend(self, answer: Answer, program: Program) -> Answer:
         """Run the user's correction of an answer's program. It is checked against the question, as the model's was."""
-        if answer.question is None or not self._turns:
+        if answer.question is None or not self.last_question:
             return self.run(program)
-        turn = self._turns[-1]
-        amended = self.run(program, turn.question.resolved)
-        corrected = Message(role="assistant", content=fenced(amended.program or program))
-        self._turns[-1] = replace(turn, messages=(turn.messages[0], corrected))
-        return amended
+        amended = self.run(program, self.last_question.resolved)
+        self._history[-1] = Message(role="assistant", content=fenced(amended.program or program))
+        return amended.model_copy(update={"follows_up": answer.follows_up})
 
-    def whole(self, answer: Answer) -> Answer:
-        """The answer with every row. One that was cut off is computed again."""
+    def fetch_all_rows(self, answer: Answer) -> Answer:
+        """Return the answer with every row. One that was cut off is computed again."""
         if not answer.truncated or answer.program is None:
             return answer
         program, in_session = answer.program, answer.model is None and answer.program.language == "python"
@@ -219,8 +219,8 @@ class Conversation:
         return answer.model_copy(update={"rows": execution.rows, "truncated": False})
 
     def forget(self) -> None:
-        """The next question starts afresh."""
-        self._turns = []
+        """Forget the earlier questions."""
+        self.last_question, self._history = None, []
 
     def reset(self) -> None:
         """Forget earlier questions, the fixed date and Python's names."""
@@ -235,20 +235,17 @@ class Conversation:
             wait_for(opened.close())
 
     def open_model(self) -> Model:
-        """The model, loaded if it is not yet."""
-        from gtfsbench.models.open import open_model
-
-        self._opened = self._opened or open_model(self.model, base_url=self._base_url)
+        """Return the model, and load it if that has not been done."""
+        self._opened = self._opened or self._open(self.model or self.model_name)
         self._opened.fingerprint()  # a first use may download weights, and in this thread Ctrl-C can stop that
         return self._opened
 
     def _solve(self, query: Query) -> Solution:
-        model = self.open_model()
         if self.recipe not in self._recipes:
             self._recipes[self.recipe] = open_recipe(RecipeOptions(self.recipe, self.feed))
         mode = PsMode(self._recipes[self.recipe], self.sandbox, self.feed, self.timeout, SHOWN_ROWS)
         try:
-            return wait_for(mode.answer(query, model))
+            return wait_for(mode.answer(query, self.open_model()))
         except KeyboardInterrupt:
             self.sandbox.interrupt()  # the model's program runs in a thread that Ctrl-C does not reach
             raise
@@ -260,9 +257,7 @@ def _check_text(text: str) -> None:
 
 
 def _last_value(text: str) -> str:
-    """The statement that gave a Python program its result."""
-    import ast
-
+    """Return the statement that gave a Python program its result."""
     for statement in reversed(ast.parse(text).body):
         if isinstance(statement, ast.Expr) or re.match(r"result\b", ast.unparse(statement)):
             return ast.unparse(statement)

@@ -1,4 +1,4 @@
-"""From a program and its result to an answer, with the grounds for trusting it."""
+"""Turn a program and its result into an answer, with the grounds for trusting it."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -6,9 +6,11 @@ from typing import Any
 
 from gtfsbench.ask.answer import Answer, Day, Grounds
 from gtfsbench.execute.program import Execution, Program
+from gtfsbench.feed.notices import notices_for
+from gtfsbench.formats.clock import clock_text
 from gtfsbench.grounding.calendar import WEEKDAYS
-from gtfsbench.grounding.checks.case import Case
-from gtfsbench.grounding.checks.check import check_case
+from gtfsbench.grounding.checks.case import CheckedProgram
+from gtfsbench.grounding.checks.check import check_program
 from gtfsbench.grounding.findings import Finding
 from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.names import matches_of
@@ -23,55 +25,56 @@ def checked_answer(
     execution: Execution,
     resolved: Resolved | None = None,
     more: Sequence[Finding] = (),
+    *,
+    infer: bool = True,
 ) -> Answer:
     """Check a result, and withhold it where a zero would mislead. `more` are a recipe's own warnings."""
-    case = Case(index, program, execution, resolved)
-    findings = tuple(dict.fromkeys((*check_case(case), *more)))
-    status: Any
+    case = CheckedProgram(index, program, execution, resolved)
+    found = (each for each in check_program(case) if infer or not each.kind.startswith("unused-"))
+    findings = tuple(dict.fromkeys((*found, *more)))
     status, message = _status(case, execution, findings)
-    answered = status == "ok"
-    doubts = [
-        each for each in findings if each.level == "warning" and each.message.lower() not in (message or "").lower()
-    ]
-    grounds = understood(index, resolved, case.days).model_copy(
-        update={
-            "notes": tuple(each.message for each in findings if each.level == "note" and answered),
-            "warnings": tuple(each.message for each in doubts),
-            "findings": findings,
-        }
-    )
+    answered, said = status == "ok", (message or "").lower()
+    # The checks report estimated times and duplicates themselves, and only for the trips concerned.
+    notices = notices_for(index.feed, program.text, execution.columns)
+    notes = [text for text in notices if "is_estimated" not in text and "is_repeat" not in text]
+    notes += [each.message for each in findings if each.level == "note"]
+    warnings = tuple(each.message for each in findings if each.level == "warning" and each.message.lower() not in said)
+    checks = {"notes": tuple(notes) if answered else (), "warnings": warnings, "findings": findings}
     answer = Answer(
         status=status,
         message=message,
         question=resolved.text if resolved else None,
-        follows_up=resolved is not None and _leans_on_earlier(case, resolved),
         program=program,
         columns=execution.columns,
         printed=execution.printed,
-        grounds=grounds,
+        grounds=understood(index, resolved, case.days).model_copy(update=checks),
     )
     # Validating many rows would be slow, and they were validated as an `Execution`.
     return answer.model_copy(update={"rows": execution.rows, "truncated": execution.truncated} if answered else {})
 
 
 def understood(index: FeedIndex, resolved: Resolved | None, program_days: Sequence[date] = ()) -> Grounds:
-    """The names and dates of a question, and any other dates that its program uses."""
+    """Describe the names and dates of a question, and any other dates that its program uses."""
     origins: dict[date, str] = {}
+    times = []
     for each in resolved.dates if resolved else ():
         if each.kind != "period":
             words = "" if each.words in ("", str(each.first)) else f'"{each.words}"'
             origins.setdefault(each.first, ", ".join(filter(None, (words, each.remark))))
-    earlier = {each.first for turn in (resolved.earlier if resolved else ()) for each in turn.dates}
+    for each in resolved.times if resolved else ():
+        if each.either_half or (each.vague and not each.clocks):
+            times.append(f'"{each.words}" is taken as {" to ".join(clock_text(end)[:5] for end in each.ends)}')
     for day in program_days:
-        origins.setdefault(day, "as before" if day in earlier else "from the program" if resolved else "")
+        origins.setdefault(day, "from the program" if resolved else "")
     return Grounds(
         names=tuple(match for name in (resolved.names if resolved else ()) for match in matches_of(index, name)),
         dates=tuple(describe_day(index, day, origin) for day, origin in list(origins.items())[:_MOST_DATES]),
+        times=tuple(times),
     )
 
 
 def describe_day(index: FeedIndex, day: date, origin: str = "") -> Day:
-    """How much runs on a date, and which exceptions apply to it."""
+    """Describe how much runs on a date, and which exceptions apply to it."""
 
     def services(kind: int) -> tuple[str, ...]:
         query = "SELECT DISTINCT service_id FROM calendar_dates WHERE date = ? AND exception_type = ? ORDER BY 1"
@@ -83,27 +86,17 @@ def describe_day(index: FeedIndex, day: date, origin: str = "") -> Day:
         weekday=WEEKDAYS[day.weekday()],
         origin=origin,
         in_feed=covered,
-        runs=index.rows("SELECT count(*) FROM runs WHERE date = ?", day)[0][0] if covered else None,
+        runs=index.rows("SELECT count(*) FROM runs WHERE date = ? AND is_counted", day)[0][0] if covered else None,
         added=services(1),
         removed=services(2),
     )
 
 
-def _status(case: Case, execution: Execution, findings: Sequence[Finding]) -> tuple[str, str | None]:
+def _status(case: CheckedProgram, execution: Execution, findings: Sequence[Finding]) -> tuple[Any, str | None]:
     for each in findings:
         if each.level == "absence":
             return each.kind, each.message
         if each.kind == "station-as-stop" and case.is_empty:
             return "error", each.message
-    hints = [each.message for each in findings if each.level == "hint" and each.kind != "ambiguous-argument"]
+    hints = [each.message for each in findings if each.level == "hint"]
     return execution.status, execution.error and "\n".join((execution.error, *hints))
-
-
-def _leans_on_earlier(case: Case, resolved: Resolved) -> bool:
-    """Whether the program has a name or a date from the conversation that its own question lacks."""
-    if not resolved.earlier:
-        return False
-    own_days = {day for each in resolved.dates for day in (each.first, each.last)}
-    named = case.index.gazetteer.stops_of(key for name in resolved.names for each in name.meanings for key in each.ids)
-    has_other_names = any(match.ids and match.filter.selects and not match.ids & named for match in case.matches)
-    return resolved.follows_up or has_other_names or bool(set(case.reading.dates) - own_days)

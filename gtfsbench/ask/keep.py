@@ -1,4 +1,4 @@
-"""An answer as a question of a benchmark, with its program as the reference."""
+"""Store an answer as a question of a benchmark, with its program as the reference."""
 
 import re
 from pathlib import Path
@@ -6,10 +6,10 @@ from pathlib import Path
 from gtfsbench.ask.answer import Answer
 from gtfsbench.ask.conversation import Conversation
 from gtfsbench.errors import InputError
+from gtfsbench.formats.sql import literal
 from gtfsbench.grading.compare import grade_rows
-from gtfsbench.grounding.index import literal
 from gtfsbench.grounding.query import Query
-from gtfsbench.grounding.question.follow_up import labelled, with_ending
+from gtfsbench.grounding.question.follow_up import swapped, with_ending
 from gtfsbench.grounding.resolved import Dates, Resolved
 from gtfsbench.sets.fields import question_from
 from gtfsbench.sets.files import append_question
@@ -19,7 +19,7 @@ _EXACT = 1e-6
 
 
 def standing_alone(query: Query, resolved: Resolved) -> str:
-    """The question with its dates and its choices among namesakes written in, so that it means the same on any day."""
+    """Write the dates and the choices among namesakes into a question, so that it means the same on any day."""
     swaps = {each.span: words for each in resolved.dates if (words := _spelt_out(each, resolved.text))}
     for each in resolved.times:
         if each.from_now:
@@ -27,24 +27,22 @@ def standing_alone(query: Query, resolved: Resolved) -> str:
     for name in resolved.names:
         if name.words in query.chosen:
             ids = [f"{each.kind}_id {literal(key)}" for each in name.meanings for key in each.ids]
-            swaps[labelled(resolved.text, name.span)] = " or ".join(ids)
-    text = resolved.text
-    for (start, end), words in sorted(swaps.items(), reverse=True):
-        text = text[:start] + words + text[end:]
+            label = re.findall(r"(?i)(?:\b(?:the|stop|station) )?\Z", resolved.text[: name.span[0]])[0]
+            swaps[name.span[0] - len(label), name.span[1]] = " or ".join(ids)
+    text = swapped(resolved.text, swaps)
     return next((with_ending(text, f"on {each.first}") for each in resolved.dates if each.kind == "fixed"), text)
 
 
 def _spelt_out(dates: Dates, text: str) -> str | None:
-    """Words that give the same dates on any day, or None where the question's own do."""
-    if dates.kind in ("typical", "fixed"):
+    """Return words that give the same dates on any day, or None where the question's own do."""
+    if dates.kind == "typical" or not dates.words:
         return None
     has_preposition = re.search(
         r"(?i)\b(?:on|in|for|of|from|to|until|by|after|before|during) \Z", text[: dates.span[0]]
     )
     if dates.kind == "period":
         return f"{'the days ' * bool(has_preposition)}from {dates.first} to {dates.last}"
-    part = re.search(r"morning|afternoon|evening|night|nite", dates.words.lower())
-    day = f"the {part[0].replace('nite', 'night')} of {dates.first}" if part else str(dates.first)
+    day = f"the night of {dates.first}" if re.search("(?i)night|nite", dates.words) else str(dates.first)
     return day if has_preposition or dates.kind == "date" else f"on {day}"
 
 

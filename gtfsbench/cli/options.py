@@ -19,12 +19,12 @@ Gold = Annotated[
     typer.Option("--gold", help="Use our audited answers, or the authors' published ones."),
 ]
 ModelName = Annotated[
-    str,
+    str | None,
     typer.Option(
         "--model",
         metavar="MODEL",
         envvar="GTFSBENCH_MODEL",
-        help="embedded, local, local:NAME-OR-PATH, hf:NAME-OR-PATH, baseline:..., or a model's name at the endpoint.",
+        help="embedded (the default), local, local:NAME-OR-PATH, hf:NAME-OR-PATH, baseline:..., or a name at the endpoint.",
     ),
 ]
 BaseUrl = Annotated[

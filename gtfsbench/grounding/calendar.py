@@ -1,4 +1,4 @@
-"""What a feed says of dates: which it covers, which are typical, and what time it is there."""
+"""Look up which dates a feed covers, which are typical, and what time it is there."""
 
 from contextlib import suppress
 from datetime import UTC, date, datetime
@@ -19,8 +19,6 @@ class Calendar:
     def __init__(self, reader: FeedReader) -> None:
         self._reader = reader
         self._typical: dict[str, date | None] = {}
-        self.first: date | None
-        self.last: date | None
         self.first, self.last = reader.rows("SELECT first_date, last_date FROM derived.service_span", [])[0]
         self._zone: str = reader.rows("SELECT coalesce(any_value(agency_timezone), '') FROM agency", [])[0][0]
 
@@ -34,19 +32,23 @@ class Calendar:
         return countries.get(self._zone) or countries.get(zone)  # type: ignore[no-any-return]
 
     def covers(self, day: date) -> bool:
-        """Whether the date is in the calendar's range. It may still have no service."""
-        return self.first is not None and self.last is not None and self.first <= day <= self.last
+        """Tell whether a date is in the calendar's range. It may still have no service."""
+        return self.overlaps(day, day)
+
+    def overlaps(self, first: date, last: date) -> bool:
+        """Tell whether any date of a period is in the calendar's range."""
+        return self.first is not None and self.last is not None and self.first <= last and first <= self.last
 
     def span(self) -> str:
-        """The range, in words."""
+        """Return the range, in words."""
         return f"{self.first} to {self.last}" if self.first else "no dates"
 
     def now(self) -> datetime:
-        """The time on the agency's clock, which need not be the user's."""
+        """Return the time on the agency's clock, which need not be the user's."""
         return self.on_clock(datetime.now(UTC)).replace(second=0, microsecond=0)
 
     def on_clock(self, moment: datetime) -> datetime:
-        """A moment as the agency's clock shows it. One without a zone is on that clock already."""
+        """Return a moment as the agency's clock shows it. One without a zone is on that clock already."""
         if moment.tzinfo is None:
             return moment
         with suppress(KeyError, ValueError, OSError):
@@ -54,7 +56,7 @@ class Calendar:
         return moment.astimezone().replace(tzinfo=None)
 
     def typical(self, kind: str) -> date | None:
-        """What `typical_day` gives for `weekday` or a day's name, or None where it gives no date."""
+        """Return what `typical_day` gives for `weekday` or a day's name, or None where it gives no date."""
         if kind not in self._typical:
             try:
                 self._typical[kind] = self._reader.rows("SELECT typical_day(?)", [kind])[0][0]
@@ -63,13 +65,13 @@ class Calendar:
         return self._typical[kind]
 
     def services(self, day: date) -> frozenset[str]:
-        """The ids of the services that run on a date."""
+        """Return the ids of the services that run on a date."""
         rows = self._reader.rows("SELECT service_id FROM service_dates WHERE date = ?", [day])
         return frozenset(key for (key,) in rows)
 
 
 def read_moment(text: str) -> datetime:
-    """The value of `--now`."""
+    """Read the value of `--now`."""
     try:
         return datetime.fromisoformat(text.strip())
     except ValueError:

@@ -1,4 +1,4 @@
-"""Typed findings: where a program differs from its question or from the feed."""
+"""Findings: the ways in which a program differs from its question or from the feed."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -7,49 +7,19 @@ from gtfsbench.record import Record
 
 Level = Literal["hint", "absence", "warning", "note"]
 
-# For each kind: its level, and whether another program could put it right.
-KINDS: dict[str, tuple[Level, bool]] = {
-    # Why a program failed.
-    "missing-column": ("hint", True),
-    "missing-table": ("hint", True),
-    "wrong-type": ("hint", True),
-    "ungrouped-column": ("hint", True),
-    "ambiguous-argument": ("hint", True),
-    "needs-date": ("hint", True),
-    # Why a result is no answer. These are statuses of `Answer`.
-    "not-in-feed": ("absence", False),
-    "outside-dates": ("absence", False),
-    "no-service": ("absence", False),
-    # The program against the feed.
-    "unknown-value": ("warning", True),
-    "wrong-column": ("warning", True),
-    "unquoted-id": ("warning", True),
-    "wrong-format": ("warning", True),
-    "station-as-stop": ("warning", True),
-    "ignores-exceptions": ("warning", True),
-    "missing-data": ("warning", False),
-    # The program against the question.
-    "unused-name": ("warning", True),
-    "unused-date": ("warning", True),
-    "unused-time": ("warning", True),
-    "misses-last-night": ("warning", True),
-    "unknown-name": ("warning", False),
-    "bad-date": ("warning", False),
-    "ambiguous-name": ("warning", False),
-    "not-checked": ("warning", False),
-    # What the feed does to a right program's answer.
-    "partly-covered": ("warning", False),
-    "repeated-runs": ("warning", False),
-    "other-time-zone": ("warning", False),
-    "misses-transfers": ("note", False),
-    "estimated-times": ("note", False),
-    "frequencies": ("note", False),
-    "local-times": ("note", False),
-}
+# Why a program failed.
+_HINTS = {"missing-column", "missing-table", "wrong-type", "ungrouped-column", "needs-date"}
+# Why a result is no answer. These are statuses of `Answer`.
+_ABSENCES = {"not-in-feed", "outside-dates", "no-service"}
+# What bears on a result, and is no reason to doubt it.
+_NOTES = {"misses-transfers", "none-so-late", "estimated-times", "frequencies", "local-times"}
+# The warnings that another program could put right.
+_AGAINST_THE_FEED = {"unknown-value", "wrong-column", "unquoted-id", "wrong-format", "station-as-stop"}
+_LEFT_OUT = {"unused-name", "unused-date", "unused-time", "ignores-exceptions", "misses-last-night"}
 
 
 class Finding(Record):
-    """A reason to doubt an answer. Code reads `kind`; `message` is for people and models. Runs store these."""
+    """Something that a check found. Code reads `kind`, and people and models read `message`. Runs store these."""
 
     kind: str
     message: str
@@ -57,15 +27,16 @@ class Finding(Record):
 
     @property
     def level(self) -> Level:
-        """A kind that a recipe made up is a warning."""
-        return KINDS.get(self.kind, ("warning", False))[0]
+        """How serious it is. A kind that is not listed is a warning."""
+        kind = self.kind
+        return "hint" if kind in _HINTS else "absence" if kind in _ABSENCES else "note" if kind in _NOTES else "warning"
 
     @property
     def repairable(self) -> bool:
         """Whether it is worth asking the model for another program."""
-        return KINDS.get(self.kind, ("warning", False))[1]
+        return self.kind in _HINTS | _AGAINST_THE_FEED | _LEFT_OUT
 
 
 def warnings_among(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """The findings that give a reason for doubt, as `Solution.warnings` holds them. "No service" is a true answer."""
+    """Return the findings that give a reason for doubt. "No service" is a true answer, and so is not one."""
     return tuple(each for each in findings if each.level in ("warning", "absence") and each.kind != "no-service")

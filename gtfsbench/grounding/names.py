@@ -1,4 +1,4 @@
-"""Looking up stops and routes by name, and asking back where words may mean several."""
+"""Look up stops and routes by name, and ask which is meant where words fit several."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -14,7 +14,6 @@ from gtfsbench.grounding.resolved import Entity, Name
 from gtfsbench.record import Record
 
 MOST_LISTED = 12
-_MOST_VALUES = 60
 _SHOWN_KINDS = {"headsign": "trip_headsign", "trip": "trip_id"}
 
 
@@ -51,24 +50,18 @@ class Ambiguous(InputError):
         )
 
 
-def as_filter(entity: Entity) -> str:
-    """Write the SQL condition that selects an entity, such as `route_short_name = '22'`."""
-    values = ", ".join(literal(" ".join(value.splitlines())) for value in entity.values[:_MOST_VALUES])
-    return f"{entity.column} = {values}" if len(entity.values) == 1 else f"{entity.column} IN ({values})"
-
-
 def refuse(candidates: Sequence[Match]) -> Sequence[Match]:
-    """The `Choose` for when there is nobody to ask."""
+    """Raise `Ambiguous`, for when there is nobody to ask."""
     raise Ambiguous(candidates)
 
 
 def take_all(candidates: Sequence[Match]) -> Sequence[Match]:
-    """The `Choose` that takes namesakes together."""
+    """Take all namesakes together."""
     return candidates
 
 
 def matches_of(index: FeedIndex, name: Name) -> list[Match]:
-    """What a name means, as an answer shows it. A hub gives a match for each of its stops."""
+    """Return what a name means, as an answer shows it. A hub gives a match for each of its stops."""
     found = (
         Match(
             words=name.words,
@@ -89,12 +82,12 @@ def choose_among(index: FeedIndex, name: Name, choose: Choose) -> tuple[Entity, 
         Match(words=name.words, kind=each.kind, id=each.ids[0], name=each.name, exact=name.fit == "exact")
         for each in name.meanings
     ]
-    chosen = {match.id for match in choose(told_apart(index, offered))}
+    chosen = {match.id for match in choose(with_distinguishing_details(index, offered))}
     return tuple(each for each in name.meanings if each.ids[0] in chosen)
 
 
 def look_up(index: FeedIndex, words: str, kinds: Sequence[str] = ("stop", "route")) -> list[tuple[float, Match]]:
-    """Places and routes by an inexact name, each with its score, best first."""
+    """Find places and routes by an inexact name, each with its score, best first."""
     queries = {
         "stop": "SELECT score, place_id, place_name FROM find_stop(?)",
         "route": "SELECT score, route_id, concat_ws(' ', route_short_name, route_long_name) FROM find_route(?)",
@@ -108,14 +101,14 @@ def look_up(index: FeedIndex, words: str, kinds: Sequence[str] = ("stop", "route
 
 
 def settle_one(index: FeedIndex, words: str, choose: Choose, kinds: Sequence[str] = ("stop", "route")) -> list[Match]:
-    """What a command's argument names. "route 7" and "stop 7" say which kind."""
+    """Find what a command's argument names. "route 7" and "stop 7" say which kind."""
     if (said := re.fullmatch(r"(?i)(stop|route)(?:_id)? +(.+)", words)) and said[1].lower() in kinds:
         kinds, words = [said[1].lower()], said[2]
     words, gazetteer = words.strip("'\""), index.gazetteer
     match = best_match(gazetteer, split_words(words), kinds)
     by_id = [
         gazetteer.stop(value) if column == "stop_id" else gazetteer.route(value)
-        for _, column, value in index.find([words]).get(words, ())
+        for _, column, value in index.find(words)
         if column.removesuffix("_id") in kinds and value == words
     ]
     if match and (match.fit == "exact" or not (by_id or words.isdigit())):
@@ -123,17 +116,17 @@ def settle_one(index: FeedIndex, words: str, choose: Choose, kinds: Sequence[str
     elif by_id:
         name = Name(words, (0, len(words)), "exact", tuple(by_id))
     else:
-        raise InputError(f"Not in this feed: {no_such(index, words, kinds)}")
+        raise InputError(no_such(index, words, kinds))
     return matches_of(index, replace(name, candidates=choose_among(index, name, choose)) if name.is_ambiguous else name)
 
 
 def no_such(index: FeedIndex, words: str, kinds: Sequence[str]) -> str:
-    """A sentence that says that nothing has this name, and offers the nearest."""
+    """Say that nothing has this name, and offer the nearest."""
     nearest = "; ".join(str(match) for _, match in look_up(index, words, kinds)[:4])
-    return f"no {' or '.join(kinds)} is called {literal(words)}." + (f" The nearest: {nearest}." if nearest else "")
+    return f"No {' or '.join(kinds)} is called {literal(words)}." + (f" The nearest: {nearest}." if nearest else "")
 
 
-def told_apart(index: FeedIndex, candidates: Sequence[Match]) -> list[Match]:
+def with_distinguishing_details(index: FeedIndex, candidates: Sequence[Match]) -> list[Match]:
     """Give each candidate a detail: for a stop, its routes and where they go next; for a route, its agency."""
     stops = """
         SELECT c.place_id, concat_ws(' towards ',

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from gtfsbench.formats.clock import clock_text
 from gtfsbench.grounding.index import FeedIndex
-from gtfsbench.grounding.names import as_filter
 from gtfsbench.grounding.resolved import Dates, Entity, Name, Resolved, Times
 
 _MOST_MEANINGS = 3
@@ -26,7 +25,7 @@ def notes(index: FeedIndex, resolved: Resolved, *, views: bool = True) -> Iterat
 
 def _name(index: FeedIndex, name: Name, *, views: bool) -> str:
     meanings = name.meanings if name.together and name.kind != "headsign" else name.meanings[:_MOST_MEANINGS]
-    return " or ".join(as_filter(each if views else _as_published(index, each)) for each in meanings)
+    return " or ".join((each if views else _as_published(index, each)).condition for each in meanings)
 
 
 def _as_published(index: FeedIndex, entity: Entity) -> Entity:
@@ -50,6 +49,5 @@ def _times(times: Times) -> str:
     ends = [clock_text(each) for each in times.ends]
     if all(end[:5] in times.words for end in ends) and not times.words.lower().endswith("m"):
         return ""
-    return (
-        f"{'roughly ' * times.vague}{'now is ' * (times.kind == 'now')}{' to '.join(map(repr, ends))} ({times.words})"
-    )
+    lead = "roughly " if times.vague else "now is " if times.kind == "now" else ""
+    return f"{lead}{' to '.join(map(repr, ends))} ({times.words})"

@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from gtfsbench.grounding.resolved import Entity, Resolved
+from gtfsbench.grounding.resolved import Entity
 from gtfsbench.models.exchange import Message
 
 
@@ -16,5 +16,5 @@ class Query:
     history: tuple[Message, ...] = ()  # the earlier turns of a conversation, as the model saw them
     now: datetime.datetime | None = None  # on the feed's clock; by default, the present
     date: datetime.date | None = None  # the service date, where the question is about service and gives none
-    earlier: tuple[Resolved, ...] = ()  # the earlier turns, as they were resolved
+    near: datetime.date | None = None  # the date under discussion, from which "Saturday" is counted
     chosen: Mapping[str, tuple[Entity, ...]] = field(default_factory=dict)  # by words, which namesakes are meant

@@ -6,7 +6,6 @@ from datetime import timedelta
 from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.query import Query
 from gtfsbench.grounding.question.dates import find_dates
-from gtfsbench.grounding.question.follow_up import expand_follow_up, refers_to_earlier_question
 from gtfsbench.grounding.question.mentions import Mentions
 from gtfsbench.grounding.question.points import find_points
 from gtfsbench.grounding.question.times import find_now, find_times
@@ -20,27 +19,16 @@ _CLEAR_LEAD = 3  # part of a name is taken as the stop that has this many times 
 
 def resolve(index: FeedIndex, query: Query) -> Resolved:
     """Find all that a question names. What cannot be read is recorded in the result, and never raised."""
-    resolved = _resolve(index, query)
-    if not query.earlier:
-        return resolved
-    if whole := expand_follow_up(resolved, query.earlier[-1]):
-        return _resolve(index, replace(query, text=whole))
-    return replace(resolved, follows_up=refers_to_earlier_question(query.text))
-
-
-def _resolve(index: FeedIndex, query: Query) -> Resolved:
     text, calendar = query.text[:LONGEST_QUESTION], index.calendar
     now = calendar.on_clock(query.now) if query.now else calendar.now()
-    discussed = [each.first for turn in query.earlier for each in turn.dates if each.kind != "typical"]
-    near = query.date or next((day for day in reversed(discussed) if calendar.covers(day)), None)
     points = tuple(find_points(text))
     mentions = Mentions(index, text, [each.span for each in points])
-    dates, bad_dates, unread = find_dates(calendar, mentions.rest, now.date(), near)
+    dates, bad_dates, unread = find_dates(calendar, mentions.rest, now.date(), query.date or query.near)
     mentions.take([*unread, *(each.span for each in dates)])
     times = find_times(mentions.rest, text)
     nowhere = (len(text), len(text))
     is_today = all(each.first == each.last == now.date() for each in dates) and query.date in (None, now.date())
-    has_no_other_day = is_today and not (bad_dates or unread or (query.earlier and refers_to_earlier_question(text)))
+    has_no_other_day = is_today and not (bad_dates or unread)
     if has_no_other_day and (present := find_now(mentions.rest, now)):
         dates = dates or [Dates("", nowhere, "relative", now.date(), now.date(), remark="today")]
         times = times if any(each.clocks for each in times) else [present]
@@ -57,10 +45,9 @@ def _resolve(index: FeedIndex, query: Query) -> Resolved:
         else _narrowed(index, name, routes)
         for name in names
     ]
-    earlier = tuple(replace(turn, earlier=()) for turn in query.earlier)
-    found = (tuple(names), tuple(dates), tuple(times), points, tuple(bad_dates))
-    unread_dates = () if any(each.kind == "date" for each in dates) else tuple(text[slice(*span)] for span in unread)
-    return Resolved(query.text, now, *found, earlier=earlier, unread_dates=unread_dates)
+    if not any(each.kind == "date" for each in dates):
+        bad_dates += [f"'{text[slice(*span)]}' cannot be read as a date. Write it as YYYY-MM-DD." for span in unread]
+    return Resolved(query.text, now, tuple(names), tuple(dates), tuple(times), points, tuple(bad_dates))
 
 
 def _night_under_way(tonight: Dates) -> Dates:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
 
+from gtfsbench.formats.sql import literal
+
 Span = tuple[int, int]
 Fit = Literal["exact", "partial", "misspelt", "unknown"]
 DateKind = Literal["date", "relative", "weekday", "typical", "period", "fixed"]
@@ -12,7 +14,7 @@ TimeKind = Literal["at", "between", "now"]
 
 
 def blanked(text: str, spans: Iterable[Span]) -> str:
-    """The text with NUL characters over these spans, so that all offsets still hold."""
+    """Return the text with NUL characters over these spans, so that all offsets still hold."""
     for start, end in spans:
         text = text[:start] + "\0" * (end - start) + text[end:]
     return text
@@ -27,6 +29,12 @@ class Entity:
     ids: tuple[str, ...]  # several for both sides of a street or a shared route number; of a headsign, its text
     column: str  # with `values`, the plainest filter that selects it and nothing else
     values: tuple[str, ...]
+
+    @property
+    def condition(self) -> str:
+        """The SQL condition that selects it, such as `route_short_name = '22'`."""
+        values = ", ".join(literal(" ".join(value.splitlines())) for value in self.values[:60])
+        return f"{self.column} = {values}" if len(self.values) == 1 else f"{self.column} IN ({values})"
 
 
 @dataclass(frozen=True)
@@ -99,17 +107,14 @@ class Point:
 class Resolved:
     """A question, and all that it names."""
 
-    text: str  # the user's words; of a follow-up such as "and on Saturday?", the whole question that it stands for
+    text: str
     now: datetime  # on the feed's clock, without a zone
     names: tuple[Name, ...] = ()
     dates: tuple[Dates, ...] = ()
     times: tuple[Times, ...] = ()
     points: tuple[Point, ...] = ()
     bad_dates: tuple[str, ...] = ()  # what is wrong with each date that cannot be read, such as 30 February
-    earlier: tuple["Resolved", ...] = ()  # the turns of the conversation before it
-    follows_up: bool = False  # whether it cannot be understood without them
-    unread_dates: tuple[str, ...] = ()  # words for a date that are passed on untouched, such as "the Friday after next"
 
     def named(self, kind: str) -> tuple[Name, ...]:
-        """The names of one kind, such as `stop` or `route`, in the order of the text."""
+        """Return the names of one kind, such as `stop` or `route`, in the order of the text."""
         return tuple(name for name in self.names if name.kind == kind)

@@ -15,7 +15,7 @@ from gtfsbench.ask.answer import Answer
 from gtfsbench.ask.conversation import Conversation
 from gtfsbench.errors import GtfsbenchError
 from gtfsbench.execute.program import FAILURES, Language, Program
-from gtfsbench.grounding.names import look_up, told_apart
+from gtfsbench.grounding.names import look_up, with_distinguishing_details
 from gtfsbench.modes.ps.card import feed_card
 
 MAX_ROWS = 1_000
@@ -62,7 +62,7 @@ class _Tools:
 
         def matches() -> list[dict[str, object]]:
             found = look_up(self._talk.index, name, [kind] if kind else ["stop", "route"])[:_MAX_MATCHES]
-            detailed = told_apart(self._talk.index, [match for _, match in found]) if found else []
+            detailed = with_distinguishing_details(self._talk.index, [match for _, match in found]) if found else []
             return [
                 {"kind": match.kind, "id": match.id, "name": match.name, "detail": match.detail, "score": score}
                 for (score, _), match in zip(found, detailed, strict=True)

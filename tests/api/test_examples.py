@@ -15,7 +15,7 @@ from scripted import ScriptedServer, in_turn
 from talking import Dictated
 
 import gtfsbench
-from gtfsbench.api.parameters import with_parameters
+from gtfsbench.ask.parameters import with_parameters
 
 
 def blocks(page, language):

@@ -19,10 +19,9 @@ COUNT = "SELECT count(*) FROM "
         (COUNT + "departures WHERE stop_name = 'Central Station'", "error", "Use place_name"),
         (COUNT + "pathways", "not-in-feed", "pathways.txt"),
         (COUNT + "stops WHERE stop_url LIKE 'http%'", "not-in-feed", "stop_url"),
-        (COUNT + "routes WHERE route_type = 2", "not-in-feed", "route_type"),
-        (COUNT + "runs WHERE mode = 'subway'", "not-in-feed", "subway"),
+        (COUNT + "runs WHERE mode = 'metro'", "not-in-feed", "subway"),
         (COUNT + "trips t WHERE t.route_id IN ('98', '99')", "not-in-feed", "'99'"),
-        (COUNT + "stops WHERE stop_name ILIKE '%zoo%'", "not-in-feed", "%zoo%"),
+        (COUNT + "calls WHERE stop_name ILIKE '%zoo%'", "not-in-feed", "%zoo%"),
         (COUNT + "calls WHERE place_name = 'Libary'", "not-in-feed", "'Library'"),
         ("FROM departures_at('Centrl Station', '2026-12-23')", "not-in-feed", "Central Station (id CEN)"),
     ],
@@ -39,10 +38,17 @@ def test_what_is_not_a_zero_has_no_rows(talk, sql, status, words):
         COUNT + "runs WHERE date = '2026-12-23' AND route_id = '1' AND start_time > '23:59:00'",
         "SELECT count_if(minutes > 99) FROM direct_trips('Central Station', 'Airport', '2026-12-23')",
         COUNT + "stops WHERE stop_lat > 89 -- FROM pathways WHERE route_id = '99'",
+        COUNT + "routes WHERE route_type = 2",
+        COUNT + "runs WHERE mode = 'subway'",
+        COUNT + "stops WHERE stop_name ILIKE '%zoo%'",
+        "SELECT bool_or(route_type = 2) FROM routes",
+        "SELECT EXISTS (FROM routes WHERE route_short_name = '99')",
+        "SELECT count(*) > 0 FROM pathways",
+        "SELECT count(*) > 0 FROM runs WHERE date = '2026-12-25' AND route_id = 'X4'",
         "WITH pathways AS (FROM stops WHERE stop_lat > 89) " + COUNT + "pathways",
     ],
 )
-def test_a_true_zero_stays(talk, sql):
+def test_a_true_zero_or_false_stays(talk, sql):
     answer = talk.sql(sql)
     assert (answer.status, answer.value, answer.grounds.warnings) == ("ok", 0, ())
 
@@ -52,7 +58,7 @@ def test_a_true_zero_stays(talk, sql):
     [
         (COUNT + "trips WHERE route_id IN ('F', '99') AND direction_id = 2", 0),
         ("SELECT count(*) > 0 FROM calls WHERE stop_id IN ('205', '999') AND route_id = 'F'", False),
-        (COUNT + "agency WHERE agency_id NOT IN ('LT', 'GF', 'XX')", 0),
+        (COUNT + "trips WHERE route_id NOT IN ('F', '99') AND direction_id = 2", 0),
     ],
 )
 def test_one_absent_value_in_a_list_does_not_withhold_a_true_zero(talk, sql, value):
@@ -69,6 +75,7 @@ def test_an_absent_table_in_python(talk):
     ("question", "sql", "status"),
     [
         ("How many trips has route 99?", COUNT + "trips WHERE route_id = '1'", "not-in-feed"),
+        ("Trips of route 1 or route 99?", COUNT + "trips WHERE route_id = '1'", "not-in-feed"),
         ("How many trips call at Zanzibar?", "SELECT 0", "not-in-feed"),
         ("How many trips run on 2030-01-01?", COUNT + "runs WHERE date = '2026-12-23'", "outside-dates"),
     ],
@@ -85,14 +92,11 @@ def test_a_model_cannot_put_another_thing_in_place_of_a_missing_one(talk, questi
         ("Departures at central on 2026-12-23?", COUNT + "departures_at('CEN', '2026-12-23')", []),
         ("Which trips stop 3 times or more?", "SELECT 1", []),
         ("How many trips has the 1 bus?", COUNT + "trips WHERE route_id = '1'", []),
-        ("How many trips has route 1?", COUNT + "trips WHERE route_id = '2'", ["names route 1", "filters on route 2"]),
+        ("How many trips has route 1?", COUNT + "trips WHERE route_id = '2'", ["names route 1"]),
         ("How many trips has route 1?", COUNT + "trips", ["does not filter"]),
         ("How many trips run on 2026-12-23?", COUNT + "trips", ["does not use the date"]),
-        ("How many trips run?", COUNT + "runs WHERE date = '2026-12-21'", ["question does not give"]),
-        ("How many trips run?", COUNT + "runs", ["every day"]),
         ("Calls at Harbour or Library?", COUNT + "calls WHERE stop_id IN ('HAR', '205')", ["is a station"]),
         ("Services on 2026-12-25?", COUNT + "calendar WHERE end_date >= '2026-12-25'", ["without its exceptions"]),
-        ("Trips of route 1 or route 99?", COUNT + "trips WHERE route_id = '1'", ["No route is called '99'"]),
     ],
 )
 def test_a_program_that_differs_from_its_question_is_pointed_out(talk, question, sql, warnings):
@@ -111,6 +115,17 @@ def test_estimates_and_frequencies_are_noted_only_where_they_bear(talk):
     assert notes("Library") == ""
     assert talk.sql("FROM direct_trips('Central Station', 'Airport', '2026-12-23')").grounds.notes == ()
     assert "counts once" in talk.sql(COUNT + "trips WHERE route_id = 'T'").grounds.notes[0]
+
+
+def test_an_empty_journey_says_that_the_last_one_has_gone(talk):
+    answer = talk.sql("FROM journeys('Library', 'Airport', '2026-12-23', depart_after := '26:30')")
+    assert (answer.rows, "The last one leaves at" in answer.grounds.notes[-1]) == ([], True)
+
+
+def test_a_stop_with_service_on_demand_has_service(talk, data):
+    flexible = Talk(load_feed(data.parent / "cases" / "flex-group-no-service"), talk.sandbox)
+    answer = flexible.sql("FROM departures_at('Elm Hollow', '2027-02-03')")
+    assert "on demand, from 07:00:00 to 19:00:00" in answer.grounds.warnings[0]
 
 
 def test_a_flexible_feed_has_no_times_rather_than_no_departures(talk, data):

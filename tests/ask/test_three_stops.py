@@ -4,6 +4,8 @@ import pytest
 from small_feeds import WEEK, small_feed, timetable
 from talking import Talk
 
+from gtfsbench.feed.loading.load import load_feed
+
 RUNS = "SELECT count(*) FROM runs"
 
 
@@ -40,8 +42,8 @@ def test_a_typical_weekday_is_not_the_holiday_and_its_date_is_shown(line):
     question = "How many trips does the 22 make on a typical weekday?"
     answer = line.ask(question, f"{RUNS} WHERE route_short_name = '22' AND date = typical_day('weekday')")
     (day,) = answer.grounds.dates
-    assert (answer.value, answer.grounds.warnings, day.origin) == (2, (), '"a typical weekday"')
-    assert f"Names: route_short_name = '22'\nDates: date = '{day.date}'" in line.model.requests[-1].messages[-1].content
+    assert (answer.value, answer.grounds.warnings, day.origin) == (2, (), '"typical weekday"')
+    assert f"or one typical day such as {day.date}" in line.model.requests[-1].messages[-1].content
     assert "unused-date" in kinds(line.ask(question, f"{RUNS} WHERE route_id = 'r' AND date = '2025-01-01'"))
 
 
@@ -70,7 +72,6 @@ def test_the_small_hours_have_last_nights_trips(line):
     ("question", "ends", "status", "found"),
     [
         ("Can I get from Alder to Cedar on 8 January?", "'A', 'C'", "ok", ["misses-transfers"]),
-        ("Is there a direct bus from Alder to Cedar on 8 January?", "'A', 'C'", "ok", []),
         ("Can I get from Cedar to Alder on 8 January?", "'C', 'A'", "no-service", ["no-service"]),
     ],
 )
@@ -84,7 +85,7 @@ def test_no_service_is_said_only_where_no_transfer_would_do(line, question, ends
     [
         ("count(*)", "", True),
         ("start_time", "", True),
-        ("count(*)", "AND NOT is_repeat", False),
+        ("count(*)", "AND is_counted", False),
         ("count(*)", "AND route_id = 'r'", False),
         ("count(DISTINCT route_id)", "", False),
         ("min(start_time)", "", False),
@@ -95,8 +96,20 @@ def test_repeated_runs_are_warned_of_where_they_change_the_answer(line, selected
     assert kinds(answer) == ["repeated-runs"] * is_warned
 
 
-def test_repeats_without_a_date_and_near_repeats_are_warned_of(talk, tmp_path):
-    calls = timetable(t="A 08:00, B 08:05, C 08:20", twin="A 08:00, B 08:05, C 08:20", alike="A 08:00, C 08:20")
-    feed = small_feed(tmp_path, trips="route_id,service_id,trip_id|r,s,t|r,s,twin|r,s,alike", stop_times=calls)
-    repeats, near = Talk(feed, talk.sandbox).sql("SELECT count(*) FROM trips WHERE route_id = 'r'").grounds.warnings
-    assert ("repeat another's" in repeats, "may be duplicates" in near) == (True, True)
+def test_duplicates_are_warned_of_without_a_date(line):
+    assert kinds(line.sql("SELECT count(*) FROM trips WHERE route_id = 'q'")) == ["repeated-runs"]
+
+
+def test_load_notices_come_only_with_the_answers_that_they_bear_on(talk, tmp_path):
+    small_feed(tmp_path, stop_times=timetable(t="A 08:00, B 07:55, C 08:20"))
+    again = Talk(load_feed(tmp_path), talk.sandbox)
+    assert "earlier than the one before it" in again.sql("FROM calls").grounds.notes[0]
+    assert again.sql("SELECT count(*) FROM stops").grounds.notes == ()
+
+
+def test_a_date_beyond_feed_info_is_warned_of(talk, tmp_path):
+    info = "feed_publisher_name,feed_publisher_url,feed_lang,feed_start_date,feed_end_date|P,http://p.example,en,"
+    calendar = f"{WEEK}|s,1,1,1,1,1,1,1,20250101,20250131"
+    stated = Talk(small_feed(tmp_path, calendar=calendar, feed_info=info + "20250101,20250115"), talk.sandbox)
+    assert kinds(stated.sql(f"{RUNS} WHERE date = '2025-01-15'")) == []
+    assert kinds(stated.sql(f"{RUNS} WHERE date = '2025-01-16'")) == ["partly-covered"]

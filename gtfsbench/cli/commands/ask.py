@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gtfsbench.cli.options import AsJson, Backend, BaseUrl, ModelName, Timeout, With, print_json
+from gtfsbench.cli.options import AsJson, Backend, BaseUrl, KeyVariable, ModelName, Timeout, With, print_json
 from gtfsbench.errors import InputError
 from gtfsbench.terminal import notice
 
@@ -18,7 +18,7 @@ FixedDate = Annotated[
 ]
 RecipeName = Annotated[
     str | None,
-    typer.Option("--recipe", metavar="NAME", help="How the model is prompted: a recipe's name, or a .toml file."),
+    typer.Option("--recipe", metavar="NAME", help="A recipe's name, or a .toml file. The default suits the model."),
 ]
 Now = Annotated[
     str | None,
@@ -28,8 +28,9 @@ Now = Annotated[
 
 def command(
     words: Annotated[list[str], typer.Argument(metavar="[FEED] QUESTION", help="Default FEED: the demo feed.")],
-    model: ModelName = "local",
+    model: ModelName = None,
     base_url: BaseUrl = None,
+    key_variable: KeyVariable = None,
     recipe: RecipeName = None,
     with_files: With = None,
     date: FixedDate = None,
@@ -65,13 +66,20 @@ def command(
 
         if save:
             check_format(save)
-        priced = find_prices(model, price_in=price_in, price_out=price_out, file=prices)
         feed = with_tables(load_feed(words[0] if len(words) == 2 else None), with_files)
-        for text in feed.notices:
+        for text in feed.new_notices:
             notice(text)
         talk = Conversation(
-            feed, box, model=model, base_url=base_url, prices=priced, timeout=timeout, recipe=recipe, now=now
+            feed,
+            box,
+            model=model,
+            base_url=base_url,
+            key_variable=key_variable,
+            timeout=timeout,
+            recipe=recipe,
+            now=now,
         )
+        talk.prices = find_prices(talk.model_name, price_in=price_in, price_out=price_out, file=prices)
         with closing(talk):
             talk.fix_date(date)
             try:
@@ -84,10 +92,10 @@ def command(
                 print_json({"status": "ambiguous", "error": str(error), "candidates": candidates})
                 raise typer.Exit(2) from None
             if save and answer.status == "ok":
-                save_rows(talk.index, talk.whole(answer), save)
+                save_rows(talk.index, talk.fetch_all_rows(answer), save)
             elif save:
                 notice(f"{save} was not written, as there is no result.")
-            answer = talk.whole(answer) if as_json else answer
+            answer = talk.fetch_all_rows(answer) if as_json else answer
     if as_json:
         print_json({"answer": answer.value, **answer.model_dump(mode="json", exclude={"follows_up", "truncated"})})
     else:

@@ -106,7 +106,7 @@ def _check_target(path: Path | None, inputs: list[Path], *, is_map: bool) -> Non
 def _on_date(program: "Program", words: str, feed: "LoadedFeed", box: "Sandbox") -> "Program":
     """Put the date in place of `$date`. It is read as `ask --date` reads it."""
     from gtfsbench.ask.conversation import Conversation
-    from gtfsbench.ask.programs import with_date
+    from gtfsbench.ask.parameters import with_date
 
     talk = Conversation(feed, box)
     talk.fix_date(words)

@@ -3,13 +3,14 @@
 import typer
 
 from gtfsbench.cli.commands.ask import FixedDate, Now, PriceFile, PriceIn, PriceOut, RecipeName
-from gtfsbench.cli.options import Backend, BaseUrl, FeedArgument, ModelName, Timeout, With
+from gtfsbench.cli.options import Backend, BaseUrl, FeedArgument, KeyVariable, ModelName, Timeout, With
 
 
 def command(
     feed: FeedArgument = None,
-    model: ModelName = "local",
+    model: ModelName = None,
     base_url: BaseUrl = None,
+    key_variable: KeyVariable = None,
     recipe: RecipeName = None,
     with_files: With = None,
     date: FixedDate = None,
@@ -33,12 +34,19 @@ def command(
         from gtfsbench.feed.own_data import with_tables
         from gtfsbench.models.prices import find_prices
 
-        priced = find_prices(model, price_in=price_in, price_out=price_out, file=prices)
         loaded = with_tables(load_feed(feed), with_files)
         box.warm("sql", loaded)
         talk = Conversation(
-            loaded, box, model=model, base_url=base_url, prices=priced, timeout=timeout, recipe=recipe, now=now
+            loaded,
+            box,
+            model=model,
+            base_url=base_url,
+            key_variable=key_variable,
+            timeout=timeout,
+            recipe=recipe,
+            now=now,
         )
+        talk.prices = find_prices(talk.model_name, price_in=price_in, price_out=price_out, file=prices)
         with closing(talk):
             talk.fix_date(date)
             status = converse(talk, prices)

@@ -58,7 +58,7 @@ def model(session: Session, name: str) -> None:
     """Show or change the model."""
     if name:
         session.talk.use_model(name, find_prices(name, file=session.price_file))
-    say(f"The model is {session.talk.model}. It loads when a question needs it.")
+    say(f"The model is {session.talk.model_name}. It loads when a question needs it.")
 
 
 def recipe(session: Session, name: str) -> None:

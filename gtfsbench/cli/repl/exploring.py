@@ -8,10 +8,10 @@ from gtfsbench.cli.repl.session import Session
 from gtfsbench.cli.terminal.answer import say, show_table
 from gtfsbench.errors import InputError
 from gtfsbench.feed.info import describe_feed
-from gtfsbench.feed.loading.tables import quoted
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.feed.views.catalogue import MACROS, VIEWS
-from gtfsbench.grounding.names import look_up, settle_one, told_apart
+from gtfsbench.formats.sql import identifier
+from gtfsbench.grounding.names import look_up, settle_one, with_distinguishing_details
 from gtfsbench.grounding.query import Query
 from gtfsbench.grounding.resolve import resolve
 
@@ -19,7 +19,7 @@ _MOST_AGENCIES = 6
 
 
 def greet(talk: Conversation) -> None:
-    """Say whose feed it is, what it covers, and what was noticed in loading it."""
+    """Say whose feed it is, what it covers, and what its first load found."""
     info, calendar = describe_feed(talk.feed, measure=False), talk.index.calendar
     names = [agency.name or "unnamed" for agency in info.agencies]
     more = f" and {len(names) - _MOST_AGENCIES} more" if len(names) > _MOST_AGENCIES else ""
@@ -27,7 +27,7 @@ def greet(talk: Conversation) -> None:
     counts = ", ".join(f"{info.counts.get(table, 0):,} {table}" for table in ("routes", "stops", "trips"))
     service = f"Service from {info.service.first_date} to {info.service.last_date}" if info.service else "No service"
     say(f"{service}{'' if calendar.covers(talk.now.date()) else ', so not today'}. {counts}.")
-    for text in info.notices:
+    for text in talk.feed.new_notices:
         say(text, "yellow")
     say("Ask in plain language, or type /help.", "dim")
 
@@ -55,13 +55,13 @@ def schema(session: Session, name: str) -> None:
         if entries[name].parameters and entries[name].columns:
             say(f"Columns: {entries[name].columns}")
     elif name in files:
-        types = {column: kind for column, kind, *_ in index.rows(f"DESCRIBE {quoted(name)}")}
+        types = {column: kind for column, kind, *_ in index.rows(f"DESCRIBE {identifier(name)}")}
         rows: list[list[JsonValue]] = []
         for column in files[name]:
-            query = f"SELECT count({quoted(column)}), left(min({quoted(column)})::VARCHAR, 30) FROM {quoted(name)}"
+            query = f"SELECT count({identifier(column)}), left(min({identifier(column)})::VARCHAR, 30) FROM {identifier(name)}"
             rows.append([column, types[column], *index.rows(query)[0]])
             if name in TABLES and column in TABLES[name].fields and (twin := TABLES[name].fields[column].twin):
-                rows.append([twin, types[twin], *index.rows(query.replace(quoted(column), twin))[0]])
+                rows.append([twin, types[twin], *index.rows(query.replace(identifier(column), twin))[0]])
         show_table(["column", "type", "filled", "example"], rows)
     elif name in TABLES:
         say(f"Not in this feed: it has no {TABLES[name].file}.", "bold yellow")
@@ -77,7 +77,7 @@ def find(session: Session, words: str) -> None:
     found = look_up(index, words)
     sure = {match.kind for score, match in found if score >= 0.9}  # of these kinds, some have every word
     likely = [match for score, match in found if score >= (0.9 if match.kind in sure else 0.8 if sure else 0)]
-    if matches := told_apart(index, likely):
+    if matches := with_distinguishing_details(index, likely):
         show_table(["kind", "id", "name", "about"], [[m.kind, m.id, m.name, m.detail] for m in matches])
     else:
         say(f"Not in this feed: no stop or route is called anything like '{words}'.", "bold yellow")
@@ -99,6 +99,6 @@ def timetable(session: Session, words: str) -> None:
     usual = talk.date or (today if calendar.covers(today) else calendar.typical("weekday") or today)
     day = given[0].first if given else usual
     matches = settle_one(talk.index, name, session.choose)
-    answer = talk.whole(talk.run(timetable_program(matches, day)))
+    answer = talk.fetch_all_rows(talk.run(timetable_program(matches, day)))
     grounds = answer.grounds.model_copy(update={"names": tuple(matches)})
     session.show(answer.model_copy(update={"grounds": grounds}), title=f"{matches[0].name}, {day}")

@@ -5,22 +5,23 @@ import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
+from platformdirs import user_state_path
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.lexers import PygmentsLexer
+from pygments.lexers import PythonLexer, SqlLexer
 
 from gtfsbench.cli.terminal.answer import say
 from gtfsbench.execute.program import Language
 from gtfsbench.feed.views.catalogue import MACROS, VIEWS
 from gtfsbench.grounding.index import FeedIndex
-from gtfsbench.locations import cache_dir
 
 
 class Keyboard:
-    """The `Lines` of a terminal."""
+    """Reads the user's input from a terminal."""
 
     interactive = True
 
@@ -34,8 +35,6 @@ class Keyboard:
         return self._lines.prompt([("bold", prompt)])
 
     def program(self, language: Language, text: str = "") -> str:
-        from pygments.lexers import PythonLexer, SqlLexer
-
         say("Enter on an empty last line, or Alt-Enter, runs it. Ctrl-X Ctrl-E opens $EDITOR. Ctrl-C cancels.", "dim")
         editor: PromptSession[str] = PromptSession(
             history=_history(language),
@@ -51,13 +50,12 @@ class Keyboard:
         return editor.prompt("... ", default=text)
 
     def reply(self, prompt: str) -> str:
-        session: PromptSession[str] = PromptSession()
-        return session.prompt(prompt).strip().lower()
+        return PromptSession[str]().prompt(prompt).strip().lower()
 
 
 def _history(name: str) -> History:
     try:
-        path = cache_dir("history") / name
+        path = user_state_path("gtfsbench", ensure_exists=True) / f"history-{name}"
         os.close(os.open(path, os.O_CREAT | os.O_APPEND | os.O_WRONLY, 0o600))
     except OSError:
         return InMemoryHistory()
@@ -85,10 +83,7 @@ class _Completer(Completer):
     @cached_property
     def _words(self) -> list[str]:
         entries = (*VIEWS, *MACROS)
-        columns = {
-            *self._index.tables_by_column,
-            *(column for entry in entries for column in entry.columns.split(", ")),
-        }
+        columns = {*self._index.tables_by_column, *(name for each in entries for name in each.columns.split(", "))}
         names = (*self._index.tables, *(entry.name for entry in entries), *sorted(columns))
         return [name for name in dict.fromkeys(names) if name.isidentifier()]
 

@@ -1,8 +1,9 @@
-"""Where the REPL's lines come from: a pipe, or the keyboard."""
+"""Read the REPL's input from a pipe, and ask the user to choose among namesakes."""
 
 import codecs
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Protocol
 
 from gtfsbench.cli.terminal.answer import say
@@ -20,17 +21,17 @@ class Lines(Protocol):
     interactive: bool
 
     def line(self, prompt: str) -> str:
-        """Raises EOFError at the end."""
+        """Read a line, or raise EOFError at the end."""
 
     def program(self, language: Language, text: str = "") -> str:
-        """Several lines, starting from `text`."""
+        """Read several lines, starting from `text`."""
 
     def reply(self, prompt: str) -> str | None:
-        """The user's reply to a question back, or None where there is nobody to give one."""
+        """Ask the user something. Return None where there is nobody to ask."""
 
 
 class Pipe:
-    """Each line is echoed, so that the output reads as a transcript."""
+    """Reads piped input, and echoes each line so that the output reads as a transcript."""
 
     interactive = False
 
@@ -46,14 +47,11 @@ class Pipe:
         return text
 
     def program(self, language: Language, text: str = "") -> str:
-        """Up to an empty line."""
         lines = []
-        try:
+        with suppress(EOFError):
             while line := self._next():
                 say(f"... {line}", "bold")
                 lines.append(line)
-        except EOFError:
-            pass
         return "\n".join(lines)
 
     def reply(self, prompt: str) -> None:

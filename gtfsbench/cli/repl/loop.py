@@ -1,6 +1,5 @@
 """The REPL's table of commands, and its loop."""
 
-import difflib
 import re
 import sys
 from collections.abc import Callable
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
+from rapidfuzz import process
 
 from gtfsbench.ask.conversation import Conversation
 from gtfsbench.cli.repl import asking, exploring, planning, writing
@@ -30,19 +30,11 @@ class Command(NamedTuple):
     does: str
 
 
-class _Quit(Exception):
-    pass
-
-
 def _help(session: Session, _: str) -> None:
     say("Type a question in plain language. A follow-up keeps its context.")
     for name, command in COMMANDS.items():
         say(f"  {f'{name} {command.takes}':<29}{command.does}")
-    say("Tab completes. Ctrl-R searches the history. Ctrl-C cancels the work in hand.")
-
-
-def _quit(session: Session, _: str) -> None:
-    raise _Quit
+    say("Tab completes. Ctrl-R searches the history. Ctrl-C cancels what is running.")
 
 
 COMMANDS = {
@@ -66,7 +58,7 @@ COMMANDS = {
     "/recipe": Command(asking.recipe, "[RECIPE]", "Show or change the recipe"),
     "/reset": Command(asking.reset, "", "Forget earlier questions, Python's names and the date"),
     "/help": Command(_help, "", "Show this"),
-    "/quit": Command(_quit, "", "Leave, as Ctrl-D does"),
+    "/quit": Command(lambda session, _: None, "", "Leave, as Ctrl-D does"),
 }
 _OTHER_NAMES = {"/exit": "/quit", "/q": "/quit", "/python": "/py", "exit": "/quit", "quit": "/quit", "help": "/help"}
 _SQL_OPENING = re.compile(r"(?i)(SELECT|FROM|WITH|DESCRIBE|SUMMARIZE)\s")
@@ -86,17 +78,17 @@ def converse(talk: Conversation, price_file: Path | None) -> int:
     session = Session(talk, lines, price_file)
     while True:
         try:
-            try:
-                line = lines.line(f"gtfs{f' {talk.date}' if talk.date else ''}> ")
-            except EOFError:
-                raise _Quit from None
-            except KeyboardInterrupt:
-                if lines.interactive:
-                    continue
-                return 130
-            _carry_out(session, line.strip())
-        except _Quit:
+            line = lines.line(f"gtfs{f' {talk.date}' if talk.date else ''}> ").strip()
+        except EOFError:
+            line = "/quit"
+        except KeyboardInterrupt:
+            if lines.interactive:
+                continue
+            return 130
+        if (line := _OTHER_NAMES.get(line.lower(), line)).lower() == "/quit":
             return int(session.failed and not lines.interactive)
+        try:
+            _carry_out(session, line)
         except BrokenPipeError:
             raise
         except (KeyboardInterrupt, EOFError, duckdb.InterruptException):
@@ -114,14 +106,13 @@ def converse(talk: Conversation, price_file: Path | None) -> int:
 def _carry_out(session: Session, line: str) -> None:
     if re.search("[\ud800-\udfff]", line):
         raise InputError("That line is not valid UTF-8. Check the encoding of the terminal or the file.")
-    line = _OTHER_NAMES.get(line.lower(), line)
     if _is_sql(session, line):
         asking.sql(session, line)
     elif line.startswith("/"):
         name, *rest = line.split(maxsplit=1)
         name = _OTHER_NAMES.get(name.lower(), name.lower())
         if name not in COMMANDS:
-            close = difflib.get_close_matches(name, COMMANDS, n=1)
+            close = process.extractOne(name, [*COMMANDS], score_cutoff=70)
             raise InputError(f"There is no command {name}. " + (f"Did you mean {close[0]}?" if close else "See /help."))
         COMMANDS[name].act(session, "".join(rest))
     elif line:
@@ -129,7 +120,7 @@ def _carry_out(session: Session, line: str) -> None:
 
 
 def _is_sql(session: Session, line: str) -> bool:
-    """A keyword in capitals starts SQL. Otherwise the line must parse, and read a table of this feed."""
+    """Tell whether a line is SQL: it starts with a keyword in capitals, or parses and reads a table."""
     if not (opening := _SQL_OPENING.match(line)):
         return False
     if opening[1].isupper() and not line.isupper():

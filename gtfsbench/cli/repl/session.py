@@ -35,7 +35,7 @@ class Session:
         show_answer(answer, program=program)
 
     def result(self) -> Answer:
-        """The last answer, for a command that needs its rows."""
+        """Return the last answer, for a command that needs its rows."""
         if self.last is None or self.last.status != "ok" or not self.last.columns:
             raise InputError("There is no result to work on. Ask a question, or run /sql or /py.")
         return self.last

@@ -25,7 +25,7 @@ def save(session: Session, name: str) -> None:
     path = Path(name.strip("'\"")).expanduser() if name else _free("result", ".csv")
     check_format(path)
     verb = permit(session, path)
-    say(f"{verb} {path}: {save_rows(session.talk.index, session.talk.whole(result), path)}.")
+    say(f"{verb} {path}: {save_rows(session.talk.index, session.talk.fetch_all_rows(result), path)}.")
 
 
 def plot(session: Session, text: str) -> None:
@@ -34,7 +34,7 @@ def plot(session: Session, text: str) -> None:
 
     path, columns = file_among(text, _PICTURES)
     path = path or _free("plot", ".png")
-    result, verb = session.talk.whole(session.result()), permit(session, path)
+    result, verb = session.talk.fetch_all_rows(session.result()), permit(session, path)
     draw_chart(result, path, session.title, columns.replace(",", " ").split())
     say(f"{verb} {path}.")
 
@@ -51,7 +51,7 @@ def map_(session: Session, text: str) -> None:
         session.title = " and ".join(f"{match.kind.title()} {match.name}" for match in matches)
         if session.last.status != "ok":
             raise InputError(session.last.verdict)
-    result, verb = talk.whole(session.result()), permit(session, path)
+    result, verb = talk.fetch_all_rows(session.result()), permit(session, path)
     save_rows(talk.index, result, path, title=session.title, colour=colour.strip() or None)
     say(f"{verb} {path}{f': {session.title}' if words else ''}.")
 
@@ -75,7 +75,7 @@ def keep(session: Session, text: str) -> None:
 
 
 def file_among(text: str, suffixes: tuple[str, ...]) -> tuple[Path | None, str]:
-    """The first or the last word, if it names such a file, and the other words. Quotes hold spaces."""
+    """Return the first or the last word, if it names such a file, and the other words. Quotes hold spaces."""
     ending = "|".join(map(re.escape, suffixes))
     name = rf"""(?:"[^"]+(?:{ending})"|'[^']+(?:{ending})'|\S+(?:{ending}))"""
     if not (found := re.search(rf"^{name}(?!\S)|(?<!\S){name}$", text, re.IGNORECASE)):
@@ -89,7 +89,7 @@ def _free(stem: str, suffix: str) -> Path:
 
 
 def permit(session: Session, path: Path) -> str:
-    """A script replaces its files, as it would be run again. A person is asked first."""
+    """Ask before a file is replaced, except in a script. Return the verb with which to report the writing."""
     if not path.exists():
         return "Wrote"
     if session.lines.reply("That file exists. Replace it? (y/N) ") not in (None, "y", "yes"):

@@ -1,4 +1,4 @@
-"""An answer in the terminal: its program, its result, the grounds for trust, then time and cost."""
+"""Print an answer: its program, its result, the grounds for trust, then time and cost."""
 
 import os
 import pydoc
@@ -10,6 +10,7 @@ from pydantic import JsonValue
 from gtfsbench.ask.answer import ABSENCES, Answer
 from gtfsbench.cli.terminal.program import show_program
 from gtfsbench.cli.terminal.table import result_text
+from gtfsbench.models.exchange import is_in_process
 from gtfsbench.terminal import console, printable
 
 
@@ -30,6 +31,8 @@ def show_answer(answer: Answer, *, program: bool = True) -> None:
         _ground("Name", f'"{words}" is {"" if first.exact else "taken as "}{what}')
     for day in grounds.dates:
         _ground("Date", str(day))
+    for times in grounds.times:
+        _ground("Time", times)
     for note in grounds.notes:
         _ground("Note", note)
     for warning in grounds.warnings:
@@ -67,6 +70,5 @@ def _spent(answer: Answer) -> str:
     elif answer.cost is not None:
         parts.append(f"cost {answer.cost:.4f}")
     else:
-        in_process = str(answer.model).partition(":")[0] in ("local", "hf", "baseline")
-        parts.append("no cost" if in_process else "cost unknown without prices")
+        parts.append("no cost" if is_in_process(str(answer.model)) else "cost unknown without prices")
     return f"{', '.join(parts)}; {answer.model}"

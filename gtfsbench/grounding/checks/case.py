@@ -1,9 +1,12 @@
 """One program with its result and its question, and the facts about them that several checks need."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date
 from functools import cached_property
 from typing import NamedTuple
+
+import duckdb
 
 from gtfsbench.execute.program import Execution, Program
 from gtfsbench.feed.views.catalogue import MACROS, VIEWS
@@ -13,37 +16,27 @@ from gtfsbench.grounding.program.reading import Filter, as_date
 from gtfsbench.grounding.resolved import Resolved
 
 DERIVED = frozenset(entry.name for entry in (*VIEWS, *MACROS))
-# The views and macros that apply the calendar.
-DATED = frozenset(
-    entry.name
-    for entry in (*VIEWS, *MACROS)
-    if "date" in entry.columns.split(", ") or any(each.kind == "day" for each in entry.arguments or ())
-) - {"day_types"}
-# Those of them that give runs, with frequencies expanded.
-OF_RUNS = DATED - {"service_dates"}
-OF_TRIPS = frozenset({"trips", "stop_times", "calls"})
 _ARGUMENT_KINDS = {(macro.name, each.name): each.kind for macro in MACROS for each in macro.arguments or ()}
-_ROUTE_COLUMNS = ("route_id", "route_short_name", "route_long_name")
+# The views and macros that apply the calendar.
+DATED = {entry.name for entry in (*VIEWS, *MACROS) if "date" in entry.columns.split(", ")} - {"day_types"} | {
+    macro for (macro, _), kind in _ARGUMENT_KINDS.items() if kind == "day"
+}
+CALENDARS = frozenset({"calendar", "calendar_dates"})
+OF_TRIPS = frozenset({"trips", "stop_times", "calls"})
 _MOST_VALUES = 60
 
 
 class MatchedFilter(NamedTuple):
-    """One value of a filter on places or routes, and what it picks."""
+    """One value of a filter on places or routes, and what it selects."""
 
     filter: Filter
     value: str
     kind: str  # `stop` or `route`
     ids: frozenset[str]  # of stops, with a station's platforms; or of routes
-    groups: int  # how many different places or routes those are
 
 
-def kind_of_argument(each: Filter) -> str:
-    """What the macro takes here, such as `place` or `day`. Empty for a comparison."""
-    return _ARGUMENT_KINDS.get((each.macro, each.column), "")
-
-
-class Case:
-    """What is to be checked. The result and the question may be missing."""
+class CheckedProgram:
+    """A program to check. Its result and its question may be missing."""
 
     def __init__(
         self, index: FeedIndex, program: Program, execution: Execution | None = None, resolved: Resolved | None = None
@@ -51,97 +44,89 @@ class Case:
         self.index, self.program, self.execution, self.resolved = index, program, execution, resolved
         self.reading = read_program(program)
         self.relations = self.reading.relations
+        self.error = (execution.error or "") if execution else ""
         self.failed = execution is not None and execution.status != "ok"
+        self.rows = execution.rows if execution else []
+        self.values = [(each, str(value)) for each in self.reading.filters for value in each.values][:_MOST_VALUES]
 
     @cached_property
     def is_empty(self) -> bool:
         """Whether the result has no rows, or only zeros and nulls, perhaps beside labels that the program spelt out."""
         if self.execution is None or self.failed or self.execution.truncated:
             return False
-        rows, labels = self.execution.rows, self.reading.texts
-        cells = [c for row in rows for c in row if not (len(row) > 1 and isinstance(c, str) and c in labels)]
-        return not rows or (bool(cells) and all(cell in (None, 0, []) for cell in cells))
+        labels = self.reading.texts
+        cells = [c for row in self.rows for c in row if not (len(row) > 1 and isinstance(c, str) and c in labels)]
+        return not self.rows or (bool(cells) and all(cell in (None, 0, []) for cell in cells))
+
+    @property
+    def says_no(self) -> bool:
+        """Whether the result is one row with `false` in it."""
+        return len(self.rows) == 1 and any(cell is False for cell in self.rows[0])
 
     @cached_property
-    def kinds_of_day(self) -> list[str]:
-        """The kinds of day that the program asks for, such as `weekday`."""
-        days = (value for each in self.reading.filters if kind_of_argument(each) == "day" for value in each.values)
-        return [*self.reading.kinds_of_day, *(str(value).lower() for value in days if not as_date(value))]
+    def day_arguments(self) -> list[str]:
+        """The dates and the kinds of day, such as `weekday`, that the program gives to macros."""
+        given = [(_ARGUMENT_KINDS.get((each.macro, each.column)), each.macro, value) for each, value in self.values]
+        return [value.lower() for kind, macro, value in given if kind == "day" or macro == "typical_day"]
 
     @cached_property
     def days(self) -> list[date]:
         """Every date that the program gives, outright or as a kind of day."""
-        typical = filter(None, map(self.index.calendar.typical, self.kinds_of_day))
-        return list(dict.fromkeys((*self.reading.dates, *typical)))
+        typical = (self.index.calendar.typical(each) for each in self.day_arguments if not as_date(each))
+        return list(dict.fromkeys((*self.reading.dates, *filter(None, typical))))
 
     @cached_property
     def bounds(self) -> set[date]:
-        """Those of its dates that only limit a range."""
-        ranges = (each for each in self.reading.filters if each.operator != "=" and each.column.endswith("date"))
-        exact = {as_date(value) for each in self.reading.filters if each.operator == "=" for value in each.values}
-        # In calendar.txt, `start_date <= D AND end_date >= D` asks about the one day D.
-        return {day for each in ranges if each.column == "date" and (day := as_date(each.values[0]))} - exact
+        """Those of its dates that limit a range. `start_date <= D AND end_date >= D` asks about the one day D."""
+        ranges = (value for each, value in self.values if (each.column, each.operator) == ("date", "range"))
+        return set(filter(None, map(as_date, ranges)))
 
     @cached_property
     def matches(self) -> list[MatchedFilter]:
         """The places and routes that the program filters on."""
-        values = [(each, str(value)) for each in self.reading.filters for value in each.values]
-        return [match for each, value in values[:_MOST_VALUES] for match in self._match(each, value)]
+        return [match for each, value in self.values for match in self._match(each, value)]
 
-    @cached_property
-    def ends(self) -> tuple[list[str], list[str]]:
-        """The stops of a macro's origin, and those of its destination."""
-        origin, destination = (
-            sorted({key for match in self.matches if match.filter.column == column for key in match.ids})
-            for column in ("origin", "destination")
-        )
-        return origin, destination
+    def selected(self, kind: str, parameter: str = "") -> list[str]:
+        """Return the ids of the stops or routes to which the program, or one parameter of a macro, is limited."""
+        found = (each for each in self.matches if each.kind == kind and parameter in ("", each.filter.column))
+        return sorted({key for each in found if each.filter.selects for key in each.ids})
 
-    def picked(self, kind: str) -> list[str]:
-        """The ids of the stops or routes to which the program limits itself."""
-        return sorted(
-            {key for match in self.matches if match.kind == kind and match.filter.selects for key in match.ids}
-        )
-
-    def count(self, source: str, counts: str = "count(*)") -> tuple[int, ...]:
-        """Count over the trips or calls of the program's routes, places and dates."""
-        tests = {
-            "route_id IN ?": self.picked("route"),
-            "trip_id IN (SELECT trip_id FROM derived.trips JOIN derived.pattern_calls USING (pattern) "
-            "WHERE stop_id IN ?)": self.picked("stop"),
-            "service_id IN (SELECT service_id FROM service_dates WHERE date IN ?)": [] if self.bounds else self.days,
-            "trip_id IN ?": [
-                str(v) for each in self.reading.filters_on("trip_id") if each.selects for v in each.values
-            ],
-        }
-        tests = {test: values for test, values in tests.items() if values}
-        return self.index.rows(f"SELECT {counts} FROM {source} WHERE {' AND '.join(tests) or 1}", *tests.values())[0]
+    def count(self, source: str, *, at_stops: bool = False, on_its_dates: bool = True) -> int:
+        """Count the rows of `source` that are of the program's trips, routes, places and dates."""
+        calling = "trip_id IN (SELECT trip_id FROM derived.trips JOIN derived.pattern_calls USING (pattern) WHERE {})"
+        places = [self.selected("stop", end) for end in ("origin", "destination") if "direct_trips" in self.relations]
+        days = self.days if on_its_dates and not self.bounds else []
+        tests: list[tuple[str, object]] = [
+            ("route_id IN ?", self.selected("route")),
+            ("stop_id IN ?" if at_stops else calling.format("stop_id IN ?"), self.selected("stop")),
+            *((calling.format("stop_id IN ?"), stops) for stops in places),
+            ("service_id IN (SELECT service_id FROM service_dates WHERE date IN ?)", days),
+            ("trip_id IN ?", [value for each, value in self.values if each.column == "trip_id" and each.selects]),
+        ]
+        where = " AND ".join(test for test, values in tests if values) or "true"
+        return int(self.index.rows(f"SELECT count(*) FROM {source} WHERE {where}", *(v for _, v in tests if v))[0][0])
 
     def _match(self, each: Filter, value: str) -> Iterator[MatchedFilter]:
-        argument, column = kind_of_argument(each), each.column
-        if each.operator not in ("=", "like") or value.count("%") > 4:
+        argument, column = _ARGUMENT_KINDS.get((each.macro, each.column)), "" if each.macro else each.column
+        test, kind = "ILIKE $1" if each.operator == "like" else "= $1", "stop"
+        if each.operator == "range" or value.count("%") > 4:
             return
-        test = "ILIKE $1" if each.operator == "like" else "= $1"
-        if argument == "place":
-            where = "$1 IN (stop_id, place_id) OR derived.folded($1) IN (folded_stop_name, folded_place_name)"
-        elif argument == "route":
-            names = "derived.folded(route_short_name), derived.folded(route_long_name)"
-            where = f"route_id = $1 OR derived.folded($1) IN ({names})"
-        elif each.macro:
+        if argument in ("place", "route"):
+            kind, meant = "route" if argument == "route" else kind, []
+            with suppress(duckdb.InvalidInputException):
+                meant = self.index.rows(f"FROM derived.{kind}s_meant(?)", [value])[0][0]
+            yield MatchedFilter(each, value, kind, frozenset(meant))
             return
-        elif column in _ROUTE_COLUMNS:
-            where = f"{column} {test}"
-        elif column.endswith(("stop_id", "place_id", "parent_station")):
-            where = f"stop_id {test} OR place_id {test}"
-        elif column.endswith(("stop_name", "place_name")):
-            where = f"stop_name {test} OR place_name {test}"
+        if column in ("route_id", "route_short_name", "route_long_name"):
+            where, kind = f"{column} {test}", "route"
+        elif column.endswith(("stop_id", "place_id", "parent_station", "stop_name", "place_name")):
+            field = "name" if column.endswith("name") else "id"
+            where = f"stop_{field} {test} OR place_{field} {test}"
         elif column == "stop_code":
             where = f"stop_id IN (SELECT stop_id FROM stops WHERE stop_code {test})"
         else:
             return
-        kind = "route" if argument == "route" or column in _ROUTE_COLUMNS else "stop"
-        source = "route_id, route_id FROM derived.routes" if kind == "route" else "stop_id, hub_id FROM derived.places"
-        found = dict(self.index.rows(f"SELECT {source} WHERE {where}", value))
-        if argument and value in found and kind == "route":
-            found = {value: value}  # for a macro, an id wins over another route's name
-        yield MatchedFilter(each, value, kind, frozenset(found), len(set(found.values())))
+        rows = self.index.rows(
+            f"SELECT {kind}_id FROM {'routes' if kind == 'route' else 'places'} WHERE {where}", value
+        )
+        yield MatchedFilter(each, value, kind, frozenset(key for (key,) in rows))

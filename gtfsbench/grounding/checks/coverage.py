@@ -1,57 +1,66 @@
-"""Check a program's dates against the dates that the feed covers."""
+"""Check the dates of a question and its program against the dates that the feed covers."""
 
 from collections.abc import Iterator
-from datetime import date, timedelta
+from datetime import timedelta
 
-from gtfsbench.grounding.checks.case import DATED, Case
+from gtfsbench.grounding.checks.case import CALENDARS, DATED, CheckedProgram
+from gtfsbench.grounding.checks.question import uses_dates
 from gtfsbench.grounding.findings import Finding
 from gtfsbench.grounding.question.times import DAY, SMALL_HOURS
 
 
-def outside_dates(case: Case, day: object) -> Finding:
-    """Return the finding for a date that the feed does not cover."""
+def question_outside_dates(case: CheckedProgram) -> Finding | None:
+    """Report a date of the question that the feed does not cover, if the program found nothing or took another."""
+    if case.resolved and case.execution and (case.days or case.relations & DATED):
+        has_none = case.is_empty or program_outside_dates(case)
+        for each in case.resolved.dates:
+            is_replaced = case.days and not case.failed and not uses_dates(case, each)
+            if not case.index.calendar.overlaps(each.first, each.last) and (has_none or is_replaced):
+                return _outside_dates(case, each.first if each.first == each.last else each.words)
+    return None
+
+
+def program_outside_dates(case: CheckedProgram) -> Finding | None:
+    """Report a date that the feed does not cover, for which the program found nothing or a macro raised an error."""
+    calendar = case.index.calendar
+    outside = [day for day in case.days if not calendar.covers(day)]
+    if case.failed:
+        outside = [day for day in outside if str(day) in case.day_arguments]
+    elif not (case.is_empty and case.relations & (DATED | CALENDARS)):
+        return None
+    spans_the_feed = case.bounds and calendar.overlaps(min(case.bounds), max(case.bounds))
+    return _outside_dates(case, outside[0]) if outside and not spans_the_feed else None
+
+
+def _outside_dates(case: CheckedProgram, day: object) -> Finding:
     message = f"it covers {case.index.calendar.span()}, and says nothing of {day}."
     return Finding(kind="outside-dates", message=message, subject=str(day))
 
 
-def check_coverage(case: Case) -> Iterator[Finding]:
+def check_coverage(case: CheckedProgram) -> Iterator[Finding]:
     """Report a result that includes dates that the feed does not cover, or that misses the night before."""
-    calendar = case.index.calendar
-    if not case.relations & {*DATED, "calendar", "calendar_dates"}:
-        return
-    yield from _last_night(case)
-    periods = [(each.first, each.last) for each in case.resolved.dates] if case.resolved else []
+    calendar, asked = case.index.calendar, case.resolved
+    periods = [(each.first, each.last) for each in asked.dates if each.kind == "period"] if asked else []
     if len(case.bounds) > 1:  # the last bound may be the day after the range
         periods.append((min(case.bounds), max(case.bounds) - timedelta(1)))
-    elif case.reading.functions & {"year", "extract"} and not periods:
-        years = (int(number) for number in case.reading.numbers if 1990 < number < 2200)
-        periods += [(date(year, 1, 1), date(year, 12, 31)) for year in sorted(years)]
-    periods = [(first, last) for first, last in periods if first != last]
     periods += [(day, day) for day in case.days if day not in case.bounds]
-    for first, last in periods:
-        if not (calendar.covers(first) and calendar.covers(last)):
-            asked = str(first) if first == last else f"all of {first} to {last}"
-            message = f"The feed covers only {calendar.span()}, not {asked}, so the result lacks whatever runs then."
-            yield Finding(kind="partly-covered", message=message, subject=str(first))
-            return
-
-
-def _last_night(case: Case) -> Iterator[Finding]:
-    """Count the departures in the small hours that belong to the service date before the program's."""
-    reading = case.reading
-    windows = [each for each in (case.resolved.times if case.resolved else ()) if each.end and each.start < SMALL_HOURS]
-    looks_back = reading.columns & {"wall_clock", "local_clock"} or max(reading.times, default=0) >= DAY
-    if not windows or looks_back or len(case.days) != 1 or "departures" not in case.relations:
-        return
-    stops, routes = case.picked("stop"), case.picked("route")
-    query = """SELECT count(*) FROM departures WHERE date = ? AND departure_seconds >= ? AND departure_seconds < ?
-        AND (? OR stop_id IN ?) AND (? OR route_id IN ?)"""
-    chosen = (not stops, stops or [""], not routes, routes or [""])
-    if count := case.index.rows(query, case.days[0] - timedelta(1), *(DAY + end for end in windows[0].ends), *chosen)[
-        0
-    ][0]:
-        message = (
-            f"The program leaves out {count:,} departure{'s' * (count > 1)} in these hours from the service date "
-            "before. Filter on wall_clock, or use departures_at with a window."
-        )
-        yield Finding(kind="misses-last-night", message=message, subject=windows[0].words)
+    uncovered = [period for period in periods if not all(map(calendar.covers, period))]
+    for first, last in uncovered[:1] if case.relations & (DATED | CALENDARS) else ():
+        words = str(first) if first == last else f"all of {first} to {last}"
+        message = f"The feed covers only {calendar.span()}, not {words}, so the result lacks whatever runs then."
+        yield Finding(kind="partly-covered", message=message, subject=str(first))
+    query = "SELECT first_date, last_date FROM derived.stated_span WHERE ? NOT BETWEEN first_date AND last_date"
+    for day in case.days[:7] if case.relations & DATED and not uncovered and not case.bounds else ():
+        for first, last in case.index.rows(query, day):
+            message = f"feed_info.txt says that the timetable is complete only from {first} to {last}, not on {day}."
+            yield Finding(kind="partly-covered", message=message, subject=str(day))
+    windows = [each for each in asked.times if each.end and each.start < SMALL_HOURS] if asked else []
+    looks_back = case.reading.columns & {"wall_clock", "local_clock"} or max(case.reading.times, default=0) >= DAY
+    if windows and not looks_back and len(case.days) == 1 and "departures" in case.relations:
+        start, end = (DAY + each for each in windows[0].ends)
+        where = f"date = DATE '{case.days[0]}' - 1 AND departure_seconds BETWEEN {start} AND {end - 1}"
+        if count := case.count(f"(FROM departures WHERE {where})", at_stops=True, on_its_dates=False):
+            message = f"The program leaves out {count:,} departure(s) in these hours from the service date before."
+            yield Finding(
+                kind="misses-last-night", message=f"{message} Filter on wall_clock.", subject=windows[0].words
+            )

@@ -1,4 +1,4 @@
-"""Reading Python with `ast`."""
+"""Find what a Python program reads and filters on."""
 
 import ast
 import re
@@ -9,22 +9,18 @@ from contextlib import suppress
 from datetime import date
 
 from gtfsbench.feed.spec import TABLES
-from gtfsbench.grounding.program.reading import MIRRORED, Constant, Filter, Operator, Reading
+from gtfsbench.grounding.program.reading import Constant, Filter, Operator, ParsedProgram
 from gtfsbench.grounding.program.sql import read_sql
 
 _COMPARISONS: dict[type, Operator] = {
     **dict.fromkeys((ast.Eq, ast.NotEq, ast.In, ast.NotIn), "="),
-    ast.Lt: "<",
-    ast.LtE: "<=",
-    ast.Gt: ">",
-    ast.GtE: ">=",
+    **dict.fromkeys((ast.Lt, ast.LtE, ast.Gt, ast.GtE), "range"),
 }
-_METHODS: dict[str, Operator] = {"isin": "=", "eq": "=", "ne": "=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _PATTERNS = {"contains": "%{}%", "startswith": "{}%", "endswith": "%{}"}
 _LONGEST_TEXT = 20_000
 
 
-def read_python(text: str, reading: Reading) -> None:
+def read_python(text: str, reading: ParsedProgram) -> None:
     """Add what this program reads and filters on to `reading`, with the queries that it gives to `sql`."""
     if tree := _parse(text):
         _Reader(tree, reading).read(tree)
@@ -39,7 +35,7 @@ def _parse(text: str) -> ast.Module | None:
 
 
 class _Reader:
-    def __init__(self, tree: ast.Module, reading: Reading) -> None:
+    def __init__(self, tree: ast.Module, reading: ParsedProgram) -> None:
         self._reading = reading
         stores = Counter(n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
         # A name that is assigned once stands for its value.
@@ -53,7 +49,7 @@ class _Reader:
         self._in_query = False  # in the text of DataFrame.query, a bare name is a column
 
     def read(self, node: ast.AST, *, negated: bool = False, optional: bool = False) -> None:
-        """Read a node and all below it."""
+        """Record a node and all below it."""
         reading = self._reading
         if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id == "feed":
             reading.relations.add(node.attr)
@@ -96,19 +92,16 @@ class _Reader:
                     negated = isinstance(test, ast.NotEq | ast.NotIn)
                     yield left, relation, self._constants(right), negated
                     if not isinstance(test, ast.In | ast.NotIn):
-                        yield right, MIRRORED[relation], self._constants(left), negated
+                        yield right, relation, self._constants(left), negated
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.args:
             side, method, values = node.func.value, node.func.attr, self._constants(node.args[0])
-            if method in _METHODS:
-                yield side, _METHODS[method], values, method == "ne"
+            if method in ("isin", "eq", "ne"):
+                yield side, "=", values, method == "ne"
             elif method in _PATTERNS and not any(set(str(value)) & set(r"\|^$*+?[(") for value in values):
                 yield side, "like", tuple(map(_PATTERNS[method].format, values)), False
-            elif method == "between" and len(node.args) > 1:
-                yield side, ">=", values, False
-                yield side, "<=", self._constants(node.args[1]), False
 
     def _column(self, node: ast.AST) -> str | None:
-        """The column in `df["a"]`, `df.a` or `df.a.str.lower()`."""
+        """Return the column in `df["a"]`, `df.a` or `df.a.str.lower()`."""
         if isinstance(node, ast.Call) and _called(node) in ("astype", "lower", "upper", "casefold", "strip", "fillna"):
             return self._column(node.func.value) if isinstance(node.func, ast.Attribute) else None
         if isinstance(node, ast.Attribute):

@@ -1,17 +1,17 @@
-"""Reading SQL with sqlglot."""
+"""Find what a SQL query reads and filters on."""
 
 import logging
-import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+from operator import add, mul, sub, truediv
 from typing import Any
 
 import sqlglot
 from sqlglot import exp
 
 from gtfsbench.feed.views.catalogue import MACROS
-from gtfsbench.grounding.program.reading import MIRRORED, Constant, Filter, Operator, Reading, as_date
+from gtfsbench.grounding.program.reading import Constant, Filter, Operator, ParsedProgram, as_date
 
 # sqlglot logs a line for each statement that it does not know. The sandbox has the last word on those.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -19,37 +19,28 @@ logging.getLogger("sqlglot").setLevel(logging.ERROR)
 _PARAMETERS = {macro.name: [argument.name for argument in macro.arguments or ()] for macro in MACROS}
 _COMPARISONS: dict[type, Operator] = {
     **dict.fromkeys((exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ), "="),
-    exp.LT: "<",
-    exp.LTE: "<=",
-    exp.GT: ">",
-    exp.GTE: ">=",
+    **dict.fromkeys((exp.LT, exp.LTE, exp.GT, exp.GTE), "range"),
 }
-_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
-    exp.Add: operator.add,
-    exp.Sub: operator.sub,
-    exp.Mul: operator.mul,
-    exp.Div: operator.truediv,
-}
+_ARITHMETIC: dict[type, Any] = {exp.Add: add, exp.Sub: sub, exp.Mul: mul, exp.Div: truediv}
 _PATTERNS: dict[type, str] = {exp.Like: "{}", exp.ILike: "{}", exp.Contains: "%{}%", exp.StartsWith: "{}%"}
 _WRAPPERS = (exp.Paren, exp.Cast, exp.Lower, exp.Upper, exp.Trim, exp.Coalesce)
 
 
 def parse_sql(text: str) -> exp.Expr | None:
-    """The syntax tree of a DuckDB statement, or None if it is not one."""
+    """Return the syntax tree of a DuckDB statement, or None if it is not one."""
     try:
         return sqlglot.parse_one(text, read="duckdb")
     except (sqlglot.errors.SqlglotError, RecursionError):
         return None
 
 
-def read_sql(text: str, reading: Reading) -> None:
+def read_sql(text: str, reading: ParsedProgram) -> None:
     """Add what this query reads and filters on to `reading`."""
     if (tree := parse_sql(text)) is None:
         reading.parsed = False
         return
     own_tables = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
     computed = {alias.alias.lower() for alias in tree.find_all(exp.Alias) if _column(alias.this) != alias.alias.lower()}
-    reading.is_limited = tree.find(exp.Limit) is not None
     for node in tree.dfs():
         if isinstance(node, exp.Table) and node.name and (node.db or node.name.lower() not in own_tables):
             reading.relations.add(node.name.lower())
@@ -61,7 +52,7 @@ def read_sql(text: str, reading: Reading) -> None:
             reading.columns.add("*")
         elif isinstance(node, exp.Anonymous):
             _read_call(node, reading)
-        elif isinstance(node, exp.Count) and _counts_different_things(node):
+        elif isinstance(node, exp.Count) and isinstance(node.this, exp.Distinct) and "trip_id" not in node.sql():
             reading.functions.add("count_distinct")
         elif isinstance(node, exp.Func):
             reading.functions.add(node.sql_name().lower())
@@ -70,14 +61,7 @@ def read_sql(text: str, reading: Reading) -> None:
         reading.filters += [each for each in _filters(node) if each.column not in computed]
 
 
-def _counts_different_things(count: exp.Count) -> bool:
-    """Whether it counts routes, dates or the like, so that more runs need not give a larger number."""
-    return isinstance(count.this, exp.Distinct) and "trip_id" not in {
-        c.name.lower() for c in count.find_all(exp.Column)
-    }
-
-
-def _read_call(call: exp.Anonymous, reading: Reading) -> None:
+def _read_call(call: exp.Anonymous, reading: ParsedProgram) -> None:
     name = call.name.lower()
     reading.functions.add(name)
     if isinstance(call.parent, exp.Table):
@@ -88,31 +72,29 @@ def _read_call(call: exp.Anonymous, reading: Reading) -> None:
             parameter, argument = argument.this.name.lower(), argument.expression
         if values := _constants(argument):
             reading.filters.append(Filter(parameter, "=", values, macro=name))
-            if name == "typical_day":
-                reading.kinds_of_day.append(str(values[0]).lower())
 
 
 def _filters(node: exp.Expr) -> Iterator[Filter]:
     for side, relation, values in _comparisons(node):
         if values and (column := _column(side)):
             negated = isinstance(node, exp.NEQ | exp.NullSafeNEQ) or bool(node.args.get("negate"))
-            above = node.parent
+            above, optional = node.parent, False
             while isinstance(above, exp.Not | exp.Paren | exp.Connector):
-                negated, above = negated != isinstance(above, exp.Not), above.parent
-            if relation == "=" and side.find(exp.Lower, exp.Upper):
-                relation = "like"
-            yield Filter(column, relation, values, negated, optional=bool(node.find_ancestor(exp.Or)))
+                negated, optional = negated != isinstance(above, exp.Not), optional or isinstance(above, exp.Or)
+                above = above.parent
+            is_caseless = relation == "=" and side.find(exp.Lower, exp.Upper)
+            optional |= not isinstance(above, exp.Where | exp.Join) or isinstance(above.parent, exp.Filter)
+            yield Filter(column, "like" if is_caseless else relation, values, negated, optional)
 
 
 def _comparisons(node: exp.Expr) -> Iterator[tuple[exp.Expr, Operator, tuple[Constant, ...]]]:
     if relation := _COMPARISONS.get(type(node)):
         yield node.this, relation, _constants(node.expression)
-        yield node.expression, MIRRORED[relation], _constants(node.this)
+        yield node.expression, relation, _constants(node.this)
     elif isinstance(node, exp.In):
         yield node.this, "=", tuple(value for item in node.expressions for value in _constants(item))
     elif isinstance(node, exp.Between):
-        yield node.this, ">=", _constants(node.args["low"])
-        yield node.this, "<=", _constants(node.args["high"])
+        yield node.this, "range", _constants(node.args["low"]) + _constants(node.args["high"])
     elif pattern := _PATTERNS.get(type(node)):
         yield node.this, "like", tuple(map(pattern.format, _constants(node.expression)))
 
@@ -124,7 +106,7 @@ def _column(node: exp.Expr) -> str | None:
 
 
 def _constants(node: exp.Expr) -> tuple[Constant, ...]:
-    """The items of a list, or one value. A date is given as text."""
+    """Return the items of a list, or one value. A date is given as text."""
     while isinstance(node, exp.Any | exp.Paren):
         node = node.this
     values = map(_constant, node.expressions if isinstance(node, exp.Array) else [node])
@@ -132,7 +114,7 @@ def _constants(node: exp.Expr) -> tuple[Constant, ...]:
 
 
 def _constant(node: exp.Expr | None, depth: int = 8) -> Constant | date | None:
-    """The value of an expression that needs no table, such as `7 * 3600` or `DATE '2026-12-25' - 1`."""
+    """Return the value of an expression that needs no table, such as `7 * 3600` or `DATE '2026-12-25' - 1`."""
     if node is None or not depth:
         return None
     if isinstance(node, exp.Literal):
@@ -159,9 +141,5 @@ def _constant(node: exp.Expr | None, depth: int = 8) -> Constant | date | None:
 
 def _is_part_of_a_date(node: exp.Expr, value: Constant | date) -> bool:
     """In `DATE '2026-12-25' - 1`, the program's date is the 24th alone."""
-    if not as_date(value):
-        return False
-    above = node.parent
-    while isinstance(above, exp.Cast | exp.Paren):
-        above = above.parent
-    return isinstance(above, exp.Add | exp.Sub) and _constant(above) is not None
+    total = node.find_ancestor(exp.Add, exp.Sub) if as_date(value) else None
+    return _constant(total) is not None

@@ -1,72 +1,62 @@
-"""Follow-up questions.
-
-A small model loses the thread of "and on Saturday?", and examples are chosen by a question's own words. So a
-follow-up that only swaps a date, a time or a name becomes the whole question that it stands for.
-"""
+"""Turn a follow-up such as "and on Saturday?" into the whole question that it stands for."""
 
 import re
 
-from gtfsbench.grounding.resolved import Dates, Name, Resolved, Span, Times
+from gtfsbench.grounding.resolved import Resolved, Span, blanked
 
-_OPENING = r"(?:(?:and|but|what about|how about|now|same),? )+"
-_FILLER = re.compile(
-    rf"(?i){_OPENING}(?:(?:on|at|for|from|to|in|an?|after|before|by|between|the|route|line|stop|station) )*\0[?. ]*"
-)
-_REFERS_BACK = re.compile(r"(?i)^(?:and|but|now|only|what about|how about)\b|\b(?:the same|those|these|them)\b")
+_LEAD = r"(?:\b(?:on|at|for|from|to|towards?|in|after|before|by|between) )?(?:\b(?:an?|the) )?"
+_LABEL = r"(?:\b(?:route|line|stop|station)(?:_id)? )?\Z"
+_FRAGMENT = re.compile(r"(?i)(?:(?:and|but|what about|how about|now|only|same),? )+[\0 ,]+[?. ]*")
+_REFERS_BACK = re.compile(r"(?i)^(?:and|but|what about|how about)\b|^\W*(?:\w+ ){0,3}(?:those|these|them)\b")
 
 
 def refers_to_earlier_question(text: str) -> bool:
-    """Whether the words refer to an earlier question."""
+    """Tell whether a question opens as "and the last one?" or "which of those…" does."""
     return bool(_REFERS_BACK.search(text))
 
 
 def expand_follow_up(short: Resolved, previous: Resolved) -> str | None:
-    """The `previous` question with the one thing swapped that `short` gives, if it is plain which that replaces."""
-    given: list[Name | Dates | Times] = [*short.names, *(each for each in short.dates if each.words), *short.times]
-    if len({each.span for each in given}) != 1 or not _FILLER.fullmatch(_swapped(short.text, given[0].span, "\0")):
+    """Return the `previous` question with the names, dates and times of `short` swapped in or added.
+
+    Return None if `short` has other words too, or if it is not plain what they replace.
+    """
+    given, old = _phrases(short), _phrases(previous)
+    if not given or not _FRAGMENT.fullmatch(blanked(short.text, given)):
         return None
-    new, text = given[0], previous.text
-    if isinstance(new, Dates):
-        old = [each for each in previous.dates if each.words]
-        words = f"typical {new.words}" if new.kind == "weekday" and old and old[0].kind == "typical" else new.words
-        words = f"a {words}" if words.startswith("typical") or short.text[: new.span[0]].endswith(" a ") else words
-        words = words if new.kind in ("relative", "period") else f"on {words}"
-        if not old:
-            return with_ending(text, words)
-        start, end = old[0].span
-        start -= len(re.findall(r"(?i)(?:\bon )?(?:\ban? )?\Z", text[:start])[0])
-        return _swapped(text, (start, end), words) if len({each.span for each in old}) == 1 else None
-    if isinstance(new, Times):
-        lead = _word_before(short.text, new.span)
-        spans = [
-            each.span for each in previous.times if each.kind == new.kind and _word_before(text, each.span) == lead
-        ]
-        return _swapped(text, spans[0], new.words) if len(spans) == 1 else None
-    lead = _word_before(short.text, labelled(short.text, new.span))
-    names = [
-        name
-        for name in previous.named(new.kind)
-        if lead not in ("from", "to") or _word_before(text, labelled(text, name.span)) == lead
-    ]
-    if len(names) != 1:
-        return None
-    return _swapped(text, labelled(text, names[0].span), short.text[slice(*labelled(short.text, new.span))])
+    swaps, added = {}, []
+    for span, (kind, lead) in given.items():
+        words = short.text[slice(*span)]
+        rivals = [each for each in old if old[each][0] == kind]
+        same = [each for each in rivals if old[each][1] == lead]
+        if len(same) == 1 or (len(rivals) == 1 and (kind == "date" or not lead)):
+            [place] = same or rivals
+            swaps[place] = words if lead or kind == "date" else f"{old[place][1]} {words}".strip()
+        elif (lead and not same) or not rivals:
+            added.append(words)
+        else:
+            return None
+    return with_ending(swapped(previous.text, swaps), " ".join(added))
+
+
+def _phrases(resolved: Resolved) -> dict[Span, tuple[str, str]]:
+    """Return the span of each thing named, with the words that lead up to it, and its kind and preposition."""
+    found = {each.span: "time" for each in resolved.times if not each.from_now}
+    found |= {each.span: "date" for each in resolved.dates if each.words} | {n.span: n.kind for n in resolved.names}
+    phrases = {}
+    for span, kind in sorted(found.items()):
+        lead = re.findall(rf"(?i){_LEAD}{_LABEL}", resolved.text[: span[0]])[0]
+        preposition = re.sub(r"(?i)\b(?:an?|the|route|line|stop|station)\b.*", "", lead).strip().lower()
+        phrases[span[0] - len(lead), span[1]] = (kind, preposition)
+    return phrases
+
+
+def swapped(text: str, swaps: dict[Span, str]) -> str:
+    """Return the text with other words in place of each span."""
+    for (start, end), words in sorted(swaps.items(), reverse=True):
+        text = text[:start] + words + text[end:]
+    return text
 
 
 def with_ending(question: str, words: str) -> str:
-    """The question with words added before its question mark."""
-    return re.sub(r"[?.]?\Z", lambda end: f" {words}{end[0]}", question, count=1)
-
-
-def labelled(text: str, span: Span) -> Span:
-    """A name's span, with the word that says what it is, as in: route "7"."""
-    label = re.search(r"""(?i)(?:\b(?:the|route|line|stop|station)(?:_id)? )?\Z""", text[: span[0]])
-    return label.start() if label else span[0], span[1]
-
-
-def _word_before(text: str, span: Span) -> str:
-    return "".join(text[: span[0]].lower().split()[-1:])
-
-
-def _swapped(text: str, span: Span, words: str) -> str:
-    return text[: span[0]] + words + text[span[1] :]
+    """Return the question with words added before its question mark."""
+    return re.sub(r"[?.]?\Z", lambda end: f" {words}".rstrip() + end[0], question, count=1)

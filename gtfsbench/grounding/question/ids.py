@@ -113,12 +113,12 @@ def find_entities(index: FeedIndex, words: str, kinds: Sequence[str], field: str
     gazetteer = index.gazetteer
     if kinds[0] == "route" and not field and (entry := gazetteer.named.get(("route", name_keys(words)))):
         return entry.entities
-    values = [(kind, each) for kind in kinds for each in index.find([words], kind).get(words, ())]
+    values = [(kind, each) for kind in kinds for each in index.find(words, kind)]
     if words.isdigit() and not field and {"route", "trip"} <= {*kinds}:
         # "Bus 53" and "the 53" give a number that riders see, and an id is one only for a route with no other.
         numbered = index.rows("FROM routes WHERE route_id = ? AND route_short_name NOTNULL", words)
-        values = [each for each in values if each[1].column not in ("trip_id", "route_id" * bool(numbered))]
-    values.sort(key=lambda each: (not each[1].column.endswith(field), each[1].column == "route_id" and "trip" in kinds))
+        values = [each for each in values if each[1][1] not in ("trip_id", "route_id" * bool(numbered))]
+    values.sort(key=lambda each: (not each[1][1].endswith(field), each[1][1] == "route_id" and "trip" in kinds))
     for kind, (table, column, value) in values[:1]:
         named = {"stop_name": "stop", "trip_headsign": "headsign"}.get(column, "")
         if entry := gazetteer.named.get((named, name_keys(value[:LONGEST_NAME]))):

@@ -41,9 +41,9 @@ def test_no_cell_becomes_a_formula_and_ids_stay_text(talk, tmp_path):
 
 
 def test_a_result_that_was_cut_off_is_fetched_whole_without_running_a_session_twice(talk):
-    assert len(talk.whole(talk.sql("FROM range(10500)")).rows) == 10_500
+    assert len(talk.fetch_all_rows(talk.sql("FROM range(10500)")).rows) == 10_500
     python(talk, "n = 0")
-    assert talk.whole(python(talk, "n += 1\n[n] * 10500")).rows == [[1]] * 10_500
+    assert talk.fetch_all_rows(python(talk, "n += 1\n[n] * 10500")).rows == [[1]] * 10_500
 
 
 @pytest.mark.parametrize(

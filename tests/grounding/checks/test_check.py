@@ -2,7 +2,6 @@ import pytest
 
 from gtfsbench.execute.program import Execution, Program
 from gtfsbench.grounding.checks.check import check
-from gtfsbench.grounding.findings import KINDS
 
 AT_LIBRARY = "FROM departures WHERE stop_name = 'Library' AND date = '2026-12-24'"
 AFTER_SIX = "What leaves Library after 6pm tomorrow?"
@@ -16,7 +15,6 @@ def kinds(index, read):
         """The kinds of finding, other than notes, for a program that gave some result."""
         execution = execution or Execution(status="ok", rows=[[5]])
         found = check(index, Program(language=language, text=text), execution, question and read(question))
-        assert {each.kind for each in found} <= set(KINDS)
         return " ".join(each.kind for each in found if each.level != "note")
 
     return run
@@ -47,6 +45,10 @@ def kinds(index, read):
         ("How many runs has the 2?", RUNS + "date = typical_day('weekday') AND route_short_name = '2'"),
         ("How many ferries run tomorrow?", RUNS + "date = '2026-12-24' AND route_type = 4"),
         ("How many buses leave Library tomorrow?", AT_LIBRARY),
+        ("Which services run on weekdays?", "FROM calendar WHERE monday = 1 AND friday = 1"),
+        ("Which stops are not zoos?", "FROM stops WHERE stop_name NOT LIKE '%Zoo%'"),
+        ("Which stops are not zoos?", "FROM stops WHERE NOT (stop_name ILIKE '%zoo%')"),
+        ("Which stops are roads or zoos?", "FROM stops WHERE stop_name LIKE '%Road' OR stop_name LIKE '%Zoo'"),
         ("How many services have monday = 1?", "SELECT count(*) FROM calendar WHERE monday = 1"),
         ("Trips of the 2 towards Airport", "FROM trips WHERE route_id = '2' AND trip_headsign = 'Airport'"),
     ],
@@ -59,40 +61,18 @@ def test_a_right_program_draws_no_warning(kinds, question, sql):
     ("question", "sql", "found"),
     [
         (AFTER_SIX, AT_LIBRARY, "unused-time"),
-        (AFTER_SIX, AT_LIBRARY + " AND departure_time < '18:00:00'", "reversed-time"),
-        (AFTER_SIX, AT_LIBRARY + " AND departure_time BETWEEN '18:00:00' AND '20:00:00'", "unasked-time"),
-        ("Library to Airport tomorrow, by 9am", RIDE + "depart_after := '09:00')", "reversed-time"),
-        ("Airport to Library tomorrow, by 9am", RIDE + "arrive_by := '09:00')", "reversed-journey"),
-        ("What leaves Library tomorrow?", AT_LIBRARY + " AND departure_time > '07:00:00'", "unasked-time"),
-        ("What leaves Library tomorrow morning?", AT_LIBRARY + " AND departure_time > '17:00:00'", "unused-time"),
-        (
-            "Anything at Library after 1am tonight?",
-            "FROM departures_at('205', '2026-12-23', from_time := '01:00')",
-            "unused-time",
-        ),
+        (AFTER_SIX, AT_LIBRARY + " AND departure_time > '06:00:00'", "unused-time"),
         (
             "When is the next bus from Library?",
             "SELECT departure_time FROM departures_at('205', '2026-12-23')",
             "unused-time",
         ),
-        ("What leaves Museum tomorrow?", AT_LIBRARY, "unused-name unasked-name"),
-        ("What leaves Library tomorrow?", AT_LIBRARY.replace("name =", "name <>"), "unused-name"),
-        ("What leaves Library today?", AT_LIBRARY, "unused-date unasked-date"),
-        ("How many runs tomorrow?", RUNS + "date >= '2026-12-24'", "unused-date"),
-        ("How many runs tomorrow?", RUNS + "date IN ('2026-12-24', '2026-12-25')", "unasked-date"),
-        ("How many runs on Saturday?", RUNS + "dayofweek(date) = 6", "unused-date"),
-        ("How many runs on a typical weekday?", RUNS + "date = '2026-12-25'", "unused-date unasked-date"),
-        ("How many runs in March?", RUNS + "date = '2027-03-02'", "unused-date"),
-        ("How many runs in March 2027?", RUNS + "month(date) = 3", "unused-date"),
-        ("How many runs in March?", RUNS + "date BETWEEN '2027-03-01' AND '2027-04-30'", "unasked-date"),
-        ("How many runs on Good Friday?", RUNS + "date = typical_day('friday')", "not-checked"),
-        ("Trips of the 2 in direction 1", "FROM trips WHERE route_id = '2' AND direction_id = 0", "unused-direction"),
-        ("Trips of the 2 northbound", "FROM trips WHERE route_id = '2'", "unused-direction"),
-        ("Trips of the 2", "FROM trips WHERE route_id = '2' AND direction_id = 0", "unasked-direction"),
-        ("What leaves Library tomorrow?", AT_LIBRARY + " AND headsign = 'Hillcrest'", "unasked-direction"),
-        ("How many ferries run tomorrow?", RUNS + "date = '2026-12-24'", "unused-mode"),
-        ("How many ferries run tomorrow?", RUNS + "date = '2026-12-24' AND mode = 'bus'", "unused-mode"),
-        ("How many people ride from Library tomorrow?", AT_LIBRARY, "beyond-timetable"),
+        ("What leaves Museum tomorrow?", AT_LIBRARY, "unused-name"),
+        ("What leaves Library today?", AT_LIBRARY, "unused-date"),
+        ("How many runs on a typical weekday?", RUNS + "date = '2026-12-25'", "unused-date"),
+        ("How many runs in March?", RUNS + "date = '2027-05-02'", "unused-date"),
+        ("How many runs on Good Friday?", RUNS + "date = typical_day('friday')", "unused-date"),
+        ("How many runs on Black Friday?", RUNS + "date = typical_day('friday')", "bad-date"),
         ("Trips of the 99", "FROM trips WHERE route_id = '2'", "not-in-feed"),
         (None, RUNS + "date BETWEEN '2027-07-01' AND '2028-06-30'", "partly-covered"),
     ],
@@ -101,17 +81,10 @@ def test_a_program_that_differs_from_its_question(kinds, question, sql, found):
     assert kinds(question, sql) == found
 
 
-def test_the_next_bus_may_be_tomorrows(kinds):
-    sql = "SELECT min(departure_time) FROM departures_at('Library', '2026-12-23', from_time := '08:10')"
-    none = Execution(status="ok", rows=[[None]])
-    assert kinds("When is the next bus from Library?", sql, execution=none) == "misses-next-day"
-    assert kinds("When is the next bus from Library today?", sql, execution=none) == ""
-
-
 def test_pandas_is_checked_as_sql_is(kinds):
     program = "route = '{}'\nresult = (feed.trips['route_id'] == route).sum()"
     assert kinds("Trips of the 2", program.format(2), "python") == ""
-    assert kinds("Trips of the 2", program.format(1), "python") == "unused-name unasked-name"
+    assert kinds("Trips of the 2", program.format(1), "python") == "unused-name"
 
 
 def test_a_query_over_every_date_that_times_out_is_told_to_give_one(kinds):

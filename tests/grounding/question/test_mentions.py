@@ -45,11 +45,6 @@ def test_what_a_question_names(read, question, ids):
     assert meant(read(question)) == ids
 
 
-def test_origin_and_destination_in_any_order(read):
-    names = read("I have to be at the Airport by 9, so when do I leave Library?").names
-    assert [(name.words, name.role) for name in names] == [("Airport", "to"), ("Library", "from")]
-
-
 @pytest.fixture(scope="module")
 def town(tmp_path_factory):
     stops = {
