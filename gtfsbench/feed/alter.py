@@ -11,7 +11,7 @@ import duckdb
 
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.feed.loading.load import load_feed
-from gtfsbench.feed.loading.tables import literal, quoted
+from gtfsbench.formats.sql import literal, identifier
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.feed.write import published_columns, render_tables, write_feed
 from gtfsbench.locations import cache_dir
@@ -67,7 +67,7 @@ def _altered_files(feed: LoadedFeed, kept: list[str], seed: int, scratch: str) -
         connection.execute("CREATE SCHEMA meta; CREATE TABLE meta.files AS FROM original.meta.files")
         # A column of the feed's own, such as trips.id, could be taken for one of the script's.
         extras = [
-            (name, quoted(column), quoted(f"extra {column}"))
+            (name, identifier(column), identifier(f"extra {column}"))
             for name, columns in published_columns(connection).items()
             for column in columns
             if name in TABLES and column not in TABLES[name].fields
@@ -87,10 +87,10 @@ def _shuffled_files(connection: duckdb.DuckDBPyConnection, seed: int) -> dict[st
     connection.execute("CREATE TABLE meta.files AS FROM original.meta.files")
     for name in published_columns(connection):
         fields = TABLES[name].fields.values() if name in TABLES else ()
-        times = ", ".join(f"original.clock_text({field.twin}) AS {field.name}" for field in fields if field.twin)
+        times = ", ".join(f"original.clock_text({field.seconds_column}) AS {field.name}" for field in fields if field.seconds_column)
         connection.execute(
-            f"CREATE TABLE {quoted(name)} AS SELECT * {f'REPLACE ({times})' if times else ''} "
-            f"FROM {'memory' if name in TABLES else 'original'}.main.{quoted(name)} "
+            f"CREATE TABLE {identifier(name)} AS SELECT * {f'REPLACE ({times})' if times else ''} "
+            f"FROM {'memory' if name in TABLES else 'original'}.main.{identifier(name)} "
             f"ORDER BY hash(concat_ws('/', {seed:d}, *COLUMNS(*)))"
         )
     return render_tables(connection)

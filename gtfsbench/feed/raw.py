@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.feed.loading.load import derive_feed
-from gtfsbench.feed.loading.tables import quoted
+from gtfsbench.formats.sql import identifier
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -25,5 +25,5 @@ def raw_feed(feed: LoadedFeed) -> LoadedFeed:
 
 def _drop_ours(connection: "DuckDBPyConnection") -> None:
     for kind, name in connection.execute(_OURS).fetchall():
-        connection.execute(f"DROP {kind} IF EXISTS main.{quoted(name)} CASCADE")
+        connection.execute(f"DROP {kind} IF EXISTS main.{identifier(name)} CASCADE")
     connection.execute("DROP SCHEMA IF EXISTS derived CASCADE; DROP SCHEMA IF EXISTS standard CASCADE")

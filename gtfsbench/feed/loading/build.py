@@ -1,6 +1,5 @@
 """Turn the files of a feed into one DuckDB file: tables, `meta`, checks and views."""
 
-import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -24,12 +23,7 @@ from gtfsbench.terminal import progress
 
 _STANDARD_FILES = {table.file for table in TABLES.values()}
 _SHOW_PROGRESS_ABOVE_BYTES = 50 * 10**6
-# Past its memory limit DuckDB spills to the scratch folder. Each thread needs its share of that limit.
-_SETUP = f"""
-    SET threads = {min(os.cpu_count() or 1, 8)};
-    SET write_buffer_row_group_count = 1;
-    SET checkpoint_threshold = '1TB';
-    SET enable_progress_bar = false;
+_SETUP = """
     CREATE SCHEMA meta;
     CREATE TABLE meta.files (name VARCHAR, rows BIGINT, columns VARCHAR[]);
     CREATE TABLE meta.facts (key VARCHAR, value VARCHAR);

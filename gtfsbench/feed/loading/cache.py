@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gtfsbench.errors import HarnessError
 from gtfsbench.locations import MAKE_ROOM, cache_errors
@@ -18,6 +18,14 @@ if TYPE_CHECKING:
 
 DATABASE = "feed.duckdb"
 MEMORY_LIMIT = "2500MB"  # for each database that this process opens. Past it, DuckDB spills to disk.
+_WRITING: dict[str, Any] = {
+    "memory_limit": MEMORY_LIMIT,
+    "threads": min(os.cpu_count() or 1, 8),  # each needs its share of the memory
+    "write_buffer_row_group_count": 1,
+    "checkpoint_threshold": "1TB",
+    "max_vacuum_tasks": 0,  # or DuckDB would compress most rows a second time, only to fill up its row groups
+    "fsync_mode": "NONE",  # every block has a checksum, and a damaged feed is built again
+}
 _RECORD = "record.json"
 _READ_ERROR = re.compile(r"\b(IO|Serialization|Data Corruption) Error: |Corrupt database file|\[Errno 5\]")
 
@@ -61,7 +69,8 @@ def writing(database: Path, name: str) -> Iterator["duckdb.DuckDBPyConnection"]:
     import duckdb
 
     try:
-        with duckdb.connect(database, config={"memory_limit": MEMORY_LIMIT}) as connection:
+        with duckdb.connect(database, config=_WRITING) as connection:
+            connection.execute("SET enable_progress_bar = false")
             yield connection
             connection.execute("CHECKPOINT")
     except duckdb.Error as error:

@@ -9,13 +9,14 @@ import struct
 import unicodedata
 import uuid
 import zipfile
-import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
+
+from isal import isal_zlib
 
 from gtfsbench.errors import InputError
 from gtfsbench.formats.delimited import MAX_LINE_BYTES, PADDING
@@ -26,7 +27,7 @@ MAX_GEOJSON_BYTES = 500 * 10**6
 TABLE_SUFFIXES = ("txt", "csv", "tsv")
 
 _CORE_FILE = re.compile(r"\s*(agency|stops|routes|trips|stop_times)\s*\.(txt|csv|tsv)\s*", re.IGNORECASE)
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, ValueError, struct.error)
+_ZIP_ERRORS = (zipfile.BadZipFile, isal_zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, struct.error)
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,12 @@ class Copy:
     encoding: str | None
 
 
-def _open_file(path: Path) -> IO[bytes]:
-    return path.open("rb")
+def _open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
+    file = archive.open(entry)
+    if entry.compress_type == zipfile.ZIP_DEFLATED:
+        # ISA-L inflates twice as fast as zlib, and zipfile has no public way to choose it.
+        file._decompressor = isal_zlib.decompressobj(-15)  # type: ignore[attr-defined]
+    return file
 
 
 @contextmanager
@@ -70,7 +75,7 @@ def open_members(path: Path, name: str, notices: list[str]) -> Iterator[list[Mem
     """Yield the files of the feed, in order of name."""
     if path.is_dir():
         files = folder_files(path, name).items()
-        yield [Member(_readable(file), found.stat().st_size, partial(_open_file, found)) for file, found in files]
+        yield [Member(_readable(file), found.stat().st_size, partial(found.open, "rb")) for file, found in files]
         return
     _check_count(_stated_count(path), name)
     try:
@@ -96,7 +101,7 @@ def open_members(path: Path, name: str, notices: list[str]) -> Iterator[list[Mem
         _check_size(sum(entries[inner].file_size for inner in chosen), name)
         if outside := sorted(map(str, entries.keys() - set(chosen))):
             notices.append(f"Left out {len(outside):,} file(s) outside the feed's folder, such as {outside[0]}.")
-        yield [Member(inner.name, entries[inner].file_size, partial(archive.open, entries[inner])) for inner in chosen]
+        yield [Member(at.name, entries[at].file_size, partial(_open_entry, archive, entries[at])) for at in chosen]
 
 
 def folder_files(folder: Path, name: str) -> dict[str, Path]:

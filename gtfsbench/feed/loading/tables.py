@@ -136,7 +136,7 @@ def _insert(
         FROM read_csv(
             {literal(glob.escape(str(copy.path)))}, columns = {{{types}}}, header = true, auto_detect = false,
             delim = ',', quote = '"', escape = '"', strict_mode = true, hive_partitioning = false,
-            max_line_size = {longest if is_repaired else MAX_LINE_BYTES}, buffer_size = {max(longest, 1 << 24)})
+            max_line_size = {longest if is_repaired else MAX_LINE_BYTES}, buffer_size = {max(longest, 1 << 25)})
         WHERE {"true" if is_repaired else keep}
     """)
 
