@@ -39,9 +39,9 @@ def export_labels(workload: Workload, items: Sequence[Item], path: Path) -> None
     write_table(path, [header, *rows], choices={"label": workload.categories, "grade": _GRADES})
 
 
-def read_edits(workload: Workload, path: Path) -> list[tuple[Annotator, Annotation]]:
+def read_edits(workload: Workload, path: Path, encoding: str | None = None) -> list[tuple[Annotator, Annotation]]:
     """What the cells edited since the export would change, in each run. One faulty row refuses the whole sheet."""
-    sheet = sheets.read_sheet(path, ("label", "id"))
+    sheet = sheets.read_sheet(path, ("label", "id"), encoding=encoding)
     names = [sheets.column_key(name) for name in sheet.header]
     if "id" not in names or any(names.count(name) > 1 for name in ("id", "run", "key", *_EDITABLE)):
         raise InputError(f"{path} needs the columns 'id' and 'label', and each column once. Start from --export.")
@@ -73,9 +73,9 @@ def read_edits(workload: Workload, path: Path) -> list[tuple[Annotator, Annotati
     return edits
 
 
-def import_labels(workload: Workload, path: Path) -> int:
+def import_labels(workload: Workload, path: Path, encoding: str | None = None) -> int:
     """Save a sheet's edits, and return how many results they change."""
-    edits = read_edits(workload, path)
+    edits = read_edits(workload, path, encoding)
     for annotator in workload.annotators:
         annotator.save(edit for its, edit in edits if its is annotator)
     return len(edits)

@@ -11,7 +11,6 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from gtfsbench.cli.encoding import with_encoding
 from gtfsbench.cli.repeated_options import Command
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.feed.loading.cache import describe_database_error
@@ -53,7 +52,6 @@ GROUPS = {
     "recipe": "Start a recipe of your own.",
     "sandbox": "Build, check and clean up the sandbox.",
 }
-_READING_NO_FILE = ("cache", "report", "verify", "sandbox", "recipe", "sets list", "sets fetch")
 
 
 def _show_version(wanted: bool) -> None:
@@ -90,8 +88,7 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
     for words in asked or COMMANDS:
         group, _, name = words.rpartition(" ")
         module = importlib.import_module(f"gtfsbench.cli.commands.{words.replace(' ', '.')}")
-        command = module.command if words.startswith(_READING_NO_FILE) else with_encoding(module.command)
-        groups[group].command(name, cls=Command)(command)
+        groups[group].command(name, cls=Command)(module.command)
     return app
 
 

@@ -37,6 +37,10 @@ KeyVariable = Annotated[
 ]
 Backend = Annotated[Literal["auto", "docker", "local"], typer.Option("--sandbox", help="Where programs run.")]
 Timeout = Annotated[float, typer.Option("--timeout", metavar="S", min=0.01, help="Seconds that a program may take.")]
+EncodingOption = Annotated[
+    str | None,
+    typer.Option("--encoding", metavar="NAME", help="The encoding of files that are not UTF-8, such as cp1250."),
+]
 With = Annotated[
     list[Path] | None,
     typer.Option("--with", metavar="FILE", help="Add a CSV, Excel, Parquet or GeoJSON file as a table of that name."),

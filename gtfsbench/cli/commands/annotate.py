@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from gtfsbench.cli.options import AsJson, Backend, BaseUrl, print_json
+from gtfsbench.cli.options import AsJson, Backend, BaseUrl, EncodingOption, print_json
 from gtfsbench.errors import InputError
 from gtfsbench.terminal import notice
 
@@ -50,6 +50,7 @@ def command(
         str | None, typer.Option("--feed", metavar="FEED", help="Where the run's feed is now, if it has moved.")
     ] = None,
     sandbox: Backend = "auto",
+    encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Label a run's failures by their cause, and overrule wrong grades, in the terminal or in a spreadsheet."""
@@ -70,7 +71,7 @@ def command(
     workload = Workload([Annotator(run, name, by, categories=categories or (), feed=feed, blind=blind) for run in runs])
     counts = {}
     if edited:
-        counts["imported"] = import_labels(workload, edited)
+        counts["imported"] = import_labels(workload, edited, encoding)
         notice(f"Imported changes to {counts['imported']:,} questions, as {name.strip()}'s.")
     items = workload.items(correct_too=correct_too)
     if disagreements:

@@ -6,7 +6,17 @@ from typing import Annotated
 
 import typer
 
-from gtfsbench.cli.options import AsJson, Backend, BaseUrl, KeyVariable, ModelName, Timeout, With, print_json
+from gtfsbench.cli.options import (
+    AsJson,
+    Backend,
+    BaseUrl,
+    EncodingOption,
+    KeyVariable,
+    ModelName,
+    Timeout,
+    With,
+    print_json,
+)
 from gtfsbench.errors import InputError
 from gtfsbench.terminal import notice
 
@@ -45,6 +55,7 @@ def command(
     price_in: PriceIn = None,
     price_out: PriceOut = None,
     prices: PriceFile = None,
+    encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Ask one question in plain language. The answer is the result of a program that the model writes."""
@@ -66,7 +77,7 @@ def command(
 
         if save:
             check_format(save)
-        feed = with_tables(load_feed(words[0] if len(words) == 2 else None), with_files)
+        feed = with_tables(load_feed(words[0] if len(words) == 2 else None, encoding=encoding), with_files)
         for text in feed.new_notices:
             notice(text)
         talk = Conversation(

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gtfsbench.cli.encoding import EncodingOption
-from gtfsbench.cli.options import AsJson, Backend, FeedArgument, Timeout, With, print_json
+from gtfsbench.cli.options import AsJson, Backend, EncodingOption, FeedArgument, Timeout, With, print_json
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.terminal import notice, printable
 

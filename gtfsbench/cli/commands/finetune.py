@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from gtfsbench.cli.options import AsJson, FeedOption, Seed, print_json
+from gtfsbench.cli.options import AsJson, EncodingOption, FeedOption, Seed, print_json
 from gtfsbench.errors import InputError
 from gtfsbench.terminal import notice, printable
 
@@ -47,6 +47,7 @@ def command(
         bool, typer.Option("--bfloat16", help="Train in bfloat16, which is faster on processors that support it.")
     ] = False,
     seed: Seed = 0,
+    encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a LoRA adapter. Evaluate it with `run --model hf:DIR`, or `embedded:DIR` for --set embedded."""
@@ -71,15 +72,16 @@ def command(
     if (feed and not generated) or (count and not needs_feed(set_name)):
         raise InputError("--feed and --count shape a generated set, such as gtfs-queries. Drop them for other sets.")
 
-    loaded = load_feed(feed) if generated else None
+    loaded = load_feed(feed, encoding=encoding) if generated else None
     is_embedded = set_name == "embedded"
-    test_set = open_set(test or set_name, feed=loaded) if test or not is_embedded else None
+    test_set = open_set(test or set_name, feed=loaded, encoding=encoding) if test or not is_embedded else None
     if is_embedded:
         data = embedded_training(steps * batch_size * accumulate, seed)
     elif family == "stbench":
         data = stbench_training(str(task), split or "train")
     else:
-        data = set_training(open_set(set_name, feed=loaded, seed=seed, count=count), TransformersModel(model))
+        training_set = open_set(set_name, feed=loaded, seed=seed, count=count, encoding=encoding)
+        data = set_training(training_set, TransformersModel(model))
     for text in (*(loaded.notices if loaded else ()), *data.notices):
         notice(text)
     shared = overlap(data, test_set) if test_set else 0

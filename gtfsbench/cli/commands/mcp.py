@@ -2,13 +2,17 @@
 
 import signal
 
-from gtfsbench.cli.options import Backend, FeedArgument, Timeout, With
+from gtfsbench.cli.options import Backend, EncodingOption, FeedArgument, Timeout, With
 from gtfsbench.errors import import_extra
 from gtfsbench.terminal import notice
 
 
 def command(
-    feed: FeedArgument = None, with_files: With = None, sandbox: Backend = "auto", timeout: Timeout = 10.0
+    feed: FeedArgument = None,
+    with_files: With = None,
+    sandbox: Backend = "auto",
+    timeout: Timeout = 10.0,
+    encoding: EncodingOption = None,
 ) -> None:
     """Serve a feed to your own assistant, by the Model Context Protocol on stdin and stdout."""
     import_extra("mcp.server.mcpserver", "mcp")
@@ -18,7 +22,7 @@ def command(
     from gtfsbench.feed.own_data import with_tables
     from gtfsbench.integrations.mcp import build_server
 
-    loaded = with_tables(load_feed(feed), with_files)
+    loaded = with_tables(load_feed(feed, encoding=encoding), with_files)
     with open_sandbox(sandbox) as box:
         box.warm("sql", loaded)
         # The SDK cannot stop waiting for its input, so Ctrl-C ends the process at once. The workers end with it.

@@ -3,7 +3,7 @@
 import typer
 
 from gtfsbench.cli.commands.ask import FixedDate, Now, PriceFile, PriceIn, PriceOut, RecipeName
-from gtfsbench.cli.options import Backend, BaseUrl, FeedArgument, KeyVariable, ModelName, Timeout, With
+from gtfsbench.cli.options import Backend, BaseUrl, EncodingOption, FeedArgument, KeyVariable, ModelName, Timeout, With
 
 
 def command(
@@ -20,6 +20,7 @@ def command(
     price_in: PriceIn = None,
     price_out: PriceOut = None,
     prices: PriceFile = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Explore a feed in plain language, SQL or Python. The model loads only when a question needs it."""
     from contextlib import closing
@@ -34,7 +35,7 @@ def command(
         from gtfsbench.feed.own_data import with_tables
         from gtfsbench.models.prices import find_prices
 
-        loaded = with_tables(load_feed(feed), with_files)
+        loaded = with_tables(load_feed(feed, encoding=encoding), with_files)
         box.warm("sql", loaded)
         talk = Conversation(
             loaded,

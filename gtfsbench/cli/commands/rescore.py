@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gtfsbench.cli.encoding import EncodingOption
-from gtfsbench.cli.options import AsJson, Backend, print_json
+from gtfsbench.cli.options import AsJson, Backend, EncodingOption, print_json
 
 
 def command(

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gtfsbench.cli.encoding import EncodingOption
-from gtfsbench.cli.options import AsJson
+from gtfsbench.cli.options import AsJson, EncodingOption
 from gtfsbench.errors import InputError
 from gtfsbench.terminal import notice
 

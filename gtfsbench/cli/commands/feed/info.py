@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from gtfsbench.cli.encoding import EncodingOption
-from gtfsbench.cli.options import AsJson, FeedArgument, print_json
+from gtfsbench.cli.options import AsJson, EncodingOption, FeedArgument, print_json
 from gtfsbench.terminal import printable
 
 if TYPE_CHECKING:

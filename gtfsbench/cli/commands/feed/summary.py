@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gtfsbench.cli.encoding import EncodingOption
-from gtfsbench.cli.options import AsJson, FeedArgument
+from gtfsbench.cli.options import AsJson, EncodingOption, FeedArgument
 from gtfsbench.terminal import notice
 
 

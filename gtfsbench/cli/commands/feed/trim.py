@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gtfsbench.cli.encoding import EncodingOption
-from gtfsbench.cli.options import AsJson, FeedArgument, Seed, print_json
+from gtfsbench.cli.options import AsJson, EncodingOption, FeedArgument, Seed, print_json
 from gtfsbench.errors import InputError
 from gtfsbench.terminal import notice, printable
 

@@ -15,7 +15,7 @@ SetArgument = Annotated[str, typer.Argument(metavar="SET", help="A set's name, o
 
 
 def chosen_set(
-    name: str, gold: Literal["audited", "published"], feed: str | None = None, seed: int = 0
+    name: str, gold: Literal["audited", "published"], feed: str | None = None, seed: int = 0, *, encoding: str | None
 ) -> "QuestionSet":
     """Open a set and show its notices. The feed is loaded only if the set is made from one."""
     from gtfsbench.sets.catalogue import needs_feed, open_set
@@ -24,8 +24,8 @@ def chosen_set(
     if needs_feed(name):
         from gtfsbench.feed.loading.load import load_feed
 
-        loaded = load_feed(feed)
-    question_set = open_set(name, gold=gold, feed=loaded, seed=seed)
+        loaded = load_feed(feed, encoding=encoding)
+    question_set = open_set(name, gold=gold, feed=loaded, seed=seed, encoding=encoding)
     for text in (*(loaded.notices if loaded else ()), *question_set.notices):
         notice(text)
     return question_set

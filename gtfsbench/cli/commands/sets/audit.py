@@ -5,7 +5,7 @@ from collections import Counter
 import typer
 
 from gtfsbench.cli.commands.sets.argument import SetArgument, chosen_set
-from gtfsbench.cli.options import AsJson, Backend, FeedOption, Gold, Seed, Timeout, print_json
+from gtfsbench.cli.options import AsJson, Backend, EncodingOption, FeedOption, Gold, Seed, Timeout, print_json
 from gtfsbench.errors import InputError
 from gtfsbench.terminal import printable
 
@@ -17,6 +17,7 @@ def command(
     seed: Seed = 0,
     backend: Backend = "auto",
     timeout: Timeout = 60,
+    encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a set's reference programs and compare them with its answers. Exits with 1 if any disagree."""
@@ -24,12 +25,12 @@ def command(
     from gtfsbench.feed.loading.load import load_feed
     from gtfsbench.sets.official.audit import Recheck, recheck, recorded_verdicts
 
-    question_set = chosen_set(name, gold, feed, seed)
+    question_set = chosen_set(name, gold, feed, seed, encoding=encoding)
     total = len(question_set.questions)
     verdicts = recorded_verdicts(question_set.name)
     result = Recheck(questions=0, programs=0, problems={})
     if any(question.reference for question in question_set.questions):
-        loaded = load_feed(feed or question_set.feed) if question_set.uses_feed else None
+        loaded = load_feed(feed or question_set.feed, encoding=encoding) if question_set.uses_feed else None
         with open_sandbox(backend, repeatable=True) as sandbox:
             result = recheck(question_set, loaded, sandbox, timeout)
     elif not verdicts:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gtfsbench.cli.commands.sets.argument import SetArgument, chosen_set, refuse_overwriting
-from gtfsbench.cli.options import AsJson, Gold, print_json
+from gtfsbench.cli.options import AsJson, EncodingOption, Gold, print_json
 from gtfsbench.errors import InputError
 from gtfsbench.terminal import notice, printable
 
@@ -17,6 +17,7 @@ def command(
     none: Annotated[bool, typer.Option(help='Make each option in turn "None of these".')] = True,
     rotate: Annotated[bool, typer.Option("--rotate", help="Add every rotation of the options.")] = False,
     gold: Gold = "audited",
+    encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a set with variants of its questions, to test whether a model's answers hold."""
@@ -26,7 +27,7 @@ def command(
     if not (none or rotate):
         raise InputError("With --no-none there is nothing to add. Add --rotate.")
     refuse_overwriting(name, out)
-    original = chosen_set(name, gold)
+    original = chosen_set(name, gold, encoding=encoding)
     whole = augment(original, none=none, rotate=rotate)
     write_questions(whole.questions, out)
     for text in whole.notices:

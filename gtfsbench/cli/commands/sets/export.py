@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gtfsbench.cli.commands.sets.argument import SetArgument, chosen_set, refuse_overwriting
-from gtfsbench.cli.options import AsJson, FeedOption, Gold, Seed, print_json
+from gtfsbench.cli.options import AsJson, EncodingOption, FeedOption, Gold, Seed, print_json
 from gtfsbench.terminal import printable
 
 
@@ -16,13 +16,14 @@ def command(
     gold: Gold = "audited",
     feed: FeedOption = None,
     seed: Seed = 0,
+    encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a set as a question file, which `run --set` reads back."""
     from gtfsbench.sets.files import write_questions
 
     refuse_overwriting(name, out)
-    question_set = chosen_set(name, gold, feed, seed)
+    question_set = chosen_set(name, gold, feed, seed, encoding=encoding)
     write_questions(question_set.questions, out)
     own_feed = question_set.feed and str(question_set.feed)
     if as_json:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from gtfsbench.cli.options import AsJson, FeedArgument, Seed, print_json
+from gtfsbench.cli.options import AsJson, EncodingOption, FeedArgument, Seed, print_json
 from gtfsbench.errors import InputError
 from gtfsbench.terminal import notice, printable
 
@@ -23,6 +23,7 @@ def command(
         Literal["all", "development", "held-out"],
         typer.Option("--split", help="Which templates to use. No worked example comes from a held-out one."),
     ] = "all",
+    encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Make questions about a feed, each with its answer and a reference program."""
@@ -33,7 +34,7 @@ def command(
     if not needs_feed(set_name):
         generated_sets = ", ".join(filter(needs_feed, CATALOGUE))
         raise InputError(f"'{set_name}' is not made from a feed. Give --set one of: {generated_sets}.")
-    loaded = load_feed(feed)
+    loaded = load_feed(feed, encoding=encoding)
     generated = open_set(set_name if split == "all" else f"{set_name}/{split}", feed=loaded, seed=seed, count=count)
     questions, notices = generated.questions, [*loaded.notices, *generated.notices]
     write_questions(questions, out)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from gtfsbench.cli.commands.sets.argument import SetArgument, chosen_set
-from gtfsbench.cli.options import AsJson, FeedOption, Gold, Seed, print_json
+from gtfsbench.cli.options import AsJson, EncodingOption, FeedOption, Gold, Seed, print_json
 from gtfsbench.errors import InputError
 from gtfsbench.terminal import printable
 
@@ -19,12 +19,13 @@ def command(
     gold: Gold = "audited",
     feed: FeedOption = None,
     seed: Seed = 0,
+    encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Show a set's size, its categories and its first questions."""
     from gtfsbench.sets.files import question_fields
 
-    question_set = chosen_set(name, gold, feed, seed)
+    question_set = chosen_set(name, gold, feed, seed, encoding=encoding)
     questions = question_set.questions
     shown = questions[:limit]
     if wanted is not None and not (shown := [q for q in questions if wanted in (q.id, q.id.partition("/")[2])]):
