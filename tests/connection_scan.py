@@ -1,6 +1,6 @@
 """A journey planner by connection scan, to check the SQL against. It reads the published files and shares no code.
 
-It follows the rules of docs/journeys.md. It needs every stop time filled in, and ignores changes of the clocks.
+It follows the rules of docs/views.md. It needs every stop time filled in, and ignores changes of the clocks.
 """
 
 import csv
@@ -8,7 +8,7 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from datetime import timedelta
-from itertools import groupby, pairwise, starmap
+from itertools import combinations, groupby, pairwise, product, starmap
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -30,6 +30,14 @@ class Hop(NamedTuple):
     trip: str
 
 
+class Run(NamedTuple):
+    number: int
+    trip: str
+    calls: list
+    starts: int
+    ends: int
+
+
 def seconds(clock):
     hours, minutes, rest = map(int, clock.split(":"))
     return hours * 3600 + minutes * 60 + rest
@@ -43,6 +51,10 @@ def metres(a, b):
 def on_sphere(stop):
     lat, lon = math.radians(float(stop["stop_lat"])), math.radians(float(stop["stop_lon"]))
     return math.cos(lat) * math.cos(lon), math.cos(lat) * math.sin(lon), math.sin(lat)
+
+
+def _is_forwards(a, b):
+    return seconds(a["departure_time"]) <= seconds(b["arrival_time"])
 
 
 class Network:
@@ -68,23 +80,33 @@ class Network:
         self.position = {key: on_sphere(stops[key]) for key in self.place}
         trips = {trip["trip_id"]: trip for trip in table("trips")}
         self.route = {key: trip["route_id"] for key, trip in trips.items()}
-        self.rules = defaultdict(list)
+        calls = defaultdict(dict)
+        for call in table("stop_times"):
+            calls[call["trip_id"]].setdefault(int(call["stop_sequence"]), call)
+        self._calls = {trip: [call for _, call in sorted(found.items())] for trip, found in calls.items()}
+        self.rules, self._in_seat = defaultdict(list), {}
         for rule in table("transfers"):
-            for a in self.platforms(rule["from_stop_id"]):
-                for b in self.platforms(rule["to_stop_id"]):
+            if rule["transfer_type"] in ("4", "5"):
+                self._in_seat[rule["from_trip_id"], rule["to_trip_id"]] = rule["transfer_type"] == "4"
+            for a in self.platforms(rule["from_stop_id"] or self._calls[rule["from_trip_id"]][-1]["stop_id"]):
+                for b in self.platforms(rule["to_stop_id"] or self._calls[rule["to_trip_id"]][0]["stop_id"]):
                     self.rules[a, b] += [rule] * (rule["transfer_type"] != "5")
         ends = [f"{end}_{kind}_id" for end in ("from", "to") for kind in ("route", "trip")]
         self.by_trip = any(rule[column] for rules in self.rules.values() for rule in rules for column in ends)
         self.near, self._changes, self._walks = {}, {}, {}
+        self._runs = []
         self.hops = sorted(self._hops(table, trips, day, hours))
+        # For a run's first hop, the last hops of the runs from which a rider may stay aboard.
+        self._before, self.through = defaultdict(list), list(self._through_runs(trips))
+        for a, b in self.through:
+            last, first = (a.number, sign * (len(a.calls) - 2)), (b.number, 0)
+            self._before[(first, last)[::sign][0]].append((first, last)[::sign][1])
 
     def platforms(self, place):
         return [place] if place in self.place else self._platforms[place]
 
     def _hops(self, table, trips, day, hours):
-        calls, starts = defaultdict(dict), defaultdict(set)
-        for call in table("stop_times"):
-            calls[call["trip_id"]].setdefault(int(call["stop_sequence"]), call)
+        starts = defaultdict(set)
         for period in table("frequencies"):
             span = seconds(period["start_time"]), seconds(period["end_time"]), int(period["headway_secs"])
             starts[period["trip_id"]].update(range(*span))
@@ -97,13 +119,42 @@ class Network:
             for row in table("calendar_dates"):
                 if row["date"] == stamp:
                     (services.add if row["exception_type"] == "1" else services.discard)(row["service_id"])
-            for trip in (trip for trip in calls if trips[trip]["service_id"] in services):
-                ordered = [call for _, call in sorted(calls[trip].items())]
+            for trip in (trip for trip in self._calls if trips[trip]["service_id"] in services):
+                ordered = self._calls[trip]
                 first, last = seconds(ordered[0]["departure_time"]), seconds(ordered[-1]["arrival_time"])
                 for start in starts.get(trip) or [first]:
                     shift, run = start - first + 86400 * days, run + 1
-                    if last + shift >= hours[0] * 3600 and first + shift <= hours[1] * 3600:
+                    if last + shift < hours[0] * 3600 or first + shift > hours[1] * 3600:
+                        continue
+                    if all(_is_forwards(*pair) for pair in pairwise(ordered)):
+                        self._runs.append(Run(run, trip, ordered, first + shift, last + shift))
                         yield from self._hops_of_run(trip, run, ordered, shift)
+                        continue
+                    # Where the times go back, each ride that arrives after it leaves is a run of its own.
+                    for pair in combinations(ordered, 2):
+                        if _is_forwards(*pair) and first <= last:
+                            yield from self._hops_of_run(trip, run := run + 1, pair, shift)
+
+    def _through_runs(self, trips):
+        """Yield the pairs of runs between which a rider may stay aboard."""
+        linked = {trip for pair, stays in self._in_seat.items() for trip in pair if stays}
+        entered = {trip for (_, trip), stays in self._in_seat.items() if stays}
+        groups = defaultdict(list)
+        for run in self._runs:
+            if run.trip in entered or any(call["pickup_type"] != "1" for call in run.calls[:-1]):
+                groups[trips[run.trip]["block_id"]].append(run)
+        groups[""] = [run for run in self._runs if run.trip in linked]
+        for block, runs in groups.items():
+            for a, b in product(runs, runs):
+                if not block:
+                    stays, longest = self._in_seat.get((a.trip, b.trip)), 12 * 3600
+                else:
+                    end, start = a.calls[-1], b.calls[0]
+                    meet = self.place[end["stop_id"]] == self.place[start["stop_id"]]
+                    is_closed = "1" in (end["drop_off_type"], start["pickup_type"])
+                    stays, longest = meet and is_closed and self._in_seat.get((a.trip, b.trip), True), 3600
+                if stays and a != b and 0 <= b.starts - a.ends <= longest:
+                    yield a, b
 
     def _hops_of_run(self, trip, run, calls, shift):
         for position, (a, b) in enumerate(pairwise(calls)):
@@ -124,12 +175,10 @@ class Network:
         return self._changes[key]
 
     def _change(self, a, b, first, second, on_foot):
-        if a == b and on_foot:
-            return 0
         distance, together = metres(self.position[a], self.position[b]), self.place[a] == self.place[b]
         walk = 0 if a == b else max(math.ceil(distance / 1.2), 120 if together else 0)
         fitting = []
-        for rule in self.rules.get((a, b), ()):
+        for rule in () if on_foot else self.rules.get((a, b), ()):
             named = []
             for end, trip in (("from", first), ("to", second)):
                 if rule[f"{end}_trip_id"]:
@@ -143,7 +192,7 @@ class Network:
         if not fitting:
             return walk if together or (self.max_walk and distance <= self.max_walk) else None
         *_, forbidden, least, kind = max(fitting)
-        return None if forbidden else 0 if kind in (1, 4) and not on_foot else least if least >= 0 else walk
+        return None if forbidden else 0 if kind in (1, 4) else least if least >= 0 else walk
 
     def neighbours(self, stop):
         if stop not in self.near:
@@ -181,6 +230,8 @@ class Network:
         def ride(departure, arrival, position, run, here, there, can_board, can_alight, trip):
             """Work out the fewest rides with which one can be on this hop. Return whether that is news."""
             rides = aboard.get((run, position - 1), NEVER)
+            for hop in self._before.get((run, position), ()):
+                rides = min(rides, aboard.get(hop, NEVER) + 1)
             trip = trip if self.by_trip else None
             for time, before, stop, other in waiting[here] if can_board else ():
                 if before + 1 < rides and time <= departure:

@@ -75,7 +75,9 @@ WITH RECURSIVE _offers AS MATERIALIZED (
     JOIN derived.rider_categories c ON p.rider_category_id IS NULL OR p.rider_category_id = c.rider_category_id
     JOIN (SELECT DISTINCT fare_media_id FROM derived.prices) m
         ON p.fare_media_id IS NULL OR p.fare_media_id = m.fare_media_id
-    WHERE p.price IS NOT NULL
+    -- Where a category is the default, an ordinary rider belongs to it.
+    WHERE p.price IS NOT NULL AND (c.rider_category_id IS NOT NULL
+        OR NOT EXISTS (FROM derived.rider_categories WHERE is_default_category AND rider_category_id IS NOT NULL))
 ), _legs AS MATERIALIZED (
     FROM derived.matched_legs(rides) l JOIN _offers o ON o.fare_id = l.fare_product_id
 ), _transfers AS MATERIALIZED (

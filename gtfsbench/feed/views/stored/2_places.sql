@@ -6,9 +6,9 @@ CREATE TEMP TABLE agencies AS
 SELECT agency_id, timezone, a.rowid AS line FROM standard.agency a JOIN zones ON written = lower(agency_timezone);
 
 -- A platform has its station's time zone, and by default its access.
--- Places with one name within 300 m of each other share a `hub_id`, as the bays of a bus station do.
+-- A hub is a place together with those of its name within 300 m, such as both sides of a street.
 CREATE TABLE derived.places AS
-WITH once AS (
+WITH RECURSIVE once AS (
     SELECT *, derived.is_position(stop_lat, stop_lon) AS has_position
     FROM standard.stops WHERE rowid IN (SELECT min(rowid) FROM standard.stops WHERE stop_id IS NOT NULL GROUP BY stop_id)
 ), placed AS (
@@ -25,15 +25,32 @@ WITH once AS (
     LEFT JOIN once grandparent ON grandparent.stop_id = parent.parent_station
     JOIN once place ON place.stop_id = coalesce(grandparent.stop_id, parent.stop_id, s.stop_id)
     LEFT JOIN zones z ON z.written = lower(place.stop_timezone)
-), namesakes AS (
+), namesakes AS MATERIALIZED (
     -- A name that hundreds of places share is a placeholder.
-    FROM placed WHERE stop_id = place_id QUALIFY count(*) OVER (PARTITION BY folded_place_name) BETWEEN 2 AND 200
+    SELECT folded_place_name, stop_lat, stop_lon, min(place_id) AS spot, list(place_id) AS place_ids
+    FROM placed WHERE stop_id = place_id GROUP BY folded_place_name, stop_lat, stop_lon
+    QUALIFY sum(count(*)) OVER (PARTITION BY folded_place_name) BETWEEN 2 AND 200
+), near AS MATERIALIZED (
+    SELECT a.spot, b.spot AS other, metres_between(a.stop_lat, a.stop_lon, b.stop_lat, b.stop_lon) AS metres
+    FROM namesakes a JOIN namesakes b USING (folded_place_name) WHERE metres <= 300
 ), hubs AS (
-    SELECT a.place_id, min(b.place_id) AS hub_id FROM namesakes a JOIN namesakes b USING (folded_place_name)
-    WHERE metres_between(a.stop_lat, a.stop_lon, b.stop_lat, b.stop_lon) <= 300
-    GROUP BY a.place_id
+    -- Each round makes hubs of the places that come first among those left near them. A long street whose stops all
+    -- have its name so becomes several hubs, and never one.
+    SELECT DISTINCT spot, NULL::VARCHAR AS hub_id FROM near
+    UNION ALL (
+        WITH remaining AS (
+            SELECT spot FROM hubs WHERE hub_id IS NULL
+        ), pairs AS (
+            FROM near WHERE spot IN (FROM remaining) AND other IN (FROM remaining)
+        )
+        SELECT spot, arg_min(hub_id, (metres, hub_id)) FROM pairs
+        LEFT JOIN (SELECT spot AS hub_id FROM pairs GROUP BY spot HAVING min(other) = spot) ON hub_id = other
+        GROUP BY spot
+    )
 )
-SELECT placed.*, coalesce(hub_id, place_id) AS hub_id FROM placed LEFT JOIN hubs USING (place_id)
+SELECT placed.*, coalesce(hub_id, place_id) AS hub_id FROM placed LEFT JOIN (
+    SELECT unnest(place_ids) AS place_id, hub_id FROM namesakes JOIN hubs USING (spot) WHERE hub_id IS NOT NULL
+) USING (place_id)
 ORDER BY stop_id;
 
 CREATE TABLE derived.routes AS

@@ -8,22 +8,28 @@ FROM standard.translations WHERE table_name IS NULL OR field_name IN ('stop_name
 -- A station's names also stand for its platforms.
 CREATE TABLE derived.stop_names AS
 WITH own AS (
-    SELECT stop_id AS named_id, unnest([stop_id, stop_name, stop_code]) AS name, unnest(['id', 'name', 'code']) AS kind
-    FROM derived.places
-    UNION
+    SELECT stop_id AS named_id, stop_name AS name, 'name' AS kind FROM derived.places
+    UNION ALL
     SELECT record_id, translation, 'translation' FROM translated WHERE field_name = 'stop_name'
-    UNION
+    UNION ALL
     SELECT stop_id, translation, 'translation' FROM translated JOIN derived.places ON original = stop_name
     WHERE field_name IS DISTINCT FROM 'route_short_name' AND field_name IS DISTINCT FROM 'route_long_name'
+), spelt AS MATERIALIZED (
+    SELECT name, folded, derived.place_words(folded) AS words
+    FROM (SELECT name, derived.folded(name) AS folded FROM own GROUP BY name)
 )
-SELECT DISTINCT
-    stop_id, place_id, hub_id, name, kind, derived.folded(name) AS folded,
-    if(kind IN ('id', 'code'), NULL, derived.place_words(folded)) AS words
-FROM own JOIN (SELECT *, unnest([stop_id, place_id]) AS named_id FROM derived.places) USING (named_id)
-WHERE name IS NOT NULL;
+SELECT stop_id, place_id, hub_id, name, kind, folded, words FROM (
+    FROM own JOIN spelt USING (name)
+    UNION ALL BY NAME
+    SELECT *, lower(name) AS folded FROM (
+        SELECT stop_id AS named_id, unnest([stop_id, stop_code]) AS name, unnest(['id', 'code']) AS kind FROM derived.places
+    )
+    WHERE name IS NOT NULL
+)
+JOIN (SELECT *, unnest([stop_id, nullif(place_id, stop_id)]) AS named_id FROM derived.places) USING (named_id);
 
 CREATE TABLE derived.route_names AS
-SELECT DISTINCT route_id, name, kind, derived.folded(name) AS folded, if(kind = 'id', NULL, derived.route_words(folded)) AS words
+SELECT route_id, name, kind, derived.folded(name) AS folded, if(kind = 'id', NULL, derived.route_words(folded)) AS words
 FROM (
     SELECT
         route_id, unnest([route_id, route_short_name, route_long_name, route_short_name || ' ' || route_long_name]) AS name,

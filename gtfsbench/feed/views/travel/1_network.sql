@@ -108,72 +108,78 @@ SELECT DISTINCT unnest([
 ], recursive := true)
 FROM derived.through_runs(runs);
 
--- Pairs of stops that a rider may walk between, or that a transfer rule joins. Stops are compared only with those in
--- the same or a neighbouring cell of a grid.
-CREATE MACRO derived.stop_pairs(scope) AS TABLE
-WITH _stops AS (
-    SELECT stop_id, place_id, stop_lat, stop_lon FROM derived.places
-    WHERE location_type = 0 OR stop_id IN (SELECT stop_id FROM derived.pattern_calls)
-), _cells AS (
+-- The stops at which vehicles can call, each as a `node` of its own.
+CREATE VIEW derived.platforms AS
+SELECT stop_id, stop_id AS node FROM derived.places
+WHERE location_type = 0 OR stop_id IN (SELECT stop_id FROM derived.pattern_calls);
+
+-- `a` and `b` are rows with a stop_id and a place_id. A walk within a station takes at least two minutes.
+CREATE MACRO derived.walk_seconds(a, b, metres) AS
+    if(a.stop_id = b.stop_id, 0, greatest(ceil(metres / 1.2), if(a.place_id = b.place_id, 120, 0)))::INTEGER;
+
+-- The walks from `starts` to `ends`, which each name a relation of node and stop_id. A stop is compared only with those
+-- of its own place, and those in the same or a neighbouring cell of a grid.
+CREATE MACRO derived.walks(starts, ends, scope) AS TABLE
+WITH _cells AS MATERIALIZED (
     SELECT
-        s.*, w.max_walk_m, floor(stop_lat * 111000 / w.max_walk_m)::INTEGER AS y,
-        floor(stop_lon * 111000 * min(cos(radians(stop_lat))) OVER () / w.max_walk_m)::INTEGER AS x
-    FROM _stops s, query_table(scope) w
-    WHERE w.max_walk_m >= 1 AND abs(stop_lat) < 89 AND abs(stop_lon) <= 180 AND (stop_lat <> 0 OR stop_lon <> 0)
-), _pairs AS (
-    SELECT a.stop_id AS from_stop_id, b.stop_id AS to_stop_id, true AS is_walkable
-    FROM (FROM _cells, range(-1, 2) _x(dx), range(-1, 2) _y(dy)) a JOIN _cells b ON b.x = a.x + dx AND b.y = a.y + dy
-    WHERE main.metres_between(a.stop_lat, a.stop_lon, b.stop_lat, b.stop_lon) <= a.max_walk_m
-    UNION ALL
-    SELECT a.stop_id, b.stop_id, true FROM _stops a JOIN _stops b USING (place_id)
-    UNION ALL
-    SELECT from_stop_id, to_stop_id, false FROM derived.transfer_rules
+        stop_id, place_id, stop_lat, stop_lon, max_walk_m, if(max_walk_m >= 1 AND abs(stop_lat) < 89, stop_lat, NULL) AS lat,
+        floor(lat * 111000 / max_walk_m)::INTEGER AS y,
+        floor(stop_lon * 111000 * min(cos(radians(lat))) OVER () / max_walk_m)::INTEGER AS x
+    FROM derived.places, (SELECT max_walk_m FROM query_table(scope))
+), _from AS (
+    FROM query_table(starts) JOIN _cells USING (stop_id)
+), _to AS (
+    FROM query_table(ends) JOIN _cells USING (stop_id)
 )
 SELECT
-    from_stop_id, to_stop_id, is_walkable,
-    coalesce(main.metres_between(a.stop_lat, a.stop_lon, b.stop_lat, b.stop_lon), 0) AS metres,
-    if(from_stop_id = to_stop_id, 0, greatest(ceil(metres / 1.2), if(a.place_id = b.place_id, 120, 0)))::INTEGER AS seconds
-FROM (SELECT from_stop_id, to_stop_id, bool_or(is_walkable) AS is_walkable FROM _pairs GROUP BY ALL)
-JOIN _stops a ON a.stop_id = from_stop_id
-JOIN _stops b ON b.stop_id = to_stop_id;
+    a.node AS from_node, b.node AS to_node, main.metres_between(a.stop_lat, a.stop_lon, b.stop_lat, b.stop_lon) AS metres,
+    ceil(metres / 1.2)::INTEGER AS seconds
+FROM (FROM _from, range(-1, 2) _x(dx), range(-1, 2) _y(dy)) a JOIN _to b ON b.x = a.x + dx AND b.y = a.y + dy
+WHERE a.place_id <> b.place_id AND metres <= a.max_walk_m
+UNION ALL
+SELECT
+    a.node, b.node, coalesce(main.metres_between(a.stop_lat, a.stop_lon, b.stop_lat, b.stop_lon), 0) AS metres,
+    derived.walk_seconds(a, b, metres)
+FROM _from a JOIN _to b USING (place_id);
 
--- The ways from one node to another. `seconds` is the least time between two rides, and `pairs` names a relation like
--- stop_pairs.
-CREATE MACRO derived.window_links(calls, runs, pairs) AS TABLE
-WITH _nodes AS (
-    SELECT hash(stop_id, NULL::VARCHAR, NULL::VARCHAR) AS node, stop_id, NULL::VARCHAR AS route_id, NULL::VARCHAR AS trip_id
-    FROM derived.places
-    UNION ALL
-    -- The runs at a node are alike to every rule, so any one of them stands for it.
-    SELECT n.node, n.stop_id, r.route_id, r.trip_id
-    FROM (SELECT node, stop_id, min(run) AS run FROM query_table(calls) WHERE is_named GROUP BY ALL) n
-    JOIN query_table(runs) r USING (run)
-), _links AS (
+-- The walks with which a journey may start or end at the stops in `stops`. Transfer rules do not govern them.
+CREATE MACRO derived.end_walks(stops, scope) AS TABLE
+WITH _at_ends AS (
+    FROM derived.platforms WHERE stop_id IN (SELECT stop_id FROM query_table(stops))
+)
+SELECT from_node AS end_stop_id, to_node AS stop_id, metres, seconds
+FROM derived.walks('_at_ends', 'derived.platforms', scope) WHERE from_node <> to_node
+UNION ALL
+SELECT DISTINCT stop_id, stop_id, 0, 0 FROM query_table(stops);
+
+-- The ways from a node at which a ride ends to one at which a ride starts. `seconds` is the least time between the two.
+CREATE MACRO derived.window_links(calls, runs, scope) AS TABLE
+WITH _nodes AS MATERIALIZED (
+    -- The runs at a named node are alike to every rule, so any one of them stands for it.
+    SELECT n.*, r.route_id, r.trip_id FROM (
+        SELECT node, stop_id, min(run) FILTER (is_named) AS run, min(arrival) AS arrival, max(departure) AS departure
+        FROM query_table(calls) GROUP BY node, stop_id
+    ) n
+    LEFT JOIN query_table(runs) r USING (run)
+), _alighting AS (
+    SELECT node, stop_id FROM _nodes WHERE arrival IS NOT NULL
+), _boarding AS (
+    SELECT node, stop_id FROM _nodes WHERE departure IS NOT NULL
+), _ruled AS MATERIALIZED (
     SELECT
-        p.*, a.node AS from_node, b.node AS to_node, a.route_id AS from_route_id, b.route_id AS to_route_id,
-        a.trip_id AS from_trip_id, b.trip_id AS to_trip_id
-    FROM query_table(pairs) p JOIN _nodes a ON a.stop_id = p.from_stop_id JOIN _nodes b ON b.stop_id = p.to_stop_id
-), _ruled AS (
-    SELECT
-        l.from_node, l.to_node,
+        a.node AS from_node, b.node AS to_node, t.from_stop_id, t.to_stop_id,
         max((t.rank, t.transfer_type = 3, coalesce(t.min_transfer_time, -1), t.transfer_type)) AS rule
-    FROM _links l JOIN derived.transfer_rules t ON t.from_stop_id = l.from_stop_id AND t.to_stop_id = l.to_stop_id
-    WHERE (t.from_route_id IS NULL OR t.from_route_id = l.from_route_id)
-        AND (t.to_route_id IS NULL OR t.to_route_id = l.to_route_id)
-        AND (t.from_trip_id IS NULL OR t.from_trip_id = l.from_trip_id)
-        AND (t.to_trip_id IS NULL OR t.to_trip_id = l.to_trip_id)
+    FROM derived.transfer_rules t JOIN _nodes a ON a.stop_id = t.from_stop_id JOIN _nodes b ON b.stop_id = t.to_stop_id
+    WHERE (t.from_route_id IS NULL OR t.from_route_id = a.route_id) AND (t.to_route_id IS NULL OR t.to_route_id = b.route_id)
+        AND (t.from_trip_id IS NULL OR t.from_trip_id = a.trip_id) AND (t.to_trip_id IS NULL OR t.to_trip_id = b.trip_id)
     GROUP BY ALL
 )
+FROM derived.walks('_alighting', '_boarding', scope) ANTI JOIN _ruled USING (from_node, to_node)
+UNION ALL
 SELECT
-    from_node, to_node, metres,
-    CASE WHEN rule[4] IN (1, 4) THEN 0 WHEN rule[3] >= 0 THEN rule[3] ELSE l.seconds END::INTEGER AS seconds
-FROM _links l LEFT JOIN _ruled USING (from_node, to_node)
-WHERE coalesce(rule[4] <> 3, is_walkable)
+    from_node, to_node, coalesce(main.metres_between(a.stop_lat, a.stop_lon, b.stop_lat, b.stop_lon), 0) AS metres,
+    CASE WHEN rule[4] IN (1, 4) THEN 0 WHEN rule[3] >= 0 THEN rule[3] ELSE derived.walk_seconds(a, b, metres) END::INTEGER
+FROM _ruled JOIN derived.places a ON a.stop_id = from_stop_id JOIN derived.places b ON b.stop_id = to_stop_id
+WHERE rule[4] <> 3
 UNION ALL
 SELECT hash('end', from_run), hash('start', to_run), 0, 0 FROM derived.through_runs(runs);
-
--- The walks with which a journey may start or end. Transfer rules do not govern them.
-CREATE MACRO derived.window_walks(pairs) AS TABLE
-SELECT from_stop_id, to_stop_id, metres, seconds FROM query_table(pairs) WHERE is_walkable AND from_stop_id <> to_stop_id
-UNION ALL
-SELECT stop_id, stop_id, 0, 0 FROM derived.places;

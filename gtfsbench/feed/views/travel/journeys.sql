@@ -56,27 +56,22 @@ WITH _w AS MATERIALIZED (
     FROM derived.window_runs('_w')
 ), _calls AS MATERIALIZED (
     FROM derived.window_calls('_runs', '_w')
-), _near AS MATERIALIZED (
-    FROM derived.stop_pairs('_w')
 ), _ways AS MATERIALIZED (
-    FROM derived.window_links('_calls', '_runs', '_near')
-), _walks AS (
-    FROM derived.window_walks('_near')
+    FROM derived.window_links('_calls', '_runs', '_w')
 ), _goals AS (
     -- In the time of the first pass, which runs backwards if `sign` is -1.
     SELECT
         q.search, q.origin, q.destination, w.sign, w.max_rides,
         if(w.sign = 1, q.depart_after, -q.arrive_by) AS start, if(w.sign = 1, q.arrive_by, -q.depart_after) AS deadline
     FROM query_table(searches) q, _w w
+), _end_stops AS MATERIALIZED (
+    SELECT search, true AS is_origin, unnest(origin) AS stop_id FROM _goals
+    UNION ALL
+    SELECT search, false, unnest(destination) FROM _goals
 ), _ends AS MATERIALIZED (
-    SELECT *, is_origin = ((SELECT sign FROM _w) = 1) AS is_start FROM (
-        SELECT search, true AS is_origin, to_stop_id AS stop_id, from_stop_id AS end_stop_id, seconds, metres
-        FROM (SELECT search, unnest(origin) AS from_stop_id FROM _goals) JOIN _walks USING (from_stop_id)
-        UNION ALL
-        SELECT search, false, from_stop_id, to_stop_id, seconds, metres
-        FROM (SELECT search, unnest(destination) AS to_stop_id FROM _goals) JOIN _walks USING (to_stop_id)
-    )
-    QUALIFY row_number() OVER (PARTITION BY search, is_origin, stop_id ORDER BY seconds, metres, end_stop_id) = 1
+    SELECT e.search, e.is_origin, x.*, is_origin = ((SELECT sign FROM _w) = 1) AS is_start
+    FROM _end_stops e JOIN derived.end_walks('_end_stops', '_w') x ON x.end_stop_id = e.stop_id
+    QUALIFY row_number() OVER (PARTITION BY search, is_origin, x.stop_id ORDER BY seconds, metres, end_stop_id) = 1
 ), _on_foot AS (
     SELECT e.*, g.sign, g.start FROM _ends e JOIN _goals g USING (search)
     WHERE e.is_origin AND list_contains(g.destination, e.stop_id) AND g.start + e.seconds <= g.deadline

@@ -7,20 +7,20 @@ WITH _w AS MATERIALIZED (
     FROM derived.window_runs('_w')
 ), _calls AS MATERIALIZED (
     FROM derived.window_calls('_runs', '_w')
-), _near AS MATERIALIZED (
-    FROM derived.stop_pairs('_w')
 ), _ways AS MATERIALIZED (
-    FROM derived.window_links('_calls', '_runs', '_near')
-), _walks AS (
-    FROM derived.window_walks('_near')
+    FROM derived.window_links('_calls', '_runs', '_w')
+), _origins AS MATERIALIZED (
+    SELECT *, unnest(origin) AS stop_id FROM query_table(searches)
 ), _starts AS MATERIALIZED (
     SELECT
-        q.search, x.to_stop_id AS stop_id, q.depart_after + x.seconds AS seconds, q.arrive_by AS deadline,
+        q.search, x.stop_id, q.depart_after + x.seconds AS seconds, q.arrive_by AS deadline,
         (SELECT max_rides FROM _w) AS max_rides
-    FROM (SELECT *, unnest(origin) AS from_stop_id FROM query_table(searches)) q JOIN _walks x USING (from_stop_id)
+    FROM _origins q JOIN derived.end_walks('_origins', '_w') x ON x.end_stop_id = q.stop_id
+), _alighted AS MATERIALIZED (
+    FROM derived.raptor('_calls', '_ways', '_starts', 1)
 ), _arrivals AS (
-    SELECT r.search, x.to_stop_id AS stop_id, r.seconds + x.seconds AS seconds, r.rides - 1 AS transfers
-    FROM derived.raptor('_calls', '_ways', '_starts', 1) r JOIN _walks x ON x.from_stop_id = r.stop_id
+    SELECT r.search, x.stop_id, r.seconds + x.seconds AS seconds, r.rides - 1 AS transfers
+    FROM _alighted r JOIN derived.end_walks('_alighted', '_w') x ON x.end_stop_id = r.stop_id
     UNION ALL
     SELECT search, stop_id, seconds, 0 FROM _starts
 )

@@ -124,20 +124,10 @@ def case(request, tmp_path_factory):
 
 
 def expected(version, tables, rides):
+    """The least that each kind of rider pays. A medium of None stands for one that no product names."""
     if version == 1:
-        return {(category, medium): cheapest_v1(tables, rides, category) for category in CATEGORIES for medium in MEDIA}
-    return {rider: cheapest_v2(tables, rides, *rider) for rider in product(CATEGORIES, MEDIA)}
-
-
-def cheapest(fares):
-    """Of rows of category, medium and price, the lowest price that is open to each kind of rider."""
-    return {
-        (category, medium): min(
-            (price for c, m, price in fares if c in (None, category) and m in (None, medium) and price is not None),
-            default=None,
-        )
-        for category, medium in product(CATEGORIES, MEDIA)
-    }
+        return {(category, None): cheapest_v1(tables, rides, category) for category in CATEGORIES}
+    return {rider: cheapest_v2(tables, rides, *rider) for rider in product(CATEGORIES, (*MEDIA, None))}
 
 
 def test_random_sequences_of_rides(case):
@@ -168,7 +158,10 @@ def test_random_sequences_of_rides(case):
     )
     assert len({way for way, *_ in found}) > 20
     for way, rides in enumerate(journeys):
-        assert cheapest([fare[1:] for fare in found if fare[0] == way]) == expected(version, tables, rides), rides
+        fares = sorted((fare for fare in found if fare[0] == way), key=lambda fare: -fare[3])
+        cheapest = {(category or "adult", medium): price for _, category, medium, price in fares}
+        prices = expected(version, tables, rides)
+        assert cheapest == {rider: price for rider, price in prices.items() if price is not None}, rides
 
 
 def test_the_fare_of_a_journey_with_changes(case):
@@ -186,5 +179,9 @@ def test_the_fare_of_a_journey_with_changes(case):
     ]
     fares = rows(feed, f"SELECT rider_category_id, fare_media_id, price FROM fares_between({ends})")
     prices = expected(version, tables, rides)
-    assert cheapest(fares) == prices
-    assert fares[0][2] == min((prices["adult", m] for m in MEDIA if prices["adult", m] is not None), default=None)
+    # A row names a category or a medium only if its price depends on it.
+    for (category, medium), price in prices.items():
+        assert price is None or price in [p for c, m, p in fares if c in (None, category) and m in (None, medium)]
+    assert {price for *_, price in fares} <= set(prices.values())
+    adult = [price for (category, _), price in prices.items() if category == "adult" and price is not None]
+    assert not adult or fares[0][2] == min(adult)

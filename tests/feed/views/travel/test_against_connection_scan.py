@@ -1,5 +1,6 @@
 """Journeys and reach against an independent connection scan, on random feeds and on real ones."""
 
+import os
 import random
 from collections import defaultdict
 from datetime import date
@@ -15,6 +16,17 @@ DAY = date(2024, 1, 16)
 
 def clock(seconds):
     return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+
+
+def add_calls(draw, calls, trip, stops, time, closed):
+    """Add a trip's calls, and return when it ends. The call at `closed` is mostly shut, and a few are too late."""
+    for at, stop in enumerate(stops):
+        leaves = time + draw.choice([0, 0, 60])
+        late = 600 * (0 < at < len(stops) - 1 and draw.random() < 0.05)
+        limits = ",".join(draw.choice("011" if at == closed else "00000001") for _ in range(2))
+        calls.append(f"{trip},{clock(time + late)},{clock(leaves + late)},{stop},{3 * at},{limits}")
+        time = leaves + 60 * draw.randint(0, 5)
+    return leaves
 
 
 def random_tables(seed, towns):
@@ -34,14 +46,20 @@ def random_tables(seed, towns):
             path = draw.sample(ids, draw.randint(2, 5))
             path += path[:1] * (draw.random() < 0.2)
             for number in range(4):
-                named.append(trip := f"{route}_{number}")
-                trips.append(f"{route},{draw.choice(['daily', 'daily', 'daily', 'mon', 'tue', 'wed'])},{trip}")
-                time = start = draw.choice([0, 23 * 3600]) + 60 * draw.randint(0, 100)
-                for sequence, stop in enumerate(path if draw.random() < 0.6 else path[::-1]):
-                    leaves = time + draw.choice([0, 0, 60])
-                    limits = ",".join(draw.choice("00000001") for _ in range(2))
-                    calls.append(f"{trip},{clock(time)},{clock(leaves)},{stop},{3 * sequence},{limits}")
-                    time = leaves + 60 * draw.randint(0, 5)
+                service = draw.choice(["daily", "daily", "daily", "mon", "tue", "wed"])
+                start = draw.choice([0, 23 * 3600]) + 60 * draw.randint(0, 100)
+                trip, way = f"{route}_{number}", path if draw.random() < 0.6 else path[::-1]
+                # Some vehicles go on as another trip: by a block, by a rule, or by a block that a rule overrides.
+                link = draw.choice(["", "", "", "", "block", "block", "4", "5"])
+                block = trip if link in ("block", "5") else ""
+                named.append(trip)
+                trips.append(f"{route},{service},{trip},{block}")
+                end = add_calls(draw, calls, trip, way, start, closed=len(way) - 1 if link else None)
+                if link:
+                    trips.append(f"{draw.choice(lines)},{service},{trip}+,{block}")
+                    onward = [way[-1], *draw.sample([stop for stop in ids if stop not in way], 2)]
+                    add_calls(draw, calls, f"{trip}+", onward, end + 60 * draw.randint(0, 3), closed=0)
+                    rules += [f",,{link},,,{trip},,{trip}+"] * (link != "block")
                 if draw.random() < 0.25:
                     periods.append(f"{trip},{clock(start + 60)},{clock(start + 3660)},{draw.choice([600, 900])}")
         for _ in range(14):
@@ -54,7 +72,7 @@ def random_tables(seed, towns):
     tables = {
         "stops": ["stop_id,stop_name,stop_lat,stop_lon,location_type,parent_station", *stops],
         "routes": ["route_id,agency_id,route_short_name,route_type", *routes],
-        "trips": ["route_id,service_id,trip_id", *trips],
+        "trips": ["route_id,service_id,trip_id,block_id", *trips],
         "stop_times": [f"{CALLS},pickup_type,drop_off_type", *calls],
         "frequencies": ["trip_id,start_time,end_time,headway_secs", *periods],
         "transfers": [rule, *rules],
@@ -98,6 +116,8 @@ def compare_journeys(feed, forwards, backwards, day, searches, sign, both_ends):
     """Compare each search's best times, and for the first `both_ends` the other end too. Return the transfers seen."""
     forwards.boardings = {(h.trip, h.here, clock(h.departure % 86400)) for h in forwards.hops if h.can_board}
     forwards.alightings = {(h.trip, h.there, clock(h.arrival % 86400)) for h in forwards.hops if h.can_alight}
+    forwards.boardings |= {(b.trip, b.calls[0]["stop_id"], clock(b.starts % 86400)) for _, b in forwards.through}
+    forwards.alightings |= {(a.trip, a.calls[-1]["stop_id"], clock(a.ends % 86400)) for a, _ in forwards.through}
     first, second = (forwards, backwards)[::sign]
     near, far = ("departure_seconds", "arrival_seconds")[::sign]
     seen = []
@@ -131,7 +151,7 @@ def reach(network, origin, start, deadline):
 
 @pytest.fixture(scope="module")
 def random_feed(tmp_path_factory):
-    return small_feed(tmp_path_factory.mktemp("random"), **random_tables(1, towns=25))
+    return small_feed(tmp_path_factory.mktemp("random"), **random_tables(int(os.environ.get("VIEWS_SEED", "1")), towns=25))
 
 
 @pytest.mark.parametrize(("sign", "max_walk"), [(1, 400), (-1, 250)])
@@ -146,6 +166,7 @@ def test_random_feeds(random_feed, sign, max_walk):
     transfers = compare_journeys(random_feed, forwards, backwards, DAY, searches, sign, both_ends=500)
     assert min(transfers.count(0), transfers.count(1)) > 50
     assert max(transfers) >= 2
+    assert len(forwards.through) > 100
     compare_reach(random_feed, forwards, DAY, searches[:100])
 
 
@@ -157,6 +178,7 @@ def test_random_feeds(random_feed, sign, max_walk):
         ("feeds/sao-paulo.zip", date(2019, 10, 16), 4),  # frequencies
     ],
 )
+@pytest.mark.slow
 def test_200_random_pairs_of_a_real_feed(data, name, day, hour):
     feed = load_feed(data / name)
     day = day or rows(feed, "SELECT typical_day('weekday')")[0][0]
