@@ -53,6 +53,10 @@ def on_sphere(stop):
     return math.cos(lat) * math.cos(lon), math.cos(lat) * math.sin(lon), math.sin(lat)
 
 
+def _picks_up(call):
+    return call["pickup_type"] != "1"
+
+
 def _is_forwards(a, b):
     return seconds(a["departure_time"]) <= seconds(b["arrival_time"])
 
@@ -97,7 +101,7 @@ class Network:
         self._runs = []
         self.hops = sorted(self._hops(table, trips, day, hours))
         # For a run's first hop, the last hops of the runs from which a rider may stay aboard.
-        self._before, self.through = defaultdict(list), list(self._through_runs(trips))
+        self._before, self.through = defaultdict(list), list(self._through_runs(trips, table("frequencies")))
         for a, b in self.through:
             last, first = (a.number, sign * (len(a.calls) - 2)), (b.number, 0)
             self._before[(first, last)[::sign][0]].append((first, last)[::sign][1])
@@ -135,14 +139,14 @@ class Network:
                         if _is_forwards(*pair) and first <= last:
                             yield from self._hops_of_run(trip, run := run + 1, pair, shift)
 
-    def _through_runs(self, trips):
+    def _through_runs(self, trips, periods):
         """Yield the pairs of runs between which a rider may stay aboard."""
         linked = {trip for pair, stays in self._in_seat.items() for trip in pair if stays}
         entered = {trip for (_, trip), stays in self._in_seat.items() if stays}
-        groups = defaultdict(list)
-        for run in self._runs:
-            if run.trip in entered or any(call["pickup_type"] != "1" for call in run.calls[:-1]):
-                groups[trips[run.trip]["block_id"]].append(run)
+        groups, frequent = defaultdict(list), {period["trip_id"] for period in periods}
+        carrying = entered | {trip for trip, calls in self._calls.items() if any(map(_picks_up, calls[:-1]))}
+        for run in (run for run in self._runs if run.trip not in frequent):
+            groups[trips[run.trip]["block_id"]].append(run)
         groups[""] = [run for run in self._runs if run.trip in linked]
         for block, runs in groups.items():
             for a, b in product(runs, runs):
@@ -151,7 +155,8 @@ class Network:
                 else:
                     end, start = a.calls[-1], b.calls[0]
                     meet = self.place[end["stop_id"]] == self.place[start["stop_id"]]
-                    is_closed = "1" in (end["drop_off_type"], start["pickup_type"])
+                    is_closed = end["drop_off_type"] == "1" or (b.trip in carrying and not _picks_up(start))
+                    meet &= a.trip in carrying
                     stays, longest = meet and is_closed and self._in_seat.get((a.trip, b.trip), True), 3600
                 if stays and a != b and 0 <= b.starts - a.ends <= longest:
                     yield a, b

@@ -36,7 +36,7 @@ def install_views(connection: "DuckDBPyConnection") -> list[str]:
     connection.execute(f"CREATE TEMP TABLE modes AS FROM (VALUES (NULL::INTEGER, ''){modes}) AS _(route_type, mode)")
     _run(connection, STORING)
     _define_days(connection)
-    _define_typical_dates(connection)
+    _define_constants(connection)
     notices = list(_time_zone_notices(connection))
     for (table,) in connection.execute("SELECT table_name FROM duckdb_tables() WHERE temporary").fetchall():
         connection.execute(f"DROP TABLE temp.{table}")
@@ -92,8 +92,10 @@ def _define_days(connection: "DuckDBPyConnection") -> None:
     connection.execute(f"CREATE VIEW derived.days AS {' UNION ALL '.join(branches)}")
 
 
-def _define_typical_dates(connection: "DuckDBPyConnection") -> None:
-    """Write the typical days into a macro as constants, so that a filter on one is as quick as on a written date."""
+def _define_constants(connection: "DuckDBPyConnection") -> None:
+    """Write facts into macros as constants, so that DuckDB can use them while it plans a query."""
+    [(has_leg_rules,)] = connection.execute("SELECT EXISTS (FROM fare_leg_rules)").fetchall()
+    connection.execute(f"CREATE MACRO derived.has_fares_v2() AS {has_leg_rules}")
     days = ", ".join(f"{kind}={day}" for kind, day in connection.execute("FROM typical_days").fetchall())
     connection.execute(f"CREATE MACRO derived.typical_date(kind) AS CAST('{{{days}}}' AS MAP(VARCHAR, DATE))[kind]")
 

@@ -1,7 +1,5 @@
 -- The price list. A feed with leg rules uses Fares v2, and its Fares v1 tables are ignored.
 
-CREATE MACRO derived.has_fares_v2() AS EXISTS (FROM standard.fare_leg_rules);
-
 -- Each fare or fare product, for each rider category and medium. A null category or medium stands for any.
 CREATE VIEW derived.prices AS
 SELECT DISTINCT

@@ -37,7 +37,7 @@ WITH RECURSIVE _tickets AS MATERIALIZED (
     SELECT t.*, c.rider_category_id, p.price, p.currency, p AS ticket
     FROM derived.valid_tickets(rides) t JOIN derived.prices p USING (fare_id)
     JOIN derived.rider_categories c ON p.rider_category_id IS NULL OR p.rider_category_id = c.rider_category_id
-    WHERE p.price IS NOT NULL AND NOT derived.has_fares_v2()
+    WHERE p.price IS NOT NULL
     QUALIFY p.rider_category_id IS NOT NULL
         OR count(p.rider_category_id) OVER (PARTITION BY t.fare_id, c.rider_category_id) = 0
 ), _paid AS (

@@ -94,7 +94,11 @@ WITH _ends AS MATERIALIZED (
     FROM _to_price GROUP BY way
 ), _fares AS (
     -- A journey with changes has only its cheapest fare for each kind of rider.
-    FROM (FROM derived.fares_v1('_to_price') UNION ALL BY NAME FROM derived.fares_v2('_to_price'))
+    FROM (
+        FROM derived.fares_v1('_to_price') WHERE NOT derived.has_fares_v2()
+        UNION ALL BY NAME
+        FROM derived.fares_v2('_to_price') WHERE derived.has_fares_v2()
+    )
     JOIN _journeys USING (way)
     QUALIFY transfers = 0 OR row_number() OVER (
         PARTITION BY way, rider_category_id, fare_media_id, currency, has_no_rule

@@ -19,10 +19,11 @@ WITH _stops AS MATERIALIZED (
 ), _zones AS (
     -- A point in a hole lies within two rings.
     SELECT id FROM (
-        SELECT id, unnest(coalesce(
-            flatten(try_cast(points AS DOUBLE[][][][])), try_cast(points AS DOUBLE[][][])
-        )) AS ring
-        FROM (SELECT id, regexp_extract(geometry, '"coordinates"\s*:\s*(\[[^"}]*\])', 1) AS points FROM standard.locations)
+        SELECT id, unnest(flatten(try_cast(if(points LIKE '[[[[%', points, '[' || points || ']') AS DOUBLE[][][][]))) AS ring
+        FROM (
+            SELECT id, regexp_extract(replace(geometry, ' ', ''), '"coordinates":(\[[^"}]*\])', 1) AS points
+            FROM standard.locations
+        )
     ), _stops
     GROUP BY id, stop_id HAVING count_if(derived.ring_contains(ring, stop_lat, stop_lon)) % 2 = 1
 ), _day AS (

@@ -151,7 +151,9 @@ def reach(network, origin, start, deadline):
 
 @pytest.fixture(scope="module")
 def random_feed(tmp_path_factory):
-    return small_feed(tmp_path_factory.mktemp("random"), **random_tables(int(os.environ.get("VIEWS_SEED", "1")), towns=25))
+    return small_feed(
+        tmp_path_factory.mktemp("random"), **random_tables(int(os.environ.get("VIEWS_SEED", "1")), towns=25)
+    )
 
 
 @pytest.mark.parametrize(("sign", "max_walk"), [(1, 400), (-1, 250)])
@@ -168,6 +170,17 @@ def test_random_feeds(random_feed, sign, max_walk):
     assert max(transfers) >= 2
     assert len(forwards.through) > 100
     compare_reach(random_feed, forwards, DAY, searches[:100])
+
+
+@pytest.mark.slow
+def test_a_direct_ride_narrows_the_search_and_hides_no_better_journey(random_feed):
+    network, draw = Network(random_feed.files, DAY), random.Random(0)
+    hops = [hop for hop in network.hops if hop.can_board and hop.can_alight and 84600 < hop.departure < 88200]
+    for hop in draw.sample(hops, 6):
+        origin, destination, start = network.place[hop.here], network.place[hop.there], hop.departure - 1800
+        call = f"journeys(['{origin}'], ['{destination}'], '{DAY}', '{clock(start)}')"
+        found = dict(rows(random_feed, f"SELECT transfers, arrival_seconds FROM {call}"))
+        assert found == network.best(origin, destination, start, start + 14400), call
 
 
 @pytest.mark.parametrize(

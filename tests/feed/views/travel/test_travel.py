@@ -1,4 +1,4 @@
-"""The travel macros on cases worked out by hand."""
+"""The travel macros on small cases with known answers."""
 
 from datetime import date, datetime
 
