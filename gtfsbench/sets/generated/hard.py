@@ -35,7 +35,7 @@ class HardGenerator(Generator):
     """Ends each question with the definitions that it needs, and records the answers of naive programs."""
 
     name = "gtfs-hard"
-    version = "1"
+    version = "2"
     categories = ("several-steps", "traps", "networks", "operations", "what-if", "cannot-be-answered")
     draw = "FROM hard_draws"
     max_tokens = 8192
@@ -46,7 +46,7 @@ class HardGenerator(Generator):
         self._features: dict[str, bool] = {}
         for table, step in read_toml("hard", "draws.toml").items():
             query = build_query(step["sql"], step.get("parts", {}), {"feed": self._features}, stored=self._stored)
-            connection.execute(f"CREATE TEMP TABLE {table} AS {query}")
+            connection.execute(f"CREATE TEMP {step.get('as', 'TABLE')} {table} AS {query}")
             if table.endswith("features"):
                 flags = connection.execute(f"UNPIVOT temp.{table} ON COLUMNS(*)").fetchall()
                 self._features |= dict(flags)
