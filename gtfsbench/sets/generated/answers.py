@@ -1,7 +1,7 @@
 """Compute the answer of a template whose result is one value or a set of values."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import duckdb
@@ -13,6 +13,7 @@ from gtfsbench.grading.compare import answer_from_rows
 from gtfsbench.sets.generated.templates import Template, render
 from gtfsbench.sets.generated.ties import tie_breaks
 
+_Rows = list[tuple[Any, ...]]
 _LONGEST_LIST = 20
 # Queries for other ways to write an answer: a time on the wall clock, and a route by either of its names.
 _OTHER_FORMS = {
@@ -28,20 +29,26 @@ def answer_fields(
 
     `sql` fills the template's placeholders. With `any_form`, other ways to write the answer are right too.
     """
-    if template.only_if and connection.execute(render(template.only_if, sql)).fetchall() != [(True,)]:
+    if shared := render(template.shared or "", sql):
+        connection.execute(f"CREATE OR REPLACE TEMP TABLE shared_rows AS FROM {shared}")
+
+    def fetch(query: str) -> _Rows:
+        return connection.execute(query.replace(shared, "shared_rows") if shared else query).fetchall()
+
+    if template.only_if and fetch(render(template.only_if, sql)) != [(True,)]:
         return None
     reference = render(str(template.reference), sql)
     may_be_zero = template.may_be_zero or template.type == "boolean"
-    if (answer := _answer(connection, reference, many=template.many, may_be_zero=may_be_zero)) is None:
+    if (answer := _answer(fetch, reference, many=template.many, may_be_zero=may_be_zero)) is None:
         return None
     results: dict[str, JsonValue] = {reference: answer}
     for reading in (render(text, sql) for text in template.readings):
-        results[reading] = _answer(connection, reading)
+        results[reading] = _answer(fetch, reading)
     for query, result in list(_distinct(results).items()) if any_form else ():
         for form in _OTHER_FORMS.get(template.type, ()):
             # The form runs on the result, so that a slow query is not run again.
             values = ", ".join(literal(str(each)) for each in (result if isinstance(result, list) else [result]))
-            results[form.format(query)] = _answer(connection, form.format(f"SELECT unnest([{values}])"))
+            results[form.format(query)] = _answer(fetch, form.format(f"SELECT unnest([{values}])"))
     others = {query: result for query, result in _distinct(results).items() if query != reference}
     tolerance = template.tolerance
     if template.relative_tolerance and isinstance(answer, int | float):
@@ -65,12 +72,10 @@ def _distinct(results: dict[str, JsonValue]) -> dict[str, JsonValue]:
     return kept
 
 
-def _answer(
-    connection: duckdb.DuckDBPyConnection, query: str, *, many: bool = True, may_be_zero: bool = False
-) -> JsonValue:
+def _answer(fetch: Callable[[str], _Rows], query: str, *, many: bool = True, may_be_zero: bool = False) -> JsonValue:
     """Run a query. Return None if its result would make a poor question: empty, zero, tied or a long list."""
     try:
-        rows, *others = [connection.execute(each).fetchall() for each in tie_breaks(query) or [query]]
+        rows, *others = [fetch(each) for each in tie_breaks(query) or [query]]
     except duckdb.BinderException as error:
         if "Ambiguous reference" not in str(error):
             raise

@@ -25,8 +25,10 @@ SELECT services, trip_ids, [route_id] AS route_ids, stop_ids, place_ids, place_n
     FROM derived.pattern_calls JOIN derived.places p USING (stop_id) GROUP BY pattern
 ) USING (pattern)
 """
+# These include every run that is not `is_counted`, so an answer is the same with and without that filter.
 _UNCERTAIN_RUNS = """
-SELECT trip_id, original_service_id FROM derived.repeats UNION ALL SELECT trip_id, NULL FROM derived.defects
+SELECT trip_id, original_service_id FROM derived.repeats
+UNION ALL SELECT trip_id, NULL FROM derived.defects
 WHERE defect IN ('backward', 'goes_back', 'unordered', 'empty', 'bad_frequency', 'near_repeat')
 """
 _UNCERTAIN_LENGTHS = """

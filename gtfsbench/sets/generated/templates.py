@@ -33,6 +33,7 @@ class Template(Record):
     reference: str | None = None  # without it, no feed holds the answer and the right reply declines
     readings: tuple[str, ...] = ()  # SQL for the other defensible readings of the question
     only_if: str | None = None  # SQL that is true where the question is clear
+    shared: str | None = None  # a slow macro call that these queries have in common, which is then run only once
     parts: dict[str, str] = {}  # named subqueries that add to or replace those of `hard/parts.toml`
     trap: str | None = None  # the mistake that must change the answer for the question to be asked
     per_run: bool = False  # on a feed with frequencies, the question must say that each run counts

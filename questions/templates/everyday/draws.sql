@@ -42,7 +42,10 @@ SELECT
 FROM rides;
 
 -- Rides with a day of that same week on which the route does not run.
-CREATE TEMP VIEW days_off AS
+CREATE TEMP TABLE days_off AS
 SELECT e.* REPLACE (other_date AS date) FROM everyday e
-WHERE NOT EXISTS (FROM runs r WHERE r.date = e.other_date AND r.route_id = e.route)
-    AND other_date <= (SELECT max(date) FROM everyday);
+ANTI JOIN (
+    SELECT route_id, date FROM service_dates JOIN (SELECT DISTINCT route_id, service_id FROM trips) USING (service_id)
+    WHERE date IN (SELECT other_date FROM everyday)
+) r ON r.date = e.other_date AND r.route_id = e.route
+WHERE other_date <= (SELECT max(date) FROM everyday);

@@ -49,7 +49,7 @@ def demo(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def crossing(tmp_path_factory):
-    """Two routes with what the demo feed lacks: close stops, a timed meet, interlining, short turns and a time zone."""
+    """A feed with what the demo feed lacks: close stops, a timed meet, interlining, short turns and a time zone."""
     stops = [f"a{n},Stop a{n},50,{n / 500},{'Europe/Paris' * (n == 6)}" for n in range(7)]
     stops += [f"b{n},Stop b{n},{50 + (n - 3) / 800},0.006," for n in range(7) if n != 3]
     lines = {"A": [f"a{n}" for n in range(7)], "B": ["b0", "b1", "b2", "a3", "b4", "b5", "a6"]}
@@ -66,9 +66,11 @@ def crossing(tmp_path_factory):
                         arrival, seconds = seconds, seconds + 420 * (stop == "a3")
                         calls.append(f"{trip},{clock_text(arrival)},{clock_text(seconds)},{stop},{n}")
                         seconds += 120 + 30 * (hour % 3)
+    trips.append("C,s,shuttle,0,")
+    calls += ["shuttle,12:00:00,12:00:00,b0,1", "shuttle,12:09:00,12:09:00,a0,2"]
     tables = {
         "agency": ["agency_name,agency_url,agency_timezone", "Crossing,https://example.org,Europe/London"],
-        "routes": ["route_id,route_short_name,route_type", "A,A,3", "B,B,3"],
+        "routes": ["route_id,route_short_name,route_type", "A,A,3", "B,B,3", "C,C,3"],
         "stops": ["stop_id,stop_name,stop_lat,stop_lon,stop_timezone", *stops],
         "calendar_dates": ["service_id,date,exception_type", "s,20260310,1", "s,20260311,1"],
         "trips": ["route_id,service_id,trip_id,direction_id,block_id", *trips],
@@ -130,7 +132,7 @@ def answerable(kind):
 
 @pytest.mark.parametrize(
     ("kind", "version", "fingerprint"),
-    [(QueriesGenerator, "1", "ba44a46b"), (EverydayGenerator, "2", "F2"), (HardGenerator, "1", "3c1379ce")],
+    [(QueriesGenerator, "1", "ba44a46b"), (EverydayGenerator, "2", "F2"), (HardGenerator, "2", "3c1379ce")],
 )
 def test_every_reference_agrees_with_its_solution(demo, crossing, kind, version, fingerprint):
     questions = checked(kind, demo, crossing)
