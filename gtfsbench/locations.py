@@ -2,9 +2,11 @@
 
 import errno
 import os
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -20,6 +22,11 @@ def bundled(folder: str, *parts: str) -> Path:
     """Return a path under `feeds`, `questions` or `sandbox`: inside the package in a wheel, beside it in a checkout."""
     inside = _PACKAGE / folder
     return (inside if inside.is_dir() else _PACKAGE.parent / folder).joinpath(*parts)
+
+
+def question_data(*parts: str) -> dict[str, Any]:
+    """Read a bundled TOML file under `questions`."""
+    return tomllib.loads(bundled("questions", *parts).read_text(encoding="utf-8"))
 
 
 def cache_root() -> Path:

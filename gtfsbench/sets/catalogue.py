@@ -112,7 +112,7 @@ def open_set(
         case str(family), part if needs_feed(family):
             return _generate(family, part, feed, count or DEFAULT_COUNT, seed)
         case "gtfs-spec", None:
-            from gtfsbench.sets.generated.spec_questions import read_spec_questions
+            from gtfsbench.sets.spec_questions import read_spec_questions
 
             return read_spec_questions()
         case "gtfs-retrieval", None:

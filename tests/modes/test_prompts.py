@@ -48,7 +48,7 @@ def test_no_exported_prompt_holds_a_reference(cli, tmp_path, name, feed):
     if feed == "small":
         calls = timetable(t="A 08:00, B 08:05, C 08:10", u="C 09:00, B 09:07, A 09:20")
         small_feed(source := tmp_path / "feed", trips="route_id,service_id,trip_id|r,s,t|r,s,u", stop_times=calls)
-    questions = open_set(name, feed=load_feed(source)).questions
+    questions = open_set(name, feed=load_feed(source), count=30 if name == "gtfs-hard" else 100).questions
     write_questions(questions, tmp_path / "set.jsonl")
     assert not references_in(every_example(), questions)
     for number, method in enumerate(METHODS):

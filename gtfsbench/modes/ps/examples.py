@@ -2,7 +2,6 @@
 
 import math
 import re
-import tomllib
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from typing import NamedTuple
 from gtfsbench.execute.program import Language, Program
 from gtfsbench.feed.views.catalogue import MACROS, VIEWS
 from gtfsbench.grounding.program.read import read_program
-from gtfsbench.locations import bundled
+from gtfsbench.locations import question_data
 
 
 class Example(NamedTuple):
@@ -22,7 +21,7 @@ class Example(NamedTuple):
 
 def read_examples(language: Language, *, views: bool = True) -> list[Example]:
     """Read the bundled examples. Without `views`, keep those that use only the published tables."""
-    pool = tomllib.loads(bundled("questions", "examples.toml").read_text(encoding="utf-8"))[language]
+    pool = question_data("examples.toml")[language]
     examples = [Example(question, Program(language=language, text=text)) for question, text in pool.items()]
     return [example for example in examples if views or not _uses_views(example.program)]
 

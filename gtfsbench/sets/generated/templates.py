@@ -2,14 +2,13 @@
 
 import datetime
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, Literal
 
 import jinja2
 
-from gtfsbench.locations import bundled
+from gtfsbench.locations import bundled, question_data
 from gtfsbench.record import Record
 
 Value = str | int | float | datetime.date  # what a draw gives for a placeholder
@@ -68,7 +67,7 @@ def load_templates(folder: str, categories: Sequence[str], part: str) -> tuple[T
 @cache
 def read_toml(*path: str) -> dict[str, Any]:
     """Read a file under `questions/templates/`."""
-    return tomllib.loads(bundled("questions", "templates", *path).read_text(encoding="utf-8"))
+    return question_data("templates", *path)
 
 
 def placeholders(*texts: str | None) -> set[str]:

@@ -8,10 +8,6 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
-# Spelt out, since `strftime` follows the locale and a seed must give the same set everywhere.
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
-
 
 class Day(NamedTuple):
     """Words for a day, the SQL for it, and a date on which the words mean that day."""
@@ -23,7 +19,7 @@ class Day(NamedTuple):
 
 def day_words(day: date, random: Random) -> Day:
     """Write the day as a date or relative to today. One time in four, ask about a typical day of its kind instead."""
-    weekday, month = _WEEKDAYS[day.weekday()], _MONTHS[day.month - 1]
+    weekday, month = f"{day:%A}", f"{day:%B}"
     style = random.choice(("near", "weekday", "date", "typical"))
     if style == "near":
         words, ahead = random.choice((("today", 0), ("tomorrow", 1), ("tomorrow", 1), ("tmrw", 1)))
@@ -39,7 +35,7 @@ def day_words(day: date, random: Random) -> Day:
 
 def typical_day_words(day: date, random: Random) -> Day:
     """Write a typical day of this one's kind: a weekday, a Saturday or a Sunday."""
-    kind = "weekday" if day.weekday() < 5 else _WEEKDAYS[day.weekday()]
+    kind = "weekday" if day.weekday() < 5 else f"{day:%A}"
     words = random.choice((f"on a typical {kind}", f"on a normal {kind}", f"on an ordinary {kind}"))
     return Day(words, f"typical_day('{kind.lower()}')", day)
 

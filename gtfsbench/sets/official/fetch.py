@@ -3,7 +3,6 @@
 import hashlib
 import os
 import tempfile
-import tomllib
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -11,7 +10,7 @@ from urllib.parse import quote
 
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.formats.atomic import write_atomically
-from gtfsbench.locations import bundled, cache_dir, data_dir
+from gtfsbench.locations import cache_dir, data_dir, question_data
 from gtfsbench.record import Record
 
 UPSTREAM = "https://raw.githubusercontent.com"
@@ -36,7 +35,7 @@ class Origin(Record):
 
 @cache
 def origins() -> dict[str, Origin]:
-    tables = tomllib.loads(bundled("questions", "official.toml").read_text(encoding="utf-8"))
+    tables = question_data("official.toml")
     return {folder: Origin(**table) for folder, table in tables.items()}
 
 

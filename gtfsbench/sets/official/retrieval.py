@@ -1,7 +1,6 @@
 """`gtfs-retrieval`: the 88 questions of "ChatGPT for GTFS" on a cut of the Chicago Transit Authority's feed."""
 
 import re
-import tomllib
 from typing import Any, Literal
 
 from pydantic import JsonValue
@@ -11,7 +10,7 @@ from gtfsbench.execute.program import Program
 from gtfsbench.formats.cells import clock_text
 from gtfsbench.formats.sheets import read_sheet
 from gtfsbench.grading.verdict import Expected
-from gtfsbench.locations import bundled
+from gtfsbench.locations import question_data
 from gtfsbench.record import Record
 from gtfsbench.sets.official.fetch import official_file, official_folder
 from gtfsbench.sets.question import Question, QuestionSet
@@ -49,7 +48,7 @@ class Check(Record):
 
 def read_checks() -> dict[str, Check]:
     """The audit, by question id."""
-    audit = tomllib.loads(bundled("questions", "audits", f"{NAME}.toml").read_text(encoding="utf-8"))
+    audit = question_data("audits", f"{NAME}.toml")
     for check in audit["questions"]:
         for reading in check["readings"]:
             for language in audit["days"].keys() & reading.keys():

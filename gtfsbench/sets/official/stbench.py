@@ -12,7 +12,7 @@ from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.grading.metrics import metres, series_errors
 from gtfsbench.sets.official.fetch import find_official, official_file
 from gtfsbench.sets.official.rows import read_rows
-from gtfsbench.sets.official.stbench_tasks import DIMENSIONS, NEAR_MAE, NEAR_METRES, TASKS, TIED_ROADS, Task, task_name
+from gtfsbench.sets.official.stbench_tasks import DIMENSIONS, NEAR_MAE, NEAR_METRES, TASKS, Task, task_name
 from gtfsbench.sets.question import ModeName, Question, QuestionSet, constant_floors
 
 _MARK = re.compile(r"[ ,\"]+\(?(\d)\):? ")
@@ -20,7 +20,7 @@ _UNLISTED = "options that its text does not list"
 
 
 def read_stbench(task: str | None = None, mode: ModeName | None = None) -> QuestionSet:
-    """One task, several joined by commas, or all whose files can be had. `ps` keeps those that a program can solve."""
+    """Read one task, several joined by commas, or all that are available. `ps` keeps those that a program can solve."""
     names = list(dict.fromkeys(map(task_name, task.split(",")))) if task else list(TASKS)
     computable = [name for name in TASKS if TASKS[name].computable]
     notices = []
@@ -35,7 +35,7 @@ def read_stbench(task: str | None = None, mode: ModeName | None = None) -> Quest
     for name in names:
         paths = TASKS[name].paths()
         try:
-            # After one failed download the rest would fail too, and each might take its time about it.
+            # After one failed download the rest would fail too, and each could take long to time out.
             if missing and not all(find_official("stbench", path) for path in paths):
                 raise next(iter(missing.values()))
             files = [official_file("stbench", path) for path in paths]
@@ -71,7 +71,7 @@ def read_stbench(task: str | None = None, mode: ModeName | None = None) -> Quest
 
 
 def training_texts(task: str, split: Literal["train", "valid"]) -> list[tuple[str, str]]:
-    """Each row of a task's fine-tuning file, as a prompt and its continuation, joined as the authors join them."""
+    """Read a task's fine-tuning file as pairs of a prompt and its continuation, split as the authors split them."""
     name = task_name(task)
     if "sft" not in TASKS[name].extras:
         trained = ", ".join(other for other in TASKS if "sft" in TASKS[other].extras)
@@ -91,18 +91,18 @@ def _question(name: str, file: str, line: int, row: dict[str, Any]) -> Question:
     text, cue = _cut(row["Question"], "Answer:")
     fields: dict[str, Any] = {"id": f"stbench/{file}/{line}", "category": name, "question": text, "cue": cue}
     fields["tags"] = {"dimension": DIMENSIONS[task.folder], "file": file}
-    if isinstance(task.answers, str):
+    if task.predicts:
         values = row["Answer"]
         if isinstance(values, str):
             values = json.loads(values.strip(" ."))
-        length, bar = (2, NEAR_METRES) if task.answers == "point" else (6, NEAR_MAE)
+        length, bar = (2, NEAR_METRES) if task.predicts == "point" else (6, NEAR_MAE)
         if len(values) != length:
             raise ValueError(f"its answer is not {length} numbers")
-        return Question(**fields, answer=[*map(float, values)], type=task.answers, tolerance=bar)
+        return Question(**fields, answer=[*map(float, values)], type=task.predicts, tolerance=bar)
 
     answer = str(row["Answer"]).strip(" (.'")
-    if isinstance(task.answers, tuple):
-        options = {word: word for word in task.answers}
+    if task.words:
+        options = {word: word for word in task.words}
         answer = next((word for word in options if word.lower() == answer.lower()), answer)
     else:
         options, fields["fixed_options"] = _options(task, text)
@@ -111,7 +111,7 @@ def _question(name: str, file: str, line: int, row: dict[str, Any]) -> Question:
         raise ValueError(f"its answer {row['Answer']!r} is none of {', '.join(options)}")
     if name == "TRRD":
         fields["fixed_options"] = "TRRD, where the true sequence is often none of the options"
-    if line in TIED_ROADS.get(file, ()):
+    if line in task.tied.get(file, ()):
         fields["fixed_options"] = "a second right option"
     return Question(**fields, options=options, answer=answer, type="option")
 
@@ -121,14 +121,14 @@ def _by_text(options: dict[str, str], answer: str) -> str:
 
 
 def _cut(text: str, word: str) -> tuple[str, str]:
-    """The text up to the last `word`, and the rest, with the white space between them."""
+    """Split the text before the last `word`. The white space there goes with the second part."""
     head = text[: text.rindex(word)].rstrip() if word in text else text
     return head, text[len(head) :]
 
 
 def _options(task: Task, text: str) -> tuple[dict[str, str], str | None]:
-    """The options by label, and why they cannot be varied, if so."""
-    labels = [str(number) for number in task.answers]
+    """Return the options by label, and any reason why they can have no variants."""
+    labels = list(task.labels)
     if task.noun:
         numbered = [label for label in labels if f"{task.noun} {label}" in text] or labels
         return {label: f"{task.noun} {label}" for label in numbered}, _UNLISTED
@@ -141,7 +141,7 @@ def _options(task: Task, text: str) -> tuple[dict[str, str], str | None]:
 
 
 def _examples(names: Sequence[str]) -> list[Question]:
-    """The authors' two examples for each task and recipe that has some."""
+    """Read the authors' two examples for each task and recipe that has some."""
     examples = []
     for name in names:
         for folder, recipe in (("icl", "plain"), ("cot", "cot")):
@@ -161,7 +161,7 @@ def _example(name: str, recipe: str, path: str, line: int, row: dict[str, Any]) 
 
 
 def _prediction_floors(questions: Sequence[Question]) -> dict[str, float]:
-    """Mean metres when the last step is taken again, and mean MAE when the last value is repeated."""
+    """Score the trivial predictions: taking the last step again, and repeating the last value."""
     errors: dict[str, list[float]] = {}
     for question in questions:
         if question.options or not isinstance(question.answer, list):

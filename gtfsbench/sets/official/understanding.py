@@ -1,13 +1,12 @@
 """`gtfs-understanding`: the 195 questions of "ChatGPT for GTFS" on the reference, with their 780 variants."""
 
 import re
-import tomllib
 from typing import Literal
 
 from gtfsbench.errors import InputError
 from gtfsbench.formats.sheets import read_sheet
 from gtfsbench.grading.verdict import Expected
-from gtfsbench.locations import bundled
+from gtfsbench.locations import question_data
 from gtfsbench.record import Record
 from gtfsbench.sets.augment import NONE_OF_THESE, augment
 from gtfsbench.sets.official.fetch import official_file
@@ -29,7 +28,7 @@ class Check(Record):
 
 def read_checks() -> dict[str, Check]:
     """The audit, by question id."""
-    audit = tomllib.loads(bundled("questions", "audits", f"{NAME}.toml").read_text(encoding="utf-8"))
+    audit = question_data("audits", f"{NAME}.toml")
     checks = [Check(**check) for check in audit["checks"]]
     return {f"{NAME}/{number}": check for check in checks for number in check.sources}
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from pandas_feed import PandasFeed
 from plain_runs import PlainFeed
+from small_feeds import small_feed, timetable
 
 from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.formats.clock import clock_text
@@ -66,11 +67,9 @@ def crossing(tmp_path_factory):
                         arrival, seconds = seconds, seconds + 420 * (stop == "a3")
                         calls.append(f"{trip},{clock_text(arrival)},{clock_text(seconds)},{stop},{n}")
                         seconds += 120 + 30 * (hour % 3)
-    trips.append("C,s,shuttle,0,")
-    calls += ["shuttle,12:00:00,12:00:00,b0,1", "shuttle,12:09:00,12:09:00,a0,2"]
     tables = {
         "agency": ["agency_name,agency_url,agency_timezone", "Crossing,https://example.org,Europe/London"],
-        "routes": ["route_id,route_short_name,route_type", "A,A,3", "B,B,3", "C,C,3"],
+        "routes": ["route_id,route_short_name,route_type", "A,A,3", "B,B,3"],
         "stops": ["stop_id,stop_name,stop_lat,stop_lon,stop_timezone", *stops],
         "calendar_dates": ["service_id,date,exception_type", "s,20260310,1", "s,20260311,1"],
         "trips": ["route_id,service_id,trip_id,direction_id,block_id", *trips],
@@ -81,6 +80,19 @@ def crossing(tmp_path_factory):
         for name, rows in tables.items():
             archive.writestr(f"{name}.txt", "\n".join(rows))
     return path
+
+
+@pytest.fixture(scope="module")
+def tidy(tmp_path_factory):
+    """A feed with no defect, in which one route has the fewest trips."""
+    folder = tmp_path_factory.mktemp("tidy")
+    small_feed(
+        folder / "feed",
+        routes="route_id,agency_id,route_short_name,route_type|r,a,Red,3|g,a,Green,3",
+        trips="route_id,service_id,trip_id|r,s,t|r,s,u|g,s,v",
+        stop_times=timetable(t="A 08:00, C 08:10", u="A 09:00, C 09:10", v="B 08:00, C 08:10"),
+    )
+    return Path(shutil.make_archive(folder / "tidy", "zip", folder / "feed"))
 
 
 def first_questions(kind, path, names):
@@ -103,6 +115,8 @@ def checked(kind, *paths):
     """Check each template on the first of these feeds that supports it, and return the questions by template."""
     questions, names = {}, answerable(kind)
     for path in paths:
+        if names == questions.keys():
+            break
         feed = PlainFeed(zipfile.Path(path)) if kind is HardGenerator else PandasFeed(path)
         for template, question, values in first_questions(kind, path, names - questions.keys()):
             solved = solve(kind, template.name, feed, values)
@@ -132,18 +146,18 @@ def answerable(kind):
 
 @pytest.mark.parametrize(
     ("kind", "version", "fingerprint"),
-    [(QueriesGenerator, "1", "ba44a46b"), (EverydayGenerator, "2", "F2"), (HardGenerator, "2", "3c1379ce")],
+    [(QueriesGenerator, "1", "ba44a46b"), (EverydayGenerator, "2", "2eaf1076"), (HardGenerator, "2", "8cd14a81")],
 )
-def test_every_reference_agrees_with_its_solution(demo, crossing, kind, version, fingerprint):
-    questions = checked(kind, demo, crossing)
+def test_every_reference_agrees_with_its_solution(demo, crossing, tidy, kind, version, fingerprint):
+    questions = checked(kind, demo, crossing, tidy)
     assert questions.keys() == answerable(kind)
     # If only this fails, the set has changed: raise its version, and write the new fingerprint above.
     found = digest([[question.id, question.question, question.answer] for question in questions.values()])[:8]
     assert (kind.version, found) == (version, fingerprint)
 
 
-def test_each_trap_changes_the_answer_of_a_question_about_it(demo, crossing):
-    questions = [each for each in checked(HardGenerator, demo, crossing).values() if each.category == "traps"]
+def test_each_trap_changes_the_answer_of_a_question_about_it(demo, crossing, tidy):
+    questions = [each for each in checked(HardGenerator, demo, crossing, tidy).values() if each.category == "traps"]
     assert {question.tags["trap"] for question in questions} == set(TRAPS) - {"blank times"}
     assert all(question.naive[question.tags["trap"]] != question.answer for question in questions)
 

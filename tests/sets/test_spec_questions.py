@@ -6,7 +6,7 @@ import pytest
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.record import digest
 from gtfsbench.sets.augment import augment
-from gtfsbench.sets.generated.spec_questions import read_spec_questions
+from gtfsbench.sets.spec_questions import read_spec_questions
 
 SPEC = read_spec_questions()
 CATEGORIES = defaultdict(list)
@@ -17,7 +17,7 @@ GENERAL_SECTIONS |= {"File Requirements", "Dataset Publishing & General Practice
 
 
 def test_the_set_changes_only_on_purpose():
-    """Scores are comparable only on the same questions, and an edit to the table of the spec can change them."""
+    """Scores are comparable only on the same questions."""
     assert (
         digest([[q.id, q.question, q.options, q.answer] for q in SPEC.questions]) == "5150c794f286fe7ae1f931781dd65169"
     )
