@@ -88,6 +88,8 @@ class Network:
         for call in table("stop_times"):
             calls[call["trip_id"]].setdefault(int(call["stop_sequence"]), call)
         self._calls = {trip: [call for _, call in sorted(found.items())] for trip, found in calls.items()}
+        for a, b in (pair for ordered in self._calls.values() for pair in pairwise(ordered)):
+            a["leaves_place"] = b["enters_place"] = self.place[a["stop_id"]] != self.place[b["stop_id"]]
         self.rules, self._in_seat = defaultdict(list), {}
         for rule in table("transfers"):
             if rule["transfer_type"] in ("4", "5"):
@@ -163,8 +165,7 @@ class Network:
 
     def _hops_of_run(self, trip, run, calls, shift):
         for position, (a, b) in enumerate(pairwise(calls)):
-            moves = self.place[a["stop_id"]] != self.place[b["stop_id"]]
-            on, off = moves and a["pickup_type"] != "1", moves and b["drop_off_type"] != "1"
+            on, off = a["leaves_place"] and _picks_up(a), b["enters_place"] and b["drop_off_type"] != "1"
             leaves, arrives = seconds(a["departure_time"]) + shift, seconds(b["arrival_time"]) + shift
             if self.sign == 1:
                 yield Hop(leaves, arrives, position, run, a["stop_id"], b["stop_id"], on, off, trip)
