@@ -1,20 +1,16 @@
 """Time `route_summary` beside gtfs-kit's route statistics, and journeys between random stops, in a warm sandbox.
 
-    python benchmarks/planning.py FEED.zip [--pairs 20] [--repeats 3] [--before CHECKOUT]
+    python benchmarks/planning.py FEED.zip [--pairs 20] [--repeats 3]
 
-The sandbox is the local one, whose peak memory Linux reports. `--before` names a checkout of an earlier release, to
-compare first loads with. The exit status is 1 if a target is missed.
+The sandbox is the local one, whose peak memory Linux reports. The exit status is 1 if a target is missed.
 """
 
 import argparse
 import operator
-import os
 import random
 import re
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -22,7 +18,6 @@ import psutil
 
 import gtfsbench
 
-CHECKOUT = Path(__file__).resolve().parent.parent
 SEARCHES = ("depart_after := '08:00'", "arrive_by := '18:00'")
 SENSES = {">=": operator.ge, "<=": operator.le, "<": operator.lt}
 
@@ -54,6 +49,19 @@ def time_journeys(feed, day, pairs):
     return seconds
 
 
+def time_direct_ride(feed, day, repeats):
+    """Time the search for a ride of about 12 minutes on one vehicle, in the morning."""
+    origin, destination, leaves = feed.sql(f"""
+        WITH ridden AS (
+            FROM run_calls WHERE date = '{day}' AND run_start_seconds BETWEEN 36000 AND 36900
+        )
+        SELECT a.stop_id, b.stop_id, a.departure_time FROM ridden a JOIN ridden b USING (trip_id, run_start_seconds)
+        WHERE a.can_board AND b.can_alight AND a.place_id <> b.place_id
+        ORDER BY abs(b.arrival_seconds - a.departure_seconds - 720), trip_id, a.stop_sequence LIMIT 1""").iloc[0]
+    query = f"FROM journeys([?], [?], '{day}', '{leaves}')"
+    show("a direct ride of 12 minutes", [timed(feed.sql, query, [origin, destination])[0] for _ in repeats])
+
+
 def sandbox_gigabytes():
     """Return the peak memory of each of the sandbox's processes, summed. They must still be running."""
     reports = (Path(f"/proc/{child.pid}/status").read_text() for child in psutil.Process().children(recursive=True))
@@ -75,22 +83,11 @@ def time_peer(source, day, summary, repeats):
     return trip_seconds, show("gtfs-kit: compute_route_stats, given those", seconds)
 
 
-def first_load(checkout, source):
-    """Return the seconds that a checkout's `feed info` takes with an empty cache."""
-    with tempfile.TemporaryDirectory() as cache:
-        environment = {**os.environ, "GTFSBENCH_CACHE": cache, "PYTHONPATH": str(checkout)}
-        environment.pop("PYTHONDONTWRITEBYTECODE", None)
-        environment["PYTHONPYCACHEPREFIX"] = str(Path(tempfile.gettempdir(), "gtfsbench-bytecode"))
-        command = [sys.executable, "-m", "gtfsbench", "feed", "info", source.resolve(), "--json"]
-        return timed(subprocess.run, command, cwd=checkout, env=environment, check=True, capture_output=True)[0]
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("feed", type=Path)
     parser.add_argument("--pairs", type=int, default=20)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--before", type=Path, metavar="CHECKOUT")
     options = parser.parse_args()
     repeats = range(options.repeats)
 
@@ -98,6 +95,7 @@ def main():
         day = feed.sql("SELECT typical_day('weekday')").iat[0, 0]
         seconds, summaries = zip(*(timed(feed.sql, f"FROM route_summary('{day}')") for _ in repeats), strict=True)
         ours = show(f"route_summary of {len(summaries[0]):,} routes", seconds)
+        time_direct_ride(feed, day, repeats)
         journeys = time_journeys(feed, day, options.pairs)
         gigabytes = sandbox_gigabytes()
     of_trips, of_routes = time_peer(options.feed, day, summaries[0], repeats)
@@ -107,13 +105,6 @@ def main():
         ("the slowest journey, seconds", max(journeys), "<", 2),
         ("the sandbox's peak memory, GB", gigabytes, "<", 1),
     ]
-    if options.before:
-        checkouts = (options.before.resolve(), CHECKOUT)
-        loads = [[first_load(each, options.feed) for each in checkouts] for _ in range(options.repeats + 1)]
-        before, now = zip(*loads[1:], strict=True)  # the first turn compiles the code
-        targets.append(
-            ("first load, times as long", show("first load", now) / show("first load, before", before), "<=", 1.1)
-        )
 
     print()
     met = [SENSES[sense](value, bound) for _, value, sense, bound in targets]

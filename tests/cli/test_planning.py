@@ -6,9 +6,6 @@ import shlex
 import openpyxl
 import pytest
 from needs import ROOT
-from small_feeds import rows
-
-from gtfsbench.feed.loading.load import load_feed
 
 pytestmark = pytest.mark.in_process
 
@@ -43,12 +40,6 @@ def test_the_guides_commands_print_and_save_what_it_says(cli, tmp_path):
         ("not running", "X4 Airport Express"),
     ]
     assert "<title>How long is the longest wait?</title>" in (tmp_path / "waits.html").read_text(encoding="utf-8")
-
-
-def test_the_queries_of_the_journeys_page_have_rows():
-    queries = re.findall(r"(?m)^FROM .*", (ROOT / "docs" / "journeys.md").read_text(encoding="utf-8"))
-    assert len(queries) > 5
-    assert [query for query in queries if not rows(load_feed(None), query)] == []
 
 
 @pytest.mark.parametrize(

@@ -46,14 +46,14 @@ class Entry:
 
     @property
     def parameters(self) -> str | None:
-        """`day, route := NULL` for a macro, and None for a view."""
+        """Return a text such as `day, route := NULL` for a macro, and None for a view."""
         if self.arguments is None:
             return None
         return ", ".join(a.name if a.default is None else f"{a.name} := {a.default}" for a in self.arguments)
 
     @property
     def signature(self) -> str:
-        """`runs(date, trip_id, ...)` for a view, and `blocks(day)` for a macro."""
+        """Return a text such as `runs(date, trip_id, ...)` for a view, and `blocks(day)` for a macro."""
         return f"{self.name}({self.columns if self.parameters is None else self.parameters})"
 
 
@@ -75,9 +75,8 @@ def _read_script(path: Path) -> Iterator[str | Entry]:
 
 
 def _read_folders(*names: str) -> tuple[str | Entry, ...]:
-    return tuple(
-        part for name in names for path in sorted((_FOLDER / name).glob("*.sql")) for part in _read_script(path)
-    )
+    paths = (path for name in names for path in sorted((_FOLDER / name).glob("*.sql")))
+    return tuple(part for path in paths for part in _read_script(path))
 
 
 # The statements that fill tables at a load, and those that only define things. A file may use what earlier ones define.

@@ -1,4 +1,4 @@
-"""The defects of a feed's trips, which `5_defects.sql` finds, as notices."""
+"""Report the defects that `5_defects.sql` finds in a feed's trips."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
