@@ -43,7 +43,7 @@ class Sampling(Record):
     sample: int | None = None  # without it, the cache would give runs with different seeds the same replies
 
     def applied(self, request: Request) -> Request:
-        """The request with these settings in place of its own."""
+        """Return the request with these settings in place of its own."""
         return request.model_copy(update=self.model_dump(exclude_none=True))
 
 
@@ -58,7 +58,7 @@ class Mode(Protocol):
 
 
 def unanswered(reply: Reply) -> Outcome:
-    """The outcome of a reply from which no answer could be read."""
+    """Return the outcome of a reply from which no answer could be read."""
     if reply.finish != "stop":
         return "truncated" if reply.finish == "length" else reply.finish
     parts = split_reply(reply.text)

@@ -1,4 +1,4 @@
-"""Prompts are data: one TOML file for each mode and family of sets."""
+"""Read prompts from TOML files, and fill them in."""
 
 import re
 import tomllib
@@ -9,21 +9,15 @@ from typing import Any
 
 from gtfsbench.errors import InputError
 from gtfsbench.formats.text import read_text
-from gtfsbench.locations import bundled
+from gtfsbench.locations import question_data
 
 _LARGEST_FILE = 1_000_000
 
 
 @cache
 def read_prompts(mode: str, name: str) -> dict[str, Any]:
-    """Read the bundled prompts called `name`, or the file `name` if that ends in `.toml`."""
-    file = bundled("questions", "prompts", mode, name if name.endswith(".toml") else f"{name}.toml")
-    try:
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
-        raise InputError(f"There are no prompts called {name!r} for --mode {mode}.") from None
-    except ValueError as error:
-        raise InputError(f"{file}: {error}") from None
+    """Read a bundled prompt file."""
+    return question_data("prompts", mode, f"{name}.toml")
 
 
 def read_toml(path: Path, kind: str) -> dict[str, Any]:

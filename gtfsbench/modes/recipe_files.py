@@ -1,13 +1,14 @@
 """Write and read recipe files. Each names a built-in recipe as its base, and replaces some of that recipe's prompts."""
 
 import json
+import math
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from gtfsbench.errors import InputError, Mismatch
-from gtfsbench.locations import bundled
+from gtfsbench.locations import bundled, question_data
 from gtfsbench.modes.mcq.prompts import load_prompts
 from gtfsbench.modes.prompts import read_toml
 
@@ -21,23 +22,12 @@ BASES: dict[str, dict[str, tuple[str, ...]]] = {
 _KINDS = {str: "text in quotes", int: "a whole number", dict: "a table", list: "a list"}
 # Without these placeholders, the model would not see the question, or an example would have no answer.
 _PLACEHOLDERS = {"question": "{question}", "reply": "{answer}", "option": "{text}"}
-_LEAST = {"shots": 0, "max_tokens": 1, "chat_max_tokens": 1}
-_HEADER = """\
-# A recipe for gtfsbench: run it with --recipe FILE. A prompt that you delete keeps its built-in text.
-# Words in braces are filled in.
-mode = "{mode}"
-base = "{base}"
-
-"""
-_MCQ_KEYS = """\
-# `single`, `multiple` and `short` follow a question with one right option, with several, and with no options.
-# `cue` ends a text that the model continues. `reply` answers each of the `shots` worked examples.
-# With {reasoning} in `reply`, the recipe is chain of thought, and `teacher` asks for the examples' reasoning.
-"""
+_LEAST = {"shots": 0} | dict.fromkeys(("max_tokens", "chat_max_tokens", "steps", "rows", "characters"), 1)
+_MOST = {"steps": 100, "rows": 200, "characters": 100_000}
 
 
 def is_recipe_file(name: str | None) -> bool:
-    """Whether this value of `--recipe` names a file."""
+    """Tell whether this value of `--recipe` names a file."""
     return (name or "").lower().endswith(".toml")
 
 
@@ -45,12 +35,13 @@ def exported(mode: str, base: str) -> str:
     """Return the text of a recipe file that behaves as this built-in recipe does."""
     if base not in BASES[mode]:
         raise InputError(f"--mode {mode} has no recipe '{base}' to export. Choose from: {', '.join(BASES[mode])}.")
-    header = _HEADER.format(mode=mode, base=base)
+    comments = question_data("prompts", "export.toml")
+    header: str = comments["header"].format(mode=mode, base=base)
     if mode == "mcq":
         prompts = load_prompts(BASES[mode][base][0]).editable(base)
         # JSON's strings and numbers are TOML's too.
         lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in prompts.items())
-        return header + _MCQ_KEYS + "".join(lines)
+        return "".join([header, comments["mcq"], *lines])
     files = [bundled("questions", "prompts", mode, f"{name}.toml") for name in BASES[mode][base]]
     return header + "\n".join(file.read_text(encoding="utf-8") for file in files)
 
@@ -87,8 +78,7 @@ def read_recipe(path: Path, mode: str, *, prompts: str = "gtfs") -> tuple[str, d
     else:
         raise Mismatch(f"{path} is based on '{base}', and this set has only: {', '.join(family.recipes)}.")
     merged = _replaced(built_in, own, f"{path}: ")
-    if mode != "ps":
-        _check_values(merged, f"{path}: ")
+    _check_values(merged, f"{path}: ")
     if mode == "zs" and "examples" in own:
         merged["examples"] = [_example(each, f"{path}: example {n}") for n, each in enumerate(own["examples"], 1)]
         merged["shots"] = own.get("shots", len(own["examples"]))
@@ -112,8 +102,9 @@ def _check_values(prompts: Mapping[str, Any], where: str) -> None:
         if placeholder not in prompts.get(key, placeholder):
             raise InputError(f"{where}{key} must contain {placeholder}.")
     for key, least in _LEAST.items():
-        if prompts.get(key, least) < least:
-            raise InputError(f"{where}{key} must be {least} or more.")
+        if not least <= prompts.get(key, least) <= _MOST.get(key, math.inf):
+            allowed = f"from {least} to {_MOST[key]:,}" if key in _MOST else f"{least} or more"
+            raise InputError(f"{where}{key} must be {allowed}, not {prompts[key]}.")
 
 
 def _example(given: object, where: str) -> dict[str, str]:

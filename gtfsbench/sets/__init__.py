@@ -1,1 +1,1 @@
-"""Question sets: the record, one reader for each benchmark, augmenting, generating and fetching."""
+"""Read, generate, sample and augment question sets."""

@@ -33,7 +33,7 @@ _ALL_OPTION = re.compile(
 
 
 def augment(question_set: QuestionSet, *, none: bool, rotate: bool) -> QuestionSet:
-    """The set with each question followed by its variants. Its notices count what was left alone, and why."""
+    """Add variants after each question. The set's notices count the questions that get none, and say why."""
     questions = question_set.questions
     if not (none or rotate):
         return question_set
@@ -67,7 +67,7 @@ def augment(question_set: QuestionSet, *, none: bool, rotate: bool) -> QuestionS
 
 
 def _obstacle(question: Question) -> str | None:
-    """Why the question can have no variants of either kind."""
+    """Return the reason, if any, why the question can have no variants of either kind."""
     options = question.options or {}
     if len(options) < 2 or all(label == text and len(label) > 1 for label, text in options.items()):
         return "no list of options"
@@ -89,9 +89,9 @@ def _obstacle(question: Question) -> str | None:
 
 
 def _ambiguity(question: Question) -> str | None:
-    """Why "None of these" would leave the question without exactly one right answer."""
+    """Return the reason, if any, why "None of these" would leave the question without exactly one right answer."""
     options = question.options or {}
-    if any(map(_sums_up, options.values())):
+    if any(map(_is_none_or_all, options.values())):
         return "a none or all option already"
     if len(question.labels) > 1 or question.alternatives:
         return "several right answers"
@@ -100,12 +100,12 @@ def _ambiguity(question: Question) -> str | None:
     return None
 
 
-def _sums_up(text: str) -> bool:
+def _is_none_or_all(text: str) -> bool:
     return bool(NONE_OPTION.match(text.strip()) or _ALL_OPTION.match(text.strip())) or text in NONE_OF_THESE.values()
 
 
 def _spelling(text: str) -> str:
-    """Equal for `St. Louis` and `Saint-Louis`, but not for `-1` and `1`."""
+    """Normalize an option, so that `St. Louis` equals `Saint-Louis` but `-1` does not equal `1`."""
     text = re.sub(r"\bst\b\.?", "saint", unicodedata.normalize("NFKC", text).casefold())
     return re.sub(r"\s|(?<=[^\W\d])[-'’](?=[^\W\d])|[.。]$", "", text)
 
@@ -122,8 +122,8 @@ def _with_none(question: Question, language: str) -> Iterator[Question]:
 
 def _rotated(question: Question) -> Iterator[Question]:
     options = question.options or {}
-    # "None of the above" means what it does only where it stands.
-    moving = [label for label, text in options.items() if not _sums_up(text)]
+    # "None of the above" keeps its position, since its meaning depends on it.
+    moving = [label for label, text in options.items() if not _is_none_or_all(text)]
     for step in range(1, len(moving)):
         moves = dict(zip(moving, moving[step:] + moving[:step], strict=True))
         shown = options | {new: options[old] for old, new in moves.items()}
@@ -151,7 +151,7 @@ def _varied(question: Question, suffix: str, variant: Variant, options: dict[str
 
 
 def _place(text: str, label: str, option: str) -> tuple[int, int] | None:
-    """Where a text that lists its own options shows this one. The last place, since quoted reviews come first."""
+    """Find an option in a text that lists its own options. Take the last match, since quoted reviews come first."""
     for mark in ("): ", ") "):
         if (start := text.rfind(label + mark + option)) >= 0:
             start += len(label + mark)

@@ -1,4 +1,4 @@
-"""The sets that have names, and the opening of any set by its name or its file."""
+"""List the named sets, and open a set by its name or its file."""
 
 import re
 from pathlib import Path
@@ -58,7 +58,7 @@ CATALOGUE = {
 
 
 def split_name(name_or_file: str | Path) -> tuple[str | None, str | None]:
-    """The set in the catalogue that this names, and its part. A file has neither."""
+    """Split a name such as `stbench/DD` into a set of the catalogue and its part. A file has neither."""
     family, _, part = str(name_or_file).partition("/")
     if isinstance(name_or_file, Path) or family not in CATALOGUE or (part and Path(name_or_file).is_file()):
         return None, None
@@ -66,13 +66,13 @@ def split_name(name_or_file: str | Path) -> tuple[str | None, str | None]:
 
 
 def needs_feed(name_or_file: str | Path) -> bool:
-    """Whether `open_set` makes this set from a feed. Opens nothing."""
+    """Tell whether this set is generated from a feed."""
     family, _ = split_name(name_or_file)
     return family is not None and CATALOGUE[family].generator is not None
 
 
 def official_paths(name: str) -> list[str]:
-    """The files in its folder that an official set, or a part of it, is read from."""
+    """List the files that an official set, or a part of it, is read from."""
     from gtfsbench.sets.official.fetch import origins
 
     family, part = split_name(name)
@@ -179,6 +179,6 @@ def _modes(question: Question) -> tuple[ModeName, ...]:
 
 
 def _is_chinese(question: Question) -> bool:
-    """Mostly Han characters, and no kana: a Japanese stop name does not make a question Chinese."""
+    """Look for many Han characters and no kana, so that a Japanese stop name does not count as Chinese."""
     text = question.question
     return 3 * len(re.findall("[\u4e00-\u9fff]", text)) > len(text) and not re.search("[\u3040-\u30ff]", text)

@@ -25,6 +25,8 @@ class Variant(Record):
 
 
 class Question(Expected):
+    """A question with its expected answer."""
+
     id: str
     question: str
     category: str = "general"
@@ -39,36 +41,38 @@ class Question(Expected):
     tags: dict[str, str] = {}  # further groupings, such as `template`, `dimension` or `type`
     cue: str | None = None  # the unfinished answer that follows the text, which then lists its own options
     worked: str | None = None  # the reply that it is shown with, as an example for the recipe in `tags["recipe"]`
-    fixed_options: str | None = None  # why variants of it would be unsound
+    fixed_options: str | None = None  # the reason why it must get no variants
     answerable: bool = True  # if not, the feed holds no answer, and the right reply declines
     now: datetime | None = None  # the moment on the feed's clock from which "tomorrow" and "next" count
     naive: dict[str, JsonValue] = {}  # by trap, the answer of the program that falls into it
 
     @property
     def multiple(self) -> bool:
-        """Whether several options may be chosen. An unlabelled question says so with the answer `[]`."""
+        """Tell whether several options may be chosen. An unlabelled question says so with the answer `[]`."""
         return bool(self.options) and isinstance(self.answer, list)
 
     @property
     def labels(self) -> tuple[str, ...]:
-        """The right options, in the order in which they are listed."""
+        """List the right options, in the order in which they are listed."""
         right = self.answer if isinstance(self.answer, list) else [self.answer]
         return tuple(label for label in self.options or () if label in map(str, right))
 
 
 @dataclass(frozen=True)
 class QuestionSet:
+    """Questions, and what a run needs to know about them."""
+
     name: str
     questions: Sequence[Question]
     modes: tuple[ModeName, ...]
-    feed: Path | None = None  # the one feed that its answers are true of
+    feed: Path | None = None  # the feed that its answers belong to
     uses_feed: bool = True  # if not, a program gets the question's text as the variable `question`
     language: str = "en"
     prompts: str = "gtfs"  # the name of its prompt file, under `questions/prompts/MODE/`
     examples: Callable[[], Sequence[Question]] | None = None  # the pool for `--shots`; by default, the set itself
     answers_recomputed: bool = False  # on a trimmed feed, so that they are no longer the set's own
     notices: tuple[str, ...] = ()
-    caveats: dict[str, str] = field(default_factory=dict)  # by category: why its score deserves doubt
+    caveats: dict[str, str] = field(default_factory=dict)  # by category: a known fault of its labels
     floors: dict[str, float] = field(default_factory=dict)  # by category: what a trivial answerer scores
     # Writes the set's official submission file, given the answer read for each question's id.
     write_submission: Callable[[Mapping[str, JsonValue], Path], None] | None = None
@@ -79,7 +83,7 @@ class QuestionSet:
 
 
 def constant_floors(questions: Iterable[Question]) -> dict[str, float]:
-    """By category with options, the accuracy of always giving its commonest answer."""
+    """Compute the accuracy of always giving the most common answer, for each category with options."""
     counts: defaultdict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
     sizes: Counter[str] = Counter()
     for question in questions:

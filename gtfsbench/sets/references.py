@@ -1,4 +1,4 @@
-"""What a question's reference programs say of a feed other than the one that it was written for."""
+"""Compute a question's answers on another feed, by running its reference programs."""
 
 from pydantic import JsonValue
 
@@ -12,12 +12,12 @@ _TIMEOUT = 120.0
 
 
 def is_computable(question: Question) -> bool:
-    """Whether programs give every answer that it accepts. One that was only typed in cannot follow a feed."""
+    """Tell whether every accepted answer has a program. An answer that was only typed in cannot be recomputed."""
     return question.reference is not None and bool(question.other_references or not question.alternatives)
 
 
 def recomputed(question: Question, feed: LoadedFeed, sandbox: Sandbox) -> Question | None:
-    """The question with the answers that are true of `feed`, or None where it has no clear answer there."""
+    """Return the question with its answers on `feed`, or None if it has no clear answer there."""
     from gtfsbench.sets.generated.ties import tie_breaks  # sqlglot is slow to import, and most runs do without it
 
     if question.reference is None or not is_computable(question):

@@ -1,4 +1,4 @@
-"""A fair, repeatable sample of a set."""
+"""Draw a stratified, seeded sample of a set."""
 
 import random
 from collections import defaultdict
@@ -17,7 +17,7 @@ _STRATA: tuple[Callable[[Question], Hashable], ...] = (
 
 
 def sample_questions(questions: Sequence[Question], limit: int | None, seed: int) -> list[Question]:
-    """`limit` questions, in the set's own order.
+    """Choose `limit` questions, and return them in the set's own order.
 
     Every category comes once before any comes twice. Beyond that, categories, files, kinds of variant and labels keep
     their shares of the set, so that the sample's accuracy estimates the set's. A larger limit only adds questions.
@@ -29,7 +29,7 @@ def sample_questions(questions: Sequence[Question], limit: int | None, seed: int
     chance = random.Random(seed)
 
     def spread(rows: list[int], depth: int) -> list[int]:
-        """The rows, in an order of which every beginning is a fair sample."""
+        """Order the rows so that every prefix is a stratified sample."""
         if depth == len(_STRATA):
             return chance.sample(rows, len(rows))
         groups = defaultdict(list)

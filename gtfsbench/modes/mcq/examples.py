@@ -42,7 +42,7 @@ class Examples:
 
 
 def gives_away(example: Question, question: Question) -> bool:
-    """Whether the example is the question itself, one of its variants, or a repeat under another id."""
+    """Tell whether the example is the question itself, one of its variants, or a duplicate under another id."""
     if (example.source or example.id) == (question.source or question.id):
         return True
     if example.question.casefold().split() != question.question.casefold().split():

@@ -181,7 +181,7 @@ class McqMode:
         )
 
     def right_reply(self, question: Question) -> str:
-        """What follows `request(question)` when the model is right: for examples, and for fine-tuning."""
+        """Write the right reply to `request(question)`, for a worked example or for fine-tuning."""
         reply = self._prompts.reply(question, self._recipe, self._reasoning.get(question.id, "..."))
         return _space(self._prompt(question, True)) + reply if self._completes(question) else reply
 
@@ -193,7 +193,7 @@ class McqMode:
         return prompt + self._recipe.cue if with_cue and (question.cue is None or self._recipe.reasons) else prompt
 
     def _scorable(self, question: Question) -> bool:
-        """Whether log-probabilities can tell the options apart. They cannot if one begins another, as "1" and "10"."""
+        """Tell whether log-probabilities can separate the options. They cannot separate "1" from "10"."""
         if not question.options or question.multiple:
             return False
         return not any(one.startswith(other) for one, other in permutations(self._prompts.choices(question), 2))

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from gtfsbench.errors import InputError
 from gtfsbench.execute.program import Execution, Program
 from gtfsbench.grounding.checks.errors import brief_error
 from gtfsbench.grounding.query import Query
@@ -17,7 +16,6 @@ from gtfsbench.modes.ps.assisted import AssistedRecipe
 from gtfsbench.modes.ps.recipe import RecipeOptions, Tools, continued
 
 _EXPLORES = re.compile(r"\s*--\s*explore\b", re.IGNORECASE)
-_LIMITS = {"steps": 100, "rows": 200, "characters": 100_000}
 _NOT_FINAL = Execution(status="blocked", error="No looks are left. Give the final program, without `-- explore`.")
 
 
@@ -26,9 +24,6 @@ class AgentRecipe(AssistedRecipe):
 
     def __init__(self, options: RecipeOptions, prompts: Mapping[str, Any] | None = None) -> None:
         own = {**read_prompts("ps", "assisted"), **read_prompts("ps", "agent"), **(prompts or {})}
-        for name, most in _LIMITS.items():
-            if not 1 <= own[name] <= most:
-                raise InputError(f"{options.name}: {name} must be from 1 to {most:,}, not {own[name]}.")
         explore = filled(own["explore"], steps=str(own["steps"]), rows=str(own["rows"]))
         super().__init__(options, own | {language: own[language] + explore for language in ("sql", "python")})
 

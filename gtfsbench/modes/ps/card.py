@@ -7,30 +7,25 @@ from gtfsbench.feed.spec import TABLES, mode_name
 from gtfsbench.feed.views.catalogue import MACROS, VIEWS
 from gtfsbench.formats.sql import identifier, literal
 from gtfsbench.grounding.index import FeedIndex
+from gtfsbench.modes.prompts import read_prompts
 
 _UNITS = {"m": "metres", "km": "kilometres", "ft": "feet", "mi": "miles"}
 _LONGEST_SAMPLE = 24
 _MOST_TABLES, _MOST_COLUMNS = 30, 30
 # Their meaning is plain from their names.
 _PLAIN_ENUMS = {"direction_id", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
-_RULES = """\
-For anything on a date, use these: they apply the calendar, its exceptions and frequencies.
-A run is one journey of a vehicle. A departure is a call where riders can board, so never a run's last stop.
-`date` is the service date: its 25:10:00 is 01:10 the next morning, and wall_clock is that moment as a TIMESTAMP.
-A place is a station with its platforms, or a lone stop. Give a place or a route by name, id or list of ids.
-Where a question needs a day and gives none, use typical_day('weekday')."""
 # A question's names are resolved for the model, and it can see a route's shape with a plain query.
 _LEFT_OUT = {"find_stop", "find_route", "route_shapes"}
 
 
 def feed_card(index: FeedIndex, *, views: bool = True) -> str:
     """Describe the views and macros, which are the same for every feed, and then this feed's tables and facts."""
-    own = own_tables(index.feed)
+    own, rules = own_tables(index.feed), read_prompts("ps", "card")["rules"]
     tables = [name for name in index.tables if name not in {table.name for table in own}][:_MOST_TABLES]
     columns = {table: _filled_columns(index, table) for table in tables}
     view_lines = (f"{view.signature}: {view.meaning}" for view in VIEWS)
     parts = [
-        *([[_RULES], ["Views:", *view_lines], ["Functions:", *_macro_lines()]] if views else []),
+        *([[rules], ["Views:", *view_lines], ["Functions:", *_macro_lines()]] if views else []),
         ["Tables:", *(_table_line(table, filled) for table, filled in columns.items())],
         ["The user's own tables:", *map(_own_table_line, own)] if own else [],
         ["Sample values, one column to a line. Values on different lines do not belong together:"]

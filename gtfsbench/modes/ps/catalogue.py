@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 
 from gtfsbench.errors import Mismatch
 from gtfsbench.modes.ps.recipe import Recipe, RecipeOptions
-from gtfsbench.modes.recipe_files import read_recipe
+from gtfsbench.modes.recipe_files import is_recipe_file, read_recipe
 
 # Each is imported when it is chosen, to keep start-up short.
 RECIPES = {
@@ -17,9 +17,9 @@ RECIPES = {
 
 
 def open_recipe(options: RecipeOptions) -> Recipe:
-    """The recipe that the options name: a built-in one, or a user's TOML file."""
+    """Open the recipe that the options name: a built-in one, or a user's TOML file."""
     name, prompts = options.name, None
-    if name.lower().endswith(".toml"):
+    if is_recipe_file(name):
         name, prompts = read_recipe(Path(name), "ps")
     if name not in RECIPES:
         raise Mismatch(f"--mode ps has no recipe '{name}'. Choose from: {', '.join(RECIPES)}, or FILE.toml.")

@@ -22,7 +22,7 @@ from gtfsbench.sets.question import Question
 
 @dataclass(frozen=True)
 class PsMode:
-    """The one path from a question to a solution, for `run`, `ask`, the REPL and the API."""
+    """Answers questions with programs. It is shared by `run`, `ask`, the REPL and the API."""
 
     recipe: Recipe
     sandbox: Sandbox
@@ -33,7 +33,7 @@ class PsMode:
     now: datetime | None = None  # for questions that give no moment of their own
 
     def request(self, question: Question) -> Request:
-        """The first request that the recipe would send."""
+        """Build the first request that the recipe would send."""
         return first_request(self.recipe, self._query(question), self.sampling)
 
     async def solve(self, question: Question, model: Model) -> Solution:

@@ -1,4 +1,4 @@
-"""What a recipe is, and what it is given to work with."""
+"""The interface of a recipe, its options, and its access to the model and the sandbox."""
 
 import asyncio
 import re
@@ -24,7 +24,7 @@ _DECLINES = re.compile(r"[\s*_#>`]*cannot answer[*_]*\s*:[*_\s]*(?-i:REASON\b:?)
 
 @dataclass(frozen=True)
 class RecipeOptions:
-    """What the user chose. A recipe refuses the options that it cannot honour."""
+    """The user's choices. A recipe refuses those that it does not support."""
 
     name: str
     feed: LoadedFeed | None = None
@@ -35,7 +35,7 @@ class RecipeOptions:
     raw: bool = False  # programs see only the published tables, so no prompt or hint may name a view or a macro
 
     def required_feed(self) -> LoadedFeed:
-        """The feed, for a recipe that cannot work without one."""
+        """Return the feed, or refuse a set that has none."""
         if self.feed is None:
             raise Mismatch(f"The recipe `{self.name}` describes a feed, and this set has none. Use --recipe paper.")
         return self.feed
@@ -43,8 +43,8 @@ class RecipeOptions:
     def check_parts(self, parts: Sequence[str] = ()) -> None:
         """Refuse a `--without` that names anything but these parts."""
         if unknown := set(self.without) - set(parts):
-            way_out = f"Choose from: {', '.join(parts)}." if parts else "Drop --without."
-            raise InputError(f"The recipe `{self.name}` has no part '{min(unknown)}'. {way_out}")
+            advice = f"Choose from: {', '.join(parts)}." if parts else "Drop --without."
+            raise InputError(f"The recipe `{self.name}` has no part '{min(unknown)}'. {advice}")
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Tools:
     can_retry: bool = True  # a baseline or a replay would only say the same again
 
     def request(self, messages: Sequence[Message], *, shared: int = 0, max_tokens: int = MAX_TOKENS) -> Request:
-        """A first request, with the user's sampling settings. Later ones are copies of it."""
+        """Build a first request with the user's sampling settings. Later requests are copies of it."""
         request = Request(messages=tuple(messages), shared=shared, max_tokens=max_tokens, reference=self.reference)
         return self.sampling.applied(request)
 
@@ -88,25 +88,25 @@ class Recipe(Protocol):
 
 
 def fenced(program: Program) -> str:
-    """The program as a Markdown code block."""
+    """Write the program as a Markdown code block."""
     return f"```{program.language}\n{program.text.strip()}\n```"
 
 
 def continued(attempt: Attempt, feedback: str) -> Request:
-    """The attempt's request, followed by the model's program and this answer to it."""
+    """Extend the attempt's request with the model's program and our feedback on it."""
     reply = fenced(attempt.program) if attempt.program else attempt.reply.text[:300] or "..."
     turns = (Message(role="assistant", content=reply), Message(role="user", content=feedback))
     return attempt.request.model_copy(update={"messages": (*attempt.request.messages, *turns)})
 
 
 def reason_for_declining(reply: Reply) -> str | None:
-    """What follows `Cannot answer:`, if the reply starts with that."""
+    """Return the text after `Cannot answer:`, if the reply starts with that."""
     found = _DECLINES.match(without_reasoning(reply.text)) if reply.finish in ("stop", "length") else None
     return found[1].strip(" \n*_`") if found else None
 
 
 def program_in(reply: Reply) -> Program | None:
-    """The reply's program, if it is whole."""
+    """Return the reply's program, unless it was cut off."""
     found = find_program(reply.text) if reply.finish in ("stop", "length") else None
     # A query that was cut off before its WHERE still runs, and its answer would look right.
     if found is None or (reply.finish == "length" and not found.closed):

@@ -1,4 +1,4 @@
-"""Finding out whether a "which has the most" query has one answer on a feed."""
+"""Find out whether a "which has the most" query has one answer on a feed."""
 
 from sqlglot import TokenType, exp, tokenize
 
@@ -6,9 +6,9 @@ from gtfsbench.grounding.program.sql import parse_sql
 
 
 def tie_breaks(sql: str) -> tuple[str, ...]:
-    """For a query that ends in `ORDER BY ... LIMIT 1`, two that break a tie in opposite ways; otherwise none.
+    """Return two copies of a query that ends in `ORDER BY ... LIMIT 1`, which break a tie in opposite ways.
 
-    If their results differ, the top row is tied and either answer could be defended.
+    If their results differ, the top row is tied and either answer could be defended. Other queries give none.
     """
     tree = parse_sql(sql) if "limit" in sql.lower() else None
     order, limit = (tree.args.get("order"), tree.args.get("limit")) if tree else (None, None)

@@ -1,4 +1,4 @@
-"""Rechecking a set's answers against its reference programs."""
+"""Check a set's answers against its reference programs."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -17,13 +17,15 @@ _MAX_ROWS = 1_000_000
 
 
 class Recheck(Record):
+    """The result of running a set's references."""
+
     questions: int  # that have a reference
     programs: int
     problems: dict[str, str]  # by question id
 
 
 def recorded_verdicts(name: str) -> Mapping[str, retrieval.Check | understanding.Check]:
-    """Our model-labelled verdicts on a set's published answers, by question id. Most sets have none."""
+    """Return our model-labelled verdicts on a set's published answers, by question id. Most sets have none."""
     if name == retrieval.NAME:
         return retrieval.read_checks()
     return understanding.read_checks() if name == understanding.NAME else {}
@@ -53,7 +55,7 @@ def recheck(question_set: QuestionSet, feed: LoadedFeed | None, sandbox: Sandbox
 
 
 def _problem(question: Question, executions: Sequence[Execution]) -> str | None:
-    """Every program must give an accepted answer and, where readings have programs, every answer must have one."""
+    """Describe a program that gives no accepted answer, or an accepted answer that no program gives."""
 
     def gives(execution: Execution, expected: Expected) -> bool:
         return grade_rows(expected, execution.rows, truncated=execution.truncated).outcome == "correct"

@@ -1,4 +1,4 @@
-"""Official files: found where they lie, or downloaded from a pinned commit and verified."""
+"""Find the files of official sets, or download them from a pinned commit and verify them."""
 
 import hashlib
 import os
@@ -29,12 +29,13 @@ class Origin(Record):
 
     @property
     def pins(self) -> dict[str, tuple[str, str]]:
-        """The commit and the blob id of each path."""
+        """Return the commit and the blob id of each path."""
         return {path: (commit, blob) for commit, blobs in self.commits.items() for path, blob in blobs.items()}
 
 
 @cache
 def origins() -> dict[str, Origin]:
+    """Read the origin of each folder."""
     tables = question_data("official.toml")
     return {folder: Origin(**table) for folder, table in tables.items()}
 
@@ -59,7 +60,7 @@ def official_file(folder: str, path: str, *, accept_terms: bool = False) -> Path
 
 
 def official_folder(folder: str, subfolder: str) -> Path:
-    """Return a subfolder whose official files all lie together, as those of a feed must."""
+    """Return a subfolder whose official files are all present, as a feed needs."""
     paths = [path for path in origins()[folder].pins if path.startswith(f"{subfolder}/")]
     root = data_dir() / folder
     if _absent(root, paths):
@@ -92,10 +93,10 @@ def _download(folder: str, path: str, target: Path, accept_terms: bool) -> Path:
         )
     commit, blob = origin.pins[path]
     location = f"{origin.repository}/{commit}/{quote(origin.upstream_paths.get(path, path))}"
-    way_out = f"Save {UPSTREAM}/{location} as {data_dir() / folder / path}, or set GTFSBENCH_MIRROR to a mirror."
+    advice = f"Save {UPSTREAM}/{location} as {data_dir() / folder / path}, or set GTFSBENCH_MIRROR to a mirror."
     mirror = os.environ.get("GTFSBENCH_MIRROR") or UPSTREAM
     if mirror == "off":
-        raise GtfsbenchError(f"{folder}/{path} is not on this machine, and GTFSBENCH_MIRROR is off. {way_out}")
+        raise GtfsbenchError(f"{folder}/{path} is not on this machine, and GTFSBENCH_MIRROR is off. {advice}")
     if not mirror.startswith(("http://", "https://")):
         raise InputError(f"GTFSBENCH_MIRROR is {mirror!r}. Set it to an http or https address, or to 'off'.")
 
@@ -105,12 +106,12 @@ def _download(folder: str, path: str, target: Path, accept_terms: bool) -> Path:
         try:
             download(f"{mirror.rstrip('/')}/{location}", unchecked := Path(scratch, "file"), max_bytes=MAX_BYTES)
         except DownloadError as error:
-            raise GtfsbenchError(f"Could not download {folder}/{path} ({error}). {way_out}") from None
+            raise GtfsbenchError(f"Could not download {folder}/{path} ({error}). {advice}") from None
         content = unchecked.read_bytes()
     if blob_id(content) != blob:
         raise GtfsbenchError(
             f"The download of {folder}/{path} is not the pinned file (git blob {blob_id(content)}, not {blob}), "
-            f"so it was not kept. {way_out}"
+            f"so it was not kept. {advice}"
         )
     write_atomically(target, content)
     return target

@@ -15,7 +15,7 @@ _COLUMNS = {"ps": ("Code", "Zeroshot Code"), "zs": ("Answer", "ZeroShot")}
 
 
 class PublishedReply(NamedTuple):
-    """One reply, and what the authors made of it."""
+    """One reply, with the authors' grade."""
 
     question: str
     reply: str
@@ -24,7 +24,7 @@ class PublishedReply(NamedTuple):
 
 
 def read_replies(mode: ModeName) -> list[PublishedReply]:
-    """Every row of the authors' workbook, which is downloaded on first use."""
+    """Read every row of the authors' workbook, which is downloaded on first use."""
     if mode not in _COLUMNS:
         raise Mismatch(f"replay:{MODEL} has replies for --mode ps and zs, on --set {NAME}.")
     path = official_file(_FOLDER, _WORKBOOK)
@@ -44,19 +44,19 @@ def read_replies(mode: ModeName) -> list[PublishedReply]:
 
 
 def replies_by_id(mode: ModeName) -> dict[str, PublishedReply]:
-    """The replies whose question is in the set. The workbook numbers them differently, so they go by their text."""
+    """Match the replies to the set's questions by their text, since the workbook numbers them differently."""
     by_text = {reply.question: reply for reply in read_replies(mode)}
     questions = read_retrieval(audited=False).questions
     return {question.id: by_text[question.question] for question in questions if question.question in by_text}
 
 
 def published_replies(name: str, mode: ModeName) -> dict[str, str] | None:
-    """What `replay:NAME` replies to each question id. None if no published replies have this name."""
+    """Return the replies of `replay:NAME` by question id, or None if no published replies have this name."""
     return {id: each.reply for id, each in replies_by_id(mode).items()} if name == MODEL else None
 
 
 def authors_grades(model: str, mode: ModeName) -> dict[str, bool]:
-    """The authors' grade by question id, if `model` replays their replies and the workbook is on this machine."""
+    """Return the authors' grades by question id, if `model` replays their replies and the workbook is present."""
     if model != f"replay:{MODEL}" or not find_official(_FOLDER, _WORKBOOK):
         return {}
     return {id: each.correct for id, each in replies_by_id(mode).items()}

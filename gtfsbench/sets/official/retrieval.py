@@ -19,7 +19,9 @@ NAME = "gtfs-retrieval"
 _TABLE = re.compile(r"\b(?:FROM|JOIN) (routes|trips|stop_times|stops|calendar_dates|calendar|shapes)\b")
 
 
-class Reading(Record):
+class Interpretation(Record):
+    """One defensible reading of a question, with its answer and programs."""
+
     reading: str = ""
     answer: JsonValue
     any_one: bool = False
@@ -31,7 +33,7 @@ class Reading(Record):
         return [None if self.answer == [] else self.answer, *each]
 
     def programs(self) -> list[Program]:
-        """Those that give `answers`. The least, middle and greatest value cover a tie of up to three, on any feed."""
+        """Return the programs for `answers`. The least, middle and greatest value cover a tie of up to three."""
         picks = [f"SELECT quantile_disc(COLUMNS(*), {rank}) FROM (\n{self.sql})" for rank in (0, 0.5, 1)]
         return [Program(language="sql", text=text) for text in (self.sql, *(picks if self.any_one else ()))]
 
@@ -43,11 +45,11 @@ class Check(Record):
     verdict: Literal["confirmed", "wrong", "ambiguous"]
     reason: str
     tolerance: float | None = None
-    readings: tuple[Reading, ...]
+    readings: tuple[Interpretation, ...]
 
 
 def read_checks() -> dict[str, Check]:
-    """The audit, by question id."""
+    """Read the audit, by question id."""
     audit = question_data("audits", f"{NAME}.toml")
     for check in audit["questions"]:
         for reading in check["readings"]:
@@ -57,6 +59,7 @@ def read_checks() -> dict[str, Check]:
 
 
 def read_retrieval(*, audited: bool) -> QuestionSet:
+    """Read the set, with our audited answers or the published ones."""
     path = official_file("gtfs-llm", "GTFS Retrieval.xlsx")
     checks = read_checks()
     try:
@@ -89,7 +92,7 @@ def _question(check: Check, text: str, category: str, typed: str, *, audited: bo
 
 
 def published_answer(question: str, typed: str) -> Expected:
-    """What the authors typed, given a type. Right or wrong, it keeps their values."""
+    """Parse an answer that the authors typed. Its values are kept, even where they are wrong."""
     asked = re.search(r"How many|number of|\w+_\w+", question)  # the first field named is the one asked for
     field = asked[0] if asked else ""
 

@@ -1,4 +1,4 @@
-"""The rows of a benchmark's official JSON Lines file, each fault named by its line."""
+"""Read a benchmark's official JSON Lines file."""
 
 import json
 from collections.abc import Callable
@@ -12,7 +12,7 @@ _T = TypeVar("_T")
 
 
 def read_rows(path: Path, convert: Callable[[int, dict[str, Any]], _T]) -> list[_T]:
-    """What `convert` makes of each row and its line number. It raises `ValueError` for a row that makes no sense."""
+    """Call `convert` with each line number and row. If it fails, the error names the line."""
     converted = []
     # Not `splitlines`: JSON strings may hold characters that it takes for line ends.
     for number, line in enumerate(read_text(path).split("\n"), start=1):

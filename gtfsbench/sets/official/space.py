@@ -21,7 +21,7 @@ _QID = r"([1-5])-(?:train|dev|test)-([sm])-\d+"  # task, split, single or multip
 
 
 def read_space(split: Split) -> QuestionSet:
-    """A split, with the training split as its pool of examples. Ids are the official `qid`s."""
+    """Read a split. Examples come from the training split. Ids are the official `qid`s."""
     questions = _read(split)
     notices = {
         "train": (),
@@ -43,7 +43,7 @@ def read_space(split: Split) -> QuestionSet:
 
 
 def write_submission(answers: Mapping[str, JsonValue], path: Path) -> None:
-    """The organisers' format. Where no answer was read the list is empty, which their scorer counts as wrong."""
+    """Write answers in the organisers' format. An unreadable one is an empty list, which they count as wrong."""
     lines = []
     for qid, answer in answers.items():
         letters = answer if isinstance(answer, list) else [answer] if answer else []

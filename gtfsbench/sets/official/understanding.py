@@ -27,13 +27,14 @@ class Check(Record):
 
 
 def read_checks() -> dict[str, Check]:
-    """The audit, by question id."""
+    """Read the audit, by question id."""
     audit = question_data("audits", f"{NAME}.toml")
     checks = [Check(**check) for check in audit["checks"]]
     return {f"{NAME}/{number}": check for check in checks for number in check.sources}
 
 
 def read_understanding(*, audited: bool) -> QuestionSet:
+    """Read the set, with our audited answers or the published ones."""
     path = official_file("gtfs-llm", "GTFS understanding.xlsx")
     checks = read_checks()
     try:
@@ -70,12 +71,12 @@ def _published(index: str, text: str, category: str, original: str, answer: str)
 
 
 def _replaced(question: Question) -> str:
-    """The label of "None of these", if the question has it."""
+    """Return the label of "None of these", if the question has it."""
     return "".join(label for label, text in (question.options or {}).items() if text.startswith(NONE_OF_THESE["en"]))
 
 
 def _audited(question: Question, check: Check) -> Question:
-    """On each reading, the true options that are still shown are right; if there are none, "None of these" is."""
+    """Accept the true options of each reading, or "None of these" if it has replaced the only one."""
     replaced = _replaced(question)
     readings = check.readings or question.labels
     right = "".join(reading.replace(replaced, "") or replaced for reading in readings)

@@ -32,5 +32,6 @@ def chosen_set(
 
 
 def refuse_overwriting(name: str, out: Path) -> None:
+    """Refuse to write to the file that the set is read from."""
     if out.exists() and Path(name).exists() and out.samefile(name):
         raise InputError(f"--out would overwrite {name}, the file being read. Name another file.")

@@ -14,13 +14,13 @@ from gtfsbench.terminal import notice, printable
 def command(
     name: SetArgument,
     out: Annotated[Path, typer.Option("--out", metavar="FILE", help="The .jsonl, .csv or .xlsx file to write.")],
-    none: Annotated[bool, typer.Option(help='Make each option in turn "None of these".')] = True,
+    none: Annotated[bool, typer.Option(help='Replace each option in turn with "None of these".')] = True,
     rotate: Annotated[bool, typer.Option("--rotate", help="Add every rotation of the options.")] = False,
     gold: Gold = "audited",
     encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a set with variants of its questions, to test whether a model's answers hold."""
+    """Write a set with variants of its questions, to test whether a model answers consistently."""
     from gtfsbench.sets.augment import augment
     from gtfsbench.sets.files import write_questions
 

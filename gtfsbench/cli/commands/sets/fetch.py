@@ -21,7 +21,7 @@ def command(
     family = split_name(name)[0]
     if not family or not (folder := CATALOGUE[family].folder):
         official = ", ".join(other for other, listing in CATALOGUE.items() if listing.folder)
-        raise InputError(f"'{name}' is not a set to fetch. Those are: {official}.")
+        raise InputError(f"'{name}' is not an official set. Choose from: {official}.")
     origin, paths = origins()[folder], official_paths(name)
     absent = [path for path in paths if not find_official(folder, path)]
     notice(origin.credit)

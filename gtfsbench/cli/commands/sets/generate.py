@@ -20,8 +20,8 @@ def command(
     count: Annotated[int, typer.Option("--count", metavar="N", min=1, help="How many questions to make.")] = 100,
     seed: Seed = 0,
     split: Annotated[
-        Literal["all", "development", "held-out"],
-        typer.Option("--split", help="Which templates to use. No worked example comes from a held-out one."),
+        Literal["all", "development", "reworded", "held-out"],
+        typer.Option("--split", help="Which templates to use. Tune prompts on development, and report held-out."),
     ] = "all",
     encoding: EncodingOption = None,
     as_json: AsJson = False,
