@@ -19,6 +19,7 @@ from gtfsbench.execute.program import Execution, Language, Program
 from gtfsbench.execute.sandbox import Sandbox, open_sandbox
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.feed.loading.load import load_feed
+from gtfsbench.formats.sql import literal
 
 _VARIABLE = "GTFSBENCH_CHECK"
 
@@ -29,13 +30,8 @@ class Check(NamedTuple):
     seen: str  # what happened when a program tried
 
 
-class CheckResults(NamedTuple):
-    backend: str
-    checks: list[Check]
-
-
-def check_sandbox(backend: str) -> CheckResults:
-    """Run every check on a back end."""
+def check_sandbox(backend: str) -> tuple[str, list[Check]]:
+    """Run every check. Return the back end that was used, and the results."""
     demo, secret = load_feed(), secrets.token_hex()
     os.environ[_VARIABLE] = secret
     try:
@@ -50,7 +46,7 @@ def check_sandbox(backend: str) -> CheckResults:
                 checks += probes.python()
             except GtfsbenchError as error:
                 checks.append(Check("Python runs", False, str(error)))
-            return CheckResults(sandbox.backend, checks)
+            return sandbox.backend, checks
     finally:
         del os.environ[_VARIABLE]
 
@@ -82,8 +78,7 @@ class _Probes:
         yield _check("SQL runs", tried.rows == [[True]], tried)
         yield self.refused("SQL reads no files", self.run("sql", "FROM read_text(getvariable('folder') || '/secret')"))
         written = self.folder / "from-sql"
-        literal = str(written).replace("'", "''")
-        tried = self.run("sql", f"COPY (SELECT 1) TO '{literal}'")
+        tried = self.run("sql", f"COPY (SELECT 1) TO {literal(str(written))}")
         yield self.refused("SQL writes no files", tried, harmless=not written.exists())
         yield self.refused("SQL cannot change the feed", self.run("sql", "DELETE FROM stops"))
         yield self.refused("SQL leaves no state", self.run("sql", "ATTACH ':memory:' AS kept"))

@@ -77,7 +77,7 @@ class Container:
         with _start_errors(feeds):
             self._id = client.create_container(image, **container_options(client, settings, feeds))["Id"]
             try:
-                self._stream: Any = client.attach_socket(self._id, dict.fromkeys(_STREAMS, 1))
+                self._stream: Any = client.attach_socket(self._id, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
                 # The SDK gives a socket, a named pipe or a file around a socket, by the kind of connection.
                 self._socket = getattr(self._stream, "_sock", self._stream)
                 client.start(self._id)
@@ -104,6 +104,3 @@ class Container:
             self._client.remove_container(self._id, force=True)
         with suppress(OSError):
             self._client.wait(self._id, timeout=10, condition="removed")
-
-
-_STREAMS = ("stdin", "stdout", "stderr", "stream")

@@ -13,7 +13,15 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+from docker import APIClient
+from docker.auth import AuthConfig
+from docker.credentials import StoreError
+from docker.errors import DockerException, NotFound
+from filelock import FileLock
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from gtfsbench.errors import HarnessError, InputError
 from gtfsbench.execute.engine import LABEL, engine_errors
@@ -21,9 +29,6 @@ from gtfsbench.execute.worker import LIBRARIES
 from gtfsbench.locations import bundled, cache_dir, cache_errors
 from gtfsbench.record import digest
 from gtfsbench.terminal import notice, progress
-
-if TYPE_CHECKING:
-    from docker import APIClient
 
 DEFAULT_BASE = f"python:{sys.version_info.major}.{sys.version_info.minor}-slim"
 
@@ -38,12 +43,10 @@ class Tags(NamedTuple):
 @cache
 def requirements() -> dict[str, str]:
     """Return the installed version of each library that programs may use, and of all their dependencies."""
-    from packaging.requirements import Requirement
-
     versions: dict[str, str] = {}
     waiting = list(LIBRARIES)
     while waiting:
-        name = _canonical(waiting.pop())
+        name = canonicalize_name(waiting.pop())
         if name in versions:
             continue
         try:
@@ -66,9 +69,7 @@ def current_tags() -> Tags:
     return Tags(f"gtfsbench-libraries:{libraries}", f"gtfsbench-sandbox:{worker}")
 
 
-def has_image(client: "APIClient", name: str) -> bool:
-    from docker.errors import NotFound
-
+def has_image(client: APIClient, name: str) -> bool:
     with engine_errors(f"The image {name} could not be looked up"):
         try:
             client.inspect_image(name)  # type: ignore[no-untyped-call]
@@ -77,7 +78,7 @@ def has_image(client: "APIClient", name: str) -> bool:
     return True
 
 
-def find_image(client: "APIClient") -> str:
+def find_image(client: APIClient) -> str:
     """Return the image to run, building it first if the engine lacks it."""
     if given := os.environ.get("GTFSBENCH_IMAGE"):
         if not has_image(client, given):
@@ -86,13 +87,11 @@ def find_image(client: "APIClient") -> str:
     tag = current_tags().sandbox
     if has_image(client, tag):
         return tag
-    from filelock import FileLock
-
     with cache_errors(), FileLock(cache_dir("sandboxes") / "build.lock"):  # another command may be building it
         return tag if has_image(client, tag) else build_image(client)
 
 
-def build_image(client: "APIClient", base: str | None = None, wheels: Path | None = None) -> str:
+def build_image(client: APIClient, base: str | None = None, wheels: Path | None = None) -> str:
     """Build what is missing, and return the sandbox's tag. With `base` or `wheels`, always build the libraries."""
     tags = current_tags()
     _drop_broken_logins(client)
@@ -119,11 +118,7 @@ def build_image(client: "APIClient", base: str | None = None, wheels: Path | Non
 
 
 def _drop_broken_logins(client: Any) -> None:
-    """Before every build the SDK asks all credential helpers, and fails if one is gone. A public base needs none."""
-    from docker.auth import AuthConfig
-    from docker.credentials import StoreError
-    from docker.errors import DockerException
-
+    """Drop the registry logins if a credential helper fails. The SDK would fail every build, even of a public base."""
     try:
         with warnings.catch_warnings(action="ignore"):
             client._auth_configs.get_all_credentials()
@@ -137,7 +132,7 @@ def _drop_broken_logins(client: Any) -> None:
 
 
 def _build(
-    client: "APIClient", tag: str, files: Mapping[str, str | Path], arguments: dict[str, str], *, offline: bool
+    client: APIClient, tag: str, files: Mapping[str, str | Path], arguments: dict[str, str], *, offline: bool
 ) -> None:
     with tempfile.TemporaryFile() as context, engine_errors("The sandbox's image could not be built"):
         with tarfile.open(fileobj=context, mode="w") as archive:
@@ -172,9 +167,9 @@ def _needed_wheels(folder: Path) -> list[Path]:
         raise InputError(f"There is no folder of wheels at {folder}.")
     wheels = {wheel: wheel.name.split("-") for wheel in sorted(folder.glob("*-*.whl"))}
     needed = {
-        wheel: _canonical(name)
+        wheel: canonicalize_name(name)
         for wheel, (name, version, *_) in wheels.items()
-        if requirements().get(_canonical(name)) == version.partition("+")[0]
+        if requirements().get(canonicalize_name(name)) == version.partition("+")[0]
     }
     if absent := [f"{name}=={version}" for name, version in requirements().items() if name not in needed.values()]:
         raise InputError(
@@ -192,7 +187,3 @@ def _worker_files() -> dict[str, str]:
 
 def _text(name: str) -> str:
     return bundled("sandbox", name).read_text(encoding="utf-8")
-
-
-def _canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()

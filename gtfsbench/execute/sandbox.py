@@ -3,17 +3,16 @@
 import os
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Self
 
 from gtfsbench.errors import GtfsbenchError, HarnessError, InputError
-from gtfsbench.execute.backend import choose_backend
+from gtfsbench.execute.backend import Start, choose_backend
 from gtfsbench.execute.mount import FeedMount
 from gtfsbench.execute.program import Execution, Language, Program
-from gtfsbench.execute.worker import NAMES_LOST, Channel, MountError, Settings, Worker, WorkerDied
+from gtfsbench.execute.worker import NAMES_LOST, MountError, Settings, Worker, WorkerDied
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.feed.loading.cache import is_read_error, mark_damaged
 from gtfsbench.terminal import notice
@@ -38,13 +37,13 @@ def open_sandbox(backend: str = "auto", *, restricted: bool = True, repeatable: 
     return Sandbox(backend, int(megabytes), restricted=restricted, repeatable=repeatable)
 
 
-class Sandbox:
+class Sandbox(AbstractContextManager["Sandbox"]):
     """Runs programs. Threads may share one. Nothing is started until it is needed."""
 
     def __init__(self, backend: str, megabytes: int, *, restricted: bool, repeatable: bool) -> None:
         self.megabytes = megabytes
         self._wanted, self._restricted, self._repeatable = backend, restricted, repeatable
-        self._chosen: tuple[str, Callable[[Settings, Path], Channel]] | None = None
+        self._chosen: tuple[str, Start] | None = None
         self._mount: FeedMount | None = None
         self._change = threading.Condition()
         self._workers: set[Worker] = set()
@@ -52,16 +51,13 @@ class Sandbox:
         self._rebuilt: set[Path] = set()
         self._idle: dict[Language, list[Worker]] = {"sql": [], "python": []}
         self._busy: Counter[Language] = Counter()
-        # More programs at once than cores would make time-outs depend on what else is running.
+        # More programs at once than cores would make timeouts depend on what else is running.
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._most = min(cores, 4)
         self._sessions: dict[str, Worker] = {}
         self._in_session: set[str] = set()
         self._warned = self._closed = self._has_started = self._fell_back = False
         self._interrupts = 0
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
@@ -100,7 +96,7 @@ class Sandbox:
         `session` share their names, and a trailing expression is their result.
         """
         if not timeout > 0 or max_rows < 1:
-            raise InputError("A program's time-out and its number of rows must be above zero.")
+            raise InputError("A program's timeout and its number of rows must be above zero.")
         if len(program.text) > _LONGEST_PROGRAM:
             return Execution(status="error", error=f"The program is longer than {_LONGEST_PROGRAM:,} characters.")
         session = session if program.language == "python" else None
@@ -158,7 +154,7 @@ class Sandbox:
         if self._mount:
             self._mount.remove()
 
-    def _choice(self) -> tuple[str, Callable[[Settings, Path], Channel]]:
+    def _choice(self) -> tuple[str, Start]:
         with self._change:
             self._chosen = self._chosen or choose_backend(self._wanted)
             return self._chosen

@@ -1,4 +1,4 @@
-"""Altered copies of a feed, on which a program that was right only by luck goes wrong. The changes are in SQL."""
+"""Make altered copies of a feed, to expose programs that were right only by luck. The changes are in `alter.sql`."""
 
 import json
 import re
@@ -11,9 +11,9 @@ import duckdb
 
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.feed.loading.load import load_feed
-from gtfsbench.formats.sql import literal, identifier
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.feed.write import published_columns, render_tables, write_feed
+from gtfsbench.formats.sql import identifier, literal
 from gtfsbench.locations import cache_dir
 from gtfsbench.record import digest
 
@@ -30,7 +30,7 @@ _DROPPED = {("routes", "route_id"), ("stops", "stop_id"), ("trips", "trip_id")}
 
 
 def named_in(feed: LoadedFeed, texts: Iterable[str]) -> set[str]:
-    """The feed's ids and names that occur in any of the texts, in any letter case, and the dates there."""
+    """Return the feed's ids and names that occur in any of the texts, in any letter case, and the dates there."""
     text = "\n".join(texts).casefold()
     words = set(_WORD.findall(text))
     query = " UNION ".join(f"SELECT unnest([{columns}]) FROM {table}" for table, columns in _NAMES.items())
@@ -41,7 +41,7 @@ def named_in(feed: LoadedFeed, texts: Iterable[str]) -> set[str]:
 
 
 def altered_feed(feed: LoadedFeed, keep: Collection[str], seed: int) -> LoadedFeed:
-    """A copy with other trips, times, calendars, places and row order, where all that `keep` names still exists."""
+    """Return a copy with other trips, times, calendars, places and row order. What `keep` names still exists."""
     kept = sorted(set(keep))
     # The name of the feed's folder stands for its content and for the version of this code.
     folder = cache_dir("altered") / digest([feed.database.parent.name, kept, seed])
@@ -87,7 +87,9 @@ def _shuffled_files(connection: duckdb.DuckDBPyConnection, seed: int) -> dict[st
     connection.execute("CREATE TABLE meta.files AS FROM original.meta.files")
     for name in published_columns(connection):
         fields = TABLES[name].fields.values() if name in TABLES else ()
-        times = ", ".join(f"original.clock_text({field.seconds_column}) AS {field.name}" for field in fields if field.seconds_column)
+        times = ", ".join(
+            f"original.clock_text({field.seconds_column}) AS {field.name}" for field in fields if field.seconds_column
+        )
         connection.execute(
             f"CREATE TABLE {identifier(name)} AS SELECT * {f'REPLACE ({times})' if times else ''} "
             f"FROM {'memory' if name in TABLES else 'original'}.main.{identifier(name)} "

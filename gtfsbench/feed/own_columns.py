@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from itertools import islice
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -21,11 +20,8 @@ from gtfsbench.formats.clock import clock_text
 from gtfsbench.formats.sheets import column_key
 from gtfsbench.formats.sql import identifier, literal
 
-_FIELDS = {
-    name: field
-    for table in ("agency", "routes", "trips", "stops", "stop_times")
-    for name, field in TABLES[table].fields.items()
-}
+_JOINED_TABLES = ("agency", "routes", "trips", "stops", "stop_times")
+_FIELDS = {name: field for table in _JOINED_TABLES for name, field in TABLES[table].fields.items()}
 GTFS_NAMES = (*_FIELDS, "place_id")
 _ID = re.compile(
     r"(.*_)?(id|code|geoid\d*|fips|zip|zipcode|postcode)"
@@ -54,11 +50,9 @@ class TextSheet:
     line_of: Callable[[str, str], int]  # finds the first line that has a value in a column
     notices: list[str]
 
-    def values(self, query: str) -> Iterator[Any]:
-        """Yield the rows of a query as they are needed, since most columns are ruled out by their first few."""
-        result = self.connection.execute(query)
-        while rows := result.fetchmany(2048):
-            yield from rows
+    def values(self, query: str) -> list[Any]:
+        """Return the rows of a query."""
+        return self.connection.execute(query).fetchall()
 
     def at(self, name: str, cell: str) -> str:
         """Return the start of a message about a cell."""
@@ -107,22 +101,20 @@ class _Column:
         is_blank = f"strlen(cell) < 8 AND lower(cell) IN ({', '.join(map(literal, _NO_VALUE))})"
         deleted = sheet.values(f"DELETE FROM {self.cells} WHERE cell IS NULL OR {is_blank} RETURNING cell")
         self.blanks = sorted(cell for (cell,) in deleted if cell)
+        self.first = self.distinct(limit="LIMIT 1")
         self.sql = identifier(name)
         if self.blanks:
             self.sql = f"if({self.sql} IN ({', '.join(map(literal, self.blanks))}), NULL, {self.sql})"
 
-    def distinct(self, part: str = "cell") -> Iterator[str]:
-        """Yield the distinct values of an expression on the cells."""
-        return (
-            cell for (cell,) in self.sheet.values(f"SELECT {'DISTINCT' * (part != 'cell')} {part} FROM {self.cells}")
-        )
+    def distinct(self, part: str = "cell", limit: str = "") -> list[str]:
+        """Return the distinct values of an expression on the cells."""
+        return [cell for (cell,) in self.sheet.values(f"SELECT DISTINCT {part} FROM (FROM {self.cells} {limit})")]
 
     def shapes(self) -> Iterator[str]:
         """Yield one cell of each shape. Whether a cell is a number does not depend on which digits it has."""
         query = f"SELECT min(cell) FROM {self.cells} GROUP BY translate(cell, '23456789', '11111111') ORDER BY 1"
-        for cell in islice(self.distinct(), 1):
-            yield cell  # spares the query for a column of text
-            yield from (cell for (cell,) in self.sheet.values(query))
+        yield from self.first  # spares the query for a column of text
+        yield from (cell for (cell,) in self.sheet.values(query))
 
     def as_numbers(self, found: Readings) -> str | None:
         mark, numbers = self._one_reading(found)
@@ -132,11 +124,8 @@ class _Column:
         # Currency signs and thousands marks are dropped. `translate` drops the characters that are listed last.
         changes = {old: new for old in set("".join(numbers)) if (new := _in_plain_number(old, mark)) != old}
         old = "".join(sorted(changes, key=lambda character: not changes[character]))
-        text = (
-            f"translate({self.sql}, {literal(old)}, {literal(''.join(map(changes.__getitem__, old)))})"
-            if old
-            else self.sql
-        )
+        new = "".join(changes[character] for character in old)
+        text = f"translate({self.sql}, {literal(old)}, {literal(new)})" if old else self.sql
         if "%" in symbols:
             self.sheet.notices.append(f"{self.sheet.file}: '{self.name}' is read as fractions, so 45% is 0.45.")
             return f"({text} || 'e-2')::DOUBLE"
@@ -151,13 +140,11 @@ class _Column:
         def read_day(cell: str) -> Mapping[str, date]:
             if takes_serials and _SERIAL.fullmatch(cell) and int(cell[:5]) in _SERIAL_DAYS:
                 moment = _DAY_ZERO + timedelta(seconds=round(float(cell.replace(",", ".")) * 86_400))
-                return dict.fromkeys(
-                    (readings.DAY_FIRST, readings.MONTH_FIRST), moment if cell[5:].strip(".,0") else moment.date()
-                )
+                return dict.fromkeys(readings.ORDERS, moment if cell[5:].strip(".,0") else moment.date())
             return readings.date_readings(cell) if takes_digits or takes_serials or not cell.isdigit() else {}
 
         day, time = f"regexp_replace({{}}, '{_TIME_OF_DAY}', '')", f"regexp_extract({{}}, '{_TIME_OF_DAY}')"
-        first = [readings.split_timestamp(cell)[0] for cell in islice(self.distinct(), 1)]
+        first = [readings.split_timestamp(cell)[0] for cell in self.first]
         if not _read_all(read_day, first) or not (found := _read_all(read_day, self.distinct(day.format("cell")))):
             return None
         times = {
@@ -170,21 +157,20 @@ class _Column:
             self.sheet.notices.append(f"{self.sheet.at(self.name, serial)} is read as the date {days[serial]}.")
         kind = "TIMESTAMP" if any(isinstance(each, datetime) for each in days.values()) else "DATE"
         sql = self._look_up(self.sql if set(times) == {""} else day.format(self.sql), days, kind)
-        return (
-            f"{sql} + to_seconds({self._look_up(time.format(self.sql), times, 'DOUBLE')})"
-            if any(times.values())
-            else sql
-        )
+        if any(times.values()):
+            sql += f" + to_seconds({self._look_up(time.format(self.sql), times, 'DOUBLE')})"
+        return sql
 
     def as_times(self) -> str | None:
         def read(cell: str) -> dict[str, str]:
             return {} if (seconds := readings.read_time(cell)) is None else {"": clock_text(float(seconds))}
 
-        return self._look_up(self.sql, found[""], "VARCHAR") if (found := _read_all(read, self.distinct())) else None
+        found = _read_all(read, self.first) and _read_all(read, self.distinct())
+        return self._look_up(self.sql, found[""], "VARCHAR") if found else None
 
     def as_truths(self) -> str | None:
-        found = _read_all(lambda cell: {"": cell} if cell.lower() in ("true", "false") else {}, self.distinct())
-        return f"{self.sql}::BOOLEAN" if found else None
+        words = set(map(str.lower, self.distinct(limit="LIMIT 50")))  # the two words have 48 spellings
+        return f"{self.sql}::BOOLEAN" if words and words <= {"true", "false"} else None
 
     def note_blanks(self) -> None:
         if self.blanks:
@@ -192,7 +178,7 @@ class _Column:
 
     def note_nearly_numbers(self) -> None:
         """Point out the cell that keeps a column of numbers from being read as numbers."""
-        sample = list(islice(self.distinct(), 1000))
+        sample = self.distinct(limit="LIMIT 1000")
         if sample and 2 * sum(bool(re.fullmatch(r"[^\w:/]*[\d.,' ]*\d\W*", cell)) for cell in sample) >= len(sample):
             odd = next((cell for cell in self.shapes() if not _read_amount(cell)), max(sample))
             self.sheet.notices.append(
@@ -215,9 +201,7 @@ class _Column:
         convention = min(found, key=lambda each: each != ".")
         for cell in sorted(found[convention]):
             if len(values := {reading[cell] for reading in found.values()}) > 1:
-                shown = sorted(
-                    f"{value.normalize():f}" if isinstance(value, Decimal) else str(value) for value in values
-                )
+                shown = sorted(f"{each.normalize():f}" if isinstance(each, Decimal) else str(each) for each in values)
                 raise InputError(
                     f"{self.sheet.at(self.name, cell)} could be {' or '.join(shown)}. "
                     "Write dates as 2026-12-25, and numbers without a thousands mark."
@@ -236,7 +220,7 @@ def _in_plain_number(character: str, mark: str) -> str:
 
 def _as_text(sheet: TextSheet, name: str) -> str:
     column = identifier(name)
-    if is_id(name) and not list(sheet.values(f"FROM {sheet.table} WHERE NOT suffix({column}, '.0') LIMIT 1")):
+    if is_id(name) and not sheet.values(f"FROM {sheet.table} WHERE NOT suffix({column}, '.0') LIMIT 1"):
         return f"{column}[:-3]"  # pandas saves whole numbers beside a blank as 101.0
     return f"replace({column}, chr(160), ' ')"
 

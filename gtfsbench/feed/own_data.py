@@ -22,12 +22,8 @@ OwnData: TypeAlias = "str | Path | Iterable[str | Path] | Mapping[str, str | Pat
 _MAX_BYTES = 256 * 2**20
 # The columns by which a table joins the feed, and where the feed has their values.
 _KEYS = {
-    "stop_id": "stops",
-    "stop_code": "stops",
-    "place_id": "places",
-    "route_id": "routes",
-    "route_short_name": "routes",
-    "trip_id": "trips",
+    key: f"{key.partition('_')[0]}s"
+    for key in ("stop_id", "stop_code", "place_id", "route_id", "route_short_name", "trip_id")
 }
 _STOP_COLUMNS = ("stop_id", "stop_name", "place_id", "place_name", "stop_lat", "stop_lon")
 
@@ -57,11 +53,7 @@ def with_tables(feed: LoadedFeed, tables: "OwnData | None") -> LoadedFeed:
 def own_tables(feed: LoadedFeed) -> tuple[OwnTable, ...]:
     """List the tables that `with_tables` added to a feed."""
     with feed.connect() as connection:
-        if not connection.sql(
-            "FROM duckdb_tables() WHERE schema_name = 'meta' AND table_name = 'own_tables'"
-        ).fetchall():
-            return ()
-        records = connection.sql("SELECT record FROM meta.own_tables ORDER BY rowid").fetchall()
+        records = connection.sql("SELECT value FROM meta.facts WHERE key = 'own_table' ORDER BY rowid").fetchall()
     return tuple(OwnTable.model_validate_json(record) for (record,) in records)
 
 
@@ -118,7 +110,6 @@ def _add(
     from gtfsbench.feed.own_files import read_tables
 
     notices: list[str] = []
-    connection.execute("CREATE TABLE IF NOT EXISTS meta.own_tables (record VARCHAR)")
     for name, source in sources:
         origin = source.name if isinstance(source, Path) else "a DataFrame"
         try:
@@ -156,7 +147,7 @@ def _create(connection: "DuckDBPyConnection", name: str, rows: "DuckDBPyRelation
     [(count,)] = connection.execute(f"SELECT count(*) FROM {identifier(name)}").fetchall()
     columns = dict(zip(rows.columns, map(str, rows.types), strict=True))
     record = OwnTable(name=name, source=origin, rows=count, columns=columns, meaning=meaning)
-    connection.execute(f"INSERT INTO meta.own_tables VALUES ({literal(record.model_dump_json())})")
+    connection.execute(f"INSERT INTO meta.facts VALUES ('own_table', {literal(record.model_dump_json())})")
     listed = ", ".join(map(literal, columns))
     connection.execute(f"INSERT INTO meta.files (name, rows, columns) VALUES ({literal(name)}, {count}, [{listed}])")
     return f"Added the table {name}({', '.join(columns)}) from {origin}: {count:,} row(s)."

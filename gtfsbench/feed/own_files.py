@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 MAX_UNPACKED_BYTES = 2 * 2**30
+_NO_TABLE = "holds no table: it needs a header and at least one row."
 
 
 def read_tables(
@@ -91,10 +92,8 @@ def _worksheets(path: Path, scratch: Path, notices: list[str]) -> dict[str, Path
     # A sheet of notes has one column.
     tables = {title: sheet for title, sheet in filled.items() if any(sheet.header[1:])} or filled
     if not tables:
-        raise InputError(f"{path} holds no table: it needs a header and at least one row.")
-    notices += [
-        f"{path}: left out the sheet '{title}', which holds no table." for title in sheets if title not in tables
-    ]
+        raise InputError(f"{path} {_NO_TABLE}")
+    notices += [f"{path}: left out the sheet '{name}', which holds no table." for name in sheets if name not in tables]
     files = [_write_csv(sheet, scratch / f"sheet{at}") for at, sheet in enumerate(tables.values())]
     return dict(zip(tables if len(tables) > 1 else [""], files, strict=True))
 
@@ -138,11 +137,8 @@ def _read_parquet(connection: DuckDBPyConnection, path: Path) -> DuckDBPyRelatio
         query = f"SELECT sum(greatest(total_uncompressed_size, 8 * num_values)) FROM parquet_metadata({file})"
         [(size,)] = connection.sql(query).fetchall()
         rows = connection.sql(f"FROM read_parquet({file}, hive_partitioning = false)")
-        texts = [
-            f"sum(strlen(#{at}::VARCHAR))"
-            for at, kind in enumerate(rows.types, 1)
-            if re.search("VARCHAR|BLOB", str(kind))
-        ]
+        kinds = enumerate(map(str, rows.types), 1)
+        texts = [f"sum(strlen(#{at}::VARCHAR))" for at, kind in kinds if re.search("VARCHAR|BLOB", kind)]
         if (size or 0) <= MAX_UNPACKED_BYTES and texts:
             size = max(size or 0, sum(filter(None, rows.aggregate(", ".join(texts)).fetchall()[0])))
         if (size or 0) > MAX_UNPACKED_BYTES:
@@ -193,7 +189,7 @@ def _from_arrow(connection: DuckDBPyConnection, table: "pa.Table", source: objec
 
 def _check_names(names: list[str], source: object) -> None:
     if not names:
-        raise InputError(f"{source} holds no table: it needs a header and at least one row.")
+        raise InputError(f"{source} {_NO_TABLE}")
     if twice := [name for name, count in Counter(_plain_name(n).lower() for n in names).items() if name and count > 1]:
         raise InputError(f"{source} has several columns called '{twice[0]}'. Give each a name of its own.")
 
@@ -205,7 +201,7 @@ def _plain_name(name: str) -> str:
 def _named(rows: DuckDBPyRelation, names: list[str], source: object) -> DuckDBPyRelation:
     """Name the columns, with a GTFS field spelt as in the feed, and make ids text."""
     if not rows.aggregate("count(*)").fetchall()[0][0]:
-        raise InputError(f"{source} holds no table: it needs a header and at least one row.")
+        raise InputError(f"{source} {_NO_TABLE}")
     columns = []
     for at, (name, kind) in enumerate(zip(names, rows.types, strict=True), 1):
         sql = f"#{at}"

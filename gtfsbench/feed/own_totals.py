@@ -16,7 +16,7 @@ _UNIT = r"(?i)[(\[]\D*[)\]]|[^\pL\pN]+|km|mi(les)?|min(utes)?|hours|count|usd|eu
 def remove_units(sheet: TextSheet) -> None:
     """Delete the first row if it holds only units, such as `$` and `(km)`."""
     units = (f"coalesce(regexp_full_match({identifier(name)}, '{_UNIT}'), true)" for name in sheet.names)
-    if list(sheet.values(f"DELETE FROM {sheet.table} WHERE rowid = 0 AND {' AND '.join(units)} RETURNING 1")):
+    if sheet.values(f"DELETE FROM {sheet.table} WHERE rowid = 0 AND {' AND '.join(units)} RETURNING 1"):
         sheet.notices.append(f"{sheet.file}: set aside the row of units under the header.")
 
 
@@ -33,7 +33,7 @@ def remove_totals(sheet: TextSheet) -> None:
         labels = [label for (label,) in sheet.values(f"SELECT DISTINCT {column} FROM {sheet.table} WHERE {labelled}")]
         if not (labels := sorted(set(labels) - _feed_names(sheet, labels))):
             continue
-        if not list(sheet.values(f"FROM {sheet.table} WHERE NOT coalesce({labelled}, false) LIMIT 1")):
+        if not sheet.values(f"FROM {sheet.table} WHERE NOT coalesce({labelled}, false) LIMIT 1"):
             continue  # every row has such a label, so there is nothing that they could be the totals of
         pattern = _IN_PLACE_OF_ID if is_id(name) else rf"(?i)^({_TOTAL})\W*$"
         certain = [label for label in labels if (is_id(name) or place == 0) and re.search(pattern, label)]
@@ -44,7 +44,7 @@ def remove_totals(sheet: TextSheet) -> None:
         if kept := [label for label in labels if label not in certain and re.search(f"(?i){_TOTAL}", label)]:
             sheet.notices.append(f"{sheet.at(name, kept[0])} is kept as data, since its row is not the sum of others.")
     last_row = f"rowid = (SELECT max(rowid) FROM {sheet.table}) AND {identifier(sheet.names[0])} IS NULL"
-    if list(sheet.values(f"FROM {sheet.table} WHERE {last_row}")) and _hold_sums(sheet, last_row, sheet.names[0]):
+    if sheet.values(f"FROM {sheet.table} WHERE {last_row}") and _hold_sums(sheet, last_row, sheet.names[0]):
         _delete(sheet, last_row, "the last, which has no label")
 
 
@@ -65,12 +65,10 @@ def _hold_sums(sheet: TextSheet, is_total: str, label_column: str) -> bool:
         if name == label_column or is_id(name):
             continue
         for mark in ".,":
-            amount = (
-                f"TRY_CAST(replace(regexp_replace({identifier(name)}, '[^-0-9{mark}]', '', 'g'), ',', '.') AS DOUBLE)"
-            )
+            digits = f"replace(regexp_replace({identifier(name)}, '[^-0-9{mark}]', '', 'g'), ',', '.')"
             [(share,)] = sheet.values(f"""
                 WITH flagged AS (
-                    SELECT rowid AS place, coalesce({is_total}, false) AS is_total, {amount} AS amount
+                    SELECT rowid AS place, ({is_total}) IS TRUE AS is_total, TRY_CAST({digits} AS DOUBLE) AS amount
                     FROM {sheet.table}),
                 cells AS (SELECT *, sum(is_total::INTEGER) OVER (ORDER BY place) AS part FROM flagged),
                 parts AS (

@@ -19,7 +19,7 @@ _OURS = """
 
 
 def raw_feed(feed: LoadedFeed) -> LoadedFeed:
-    """A cached copy of the feed without our views, macros and derived tables. Times keep their `_seconds` twins."""
+    """Return a cached copy of the feed without our views, macros and derived tables. The `_seconds` columns stay."""
     return derive_feed(feed, "raw", _drop_ours)
 
 

@@ -10,40 +10,21 @@ Presence = Literal["required", "conditionally required", "conditionally forbidde
 Kind = Literal["text", "integer", "float", "date", "time"]
 
 _KINDS: dict[str, Kind] = {
-    "enum": "integer",
-    "integer": "integer",
-    "float": "float",
-    "latitude": "float",
-    "longitude": "float",
-    "currency amount": "float",
+    **dict.fromkeys(("integer", "enum"), "integer"),
+    **dict.fromkeys(("float", "latitude", "longitude", "currency amount"), "float"),
+    **dict.fromkeys(("time", "local time"), "time"),
     "date": "date",
-    "time": "time",
-    "local time": "time",
 }
 _SQL_TYPES = {"text": "VARCHAR", "integer": "INTEGER", "float": "DOUBLE", "date": "DATE", "time": "VARCHAR"}
 
-# The extended route types that European feeds use, by hundreds. They are no part of the reference.
-EXTENDED_ROUTE_TYPES = {
-    1: "rail",
-    2: "coach",
-    3: "rail",
-    4: "subway",
-    5: "subway",
-    6: "subway",
-    7: "bus",
-    8: "trolleybus",
-    9: "tram",
-    10: "ferry",
-    11: "air",
-    12: "ferry",
-    13: "aerial lift",
-    14: "funicular",
-    15: "taxi",
-}
+_SPEC = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+EXTENDED_ROUTE_TYPES = {hundreds: mode for mode, listed in _SPEC["extended_route_types"].items() for hundreds in listed}
 
 
 @dataclass(frozen=True)
 class Field:
+    """A column of a GTFS file."""
+
     name: str
     type: str  # The reference's own word, in lower case: id, text, enum, time, color, latitude...
     values: Mapping[int, str]  # What each value of an enum means.
@@ -72,6 +53,8 @@ class Field:
 
 @dataclass(frozen=True)
 class Table:
+    """A GTFS file."""
+
     name: str
     file: str
     about: str
@@ -81,13 +64,10 @@ class Table:
 
 
 def _read_tables() -> dict[str, Table]:
-    spec = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-
     def field(name: str, values: str = "", references: tuple[str, ...] = (), **rest: Any) -> Field:
-        meanings = {int(value): meaning for value, meaning in spec["enums"][values].items()} if values else {}
-        return Field(
-            name, values=meanings, references=tuple(target.partition(".")[::2] for target in references), **rest
-        )
+        meanings = {int(value): meaning for value, meaning in _SPEC["enums"][values].items()} if values else {}
+        targets = tuple(target.partition(".")[::2] for target in references)
+        return Field(name, values=meanings, references=targets, **rest)
 
     return {
         name: Table(
@@ -98,7 +78,7 @@ def _read_tables() -> dict[str, Table]:
             key=tuple(entry["fields"] if entry["key"] == "*" else entry["key"]),
             fields={column: field(column, **details) for column, details in entry["fields"].items()},
         )
-        for name, entry in spec["files"].items()
+        for name, entry in _SPEC["files"].items()
     }
 
 
@@ -106,7 +86,7 @@ TABLES = _read_tables()
 
 
 def mode_name(route_type: int | None) -> str:
-    """The mode in a word, for basic and extended route types alike: 3 and 700 are both `bus`."""
+    """Return the mode in a word, for basic and extended route types alike: 3 and 700 are both `bus`."""
     if route_type is None:
         return "other"
     basic = TABLES["routes"].fields["route_type"].values

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 Value = TypeVar("Value")
 
-DAY_FIRST, MONTH_FIRST = "day first", "month first"
+ORDERS = DAY_FIRST, MONTH_FIRST = "day first", "month first"
 CURRENCY_SIGNS = "$€£¥₹₩"
 
 _TO_ASCII = str.maketrans("０１２３４５６７８９：．－−\xa0\u202f’", "0123456789:.--  '")
@@ -119,7 +119,7 @@ def _date_parts(text: str) -> dict[str, tuple[str, ...]]:
         r"(?P<month>[a-z]+)[-. ]+(?P<day>\d\d?)[-, ]+(?P<year>\d{4})",
     ):
         if match := re.fullmatch(pattern, text):
-            return dict.fromkeys((DAY_FIRST, MONTH_FIRST), match.group("year", "month", "day"))
+            return dict.fromkeys(ORDERS, match.group("year", "month", "day"))
     return {}
 
 

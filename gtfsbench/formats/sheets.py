@@ -6,7 +6,6 @@ import re
 import unicodedata
 import warnings
 import zipfile
-import zlib
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -23,18 +22,6 @@ if TYPE_CHECKING:
     from openpyxl.cell.read_only import ReadOnlyCell
 
 MAX_BYTES = 256 * 2**20
-# RuntimeError: a member that is locked, or packed by an unknown method.
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    RuntimeError,
-    LookupError,
-    ValueError,
-    SyntaxError,
-    OSError,
-    TypeError,
-)
 _MERGED = re.compile(rb"<(?:\w+:)?mergeCell\s+ref=[\"']([A-Z]+\d+:[A-Z]+\d+)")
 
 Range = tuple[int, int, int, int]  # the first column, first line, last column and last line, counted from 1
@@ -112,7 +99,9 @@ def read_workbook(
                     merged = _MERGED.findall(archive.read(worksheet._worksheet_path))
                     ranges = [range_boundaries(cells.decode()) for cells in merged]
                     found[worksheet.title] = _unmerged(rows, ranges, columns, repeat_merged)
-    except _DAMAGE as error:
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # zipfile and openpyxl raise a dozen kinds of error for a damaged file
         raise InputError(f"{path} is not an Excel workbook that can be read ({error}). Save it as .xlsx.") from None
     return found
 
@@ -123,13 +112,11 @@ def _unmerged(rows: dict[int, list[str]], ranges: list[Range], columns: Collecti
     first = last = top[header_position([rows[line] for line in top], columns)]
     # A header has two rows where a cell such as "Weekday" is merged above "On" and "Off".
     groups = [each for each in ranges if each[2] > each[0] > 1 and each[1] == each[3] and each[1] in rows]
+    beneath = rows.get(last + 1, [])
     if any(line == first - 1 for _, line, _, _ in groups):
         first -= 1
-    elif any(
-        line == first and all((rows.get(last + 1, []) + [""] * right)[left - 1 : right])
-        for left, line, right, _ in groups
-    ):
-        last += not any(re.fullmatch(r"[-\d.]+", cell) for cell in rows[last + 1])
+    elif any(line == first and all((beneath + [""] * right)[left - 1 : right]) for left, line, right, _ in groups):
+        last += not any(re.fullmatch(r"[-\d.]+", cell) for cell in beneath)
     header = rows[last] + [""] * (len(rows[first]) - len(rows[last]))
     if first < last:
         above = rows[first] + [""] * len(header)

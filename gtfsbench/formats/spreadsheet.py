@@ -76,9 +76,7 @@ def write_cell(sheet: "Worksheet", row: int, column: int, value: object, style: 
         sheet.write(row, column, stored, style)
 
 
-def add_drop_down(
-    workbook: "Workbook", sheet: "Worksheet", column: int, last_row: int, values: Sequence[str], first_row: int = 1
-) -> None:
+def _add_drop_down(workbook: "Workbook", sheet: "Worksheet", column: int, last_row: int, values: Sequence[str]) -> None:
     """Give cells a drop-down list. Values that Excel cannot take inline go on a hidden sheet."""
     source: list[str] | str = list(values)
     if len(",".join(values)) > _LONGEST_INLINE_LIST or set(',"') & set("".join(values)):
@@ -87,7 +85,7 @@ def add_drop_down(
         for row, value in enumerate(values):
             write_cell(hidden, row, 0, value)
         source = f"={hidden.name}!$A$1:$A${len(values)}"
-    sheet.data_validation(first_row, column, max(last_row, first_row), column, {"validate": "list", "source": source})
+    sheet.data_validation(1, column, max(last_row, 1), column, {"validate": "list", "source": source})
 
 
 def workbook_bytes(tables: Mapping[str, Table], *, choices: Choices | None = None) -> bytes:
@@ -108,7 +106,7 @@ def workbook_bytes(tables: Mapping[str, Table], *, choices: Choices | None = Non
                 longest = max(len(str(row[column] or "")) for row in rows[:200] if column < len(row))
                 sheet.set_column(column, column, min(longest, _WIDEST) + 2)
                 if values := (choices or {}).get(str(name)):
-                    add_drop_down(workbook, sheet, column, len(rows) - 1, values)
+                    _add_drop_down(workbook, sheet, column, len(rows) - 1, values)
             for number, row in enumerate(rows):
                 for column, value in enumerate(row):
                     style = by_type.get(type(value))

@@ -26,20 +26,13 @@ _SYNONYMS = {
     "question": ("questions", "question_text", "prompt", "query"),
     "answer": (
         *(f"{word}_answer" for word in ("correct", "right", "expected", "gold", "true", "reference")),
-        *(
-            "answers",
-            "answer_key",
-            "expected",
-            "expected_result",
-            "expected_output",
-            "ground_truth",
-            "gold",
-            "solution",
-        ),
+        *("answers", "answer_key", "expected", "expected_result", "expected_output"),
+        *("ground_truth", "gold", "solution"),
     ),
     "id": ("question_id", "qid"),
 }
 _HEADER = (*_SYNONYMS, *_SYNONYMS["question"], *_SYNONYMS["answer"])
+_ASKS_FOR_DATE = re.compile(r"\b(?:what|which)\b(?:(?! on ).){0,30}(?:\b|_)da(?:te|y)\b|^when\b", re.IGNORECASE)
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _OPTION_COLUMN = re.compile(r"(?!options$|choices$)(?:option|choice)s?[\s_.-]*([a-z]|\d+)|([a-j])", re.IGNORECASE)
 
@@ -205,9 +198,7 @@ def _in_order(labels: Iterable[str]) -> list[str]:
 
 def _is_day_number(fields: Fields) -> bool:
     """Whether a date is asked for, and the answer is how a spreadsheet counts a day between 2000 and 2050."""
-    asks = re.search(
-        r"\b(?:what|which)\b(?:(?! on ).){0,30}(?:\b|_)da(?:te|y)\b|^when\b", fields.get("question", ""), re.I
-    )
+    asks = _ASKS_FOR_DATE.search(fields.get("question", ""))
     return bool(asks) and "type" not in fields and fields.get("answer") in range(36_526, 54_789)
 
 

@@ -116,11 +116,8 @@ def implied_tolerance(numbers: Iterable[Decimal | None]) -> dict[str, float]:
     """Return the tolerance of numbers such as 2.50, whose last zero a float would lose."""
     last = min((n for n in numbers if n is not None), key=lambda n: int(n.as_tuple().exponent), default=Decimal(1))
     exponent = int(last.as_tuple().exponent)
-    return (
-        {"tolerance": float(Decimal(5).scaleb(exponent - 1))}
-        if exponent < -1 and last.as_tuple().digits[-1] == 0
-        else {}
-    )
+    ends_in_zero = exponent < -1 and last.as_tuple().digits[-1] == 0
+    return {"tolerance": float(Decimal(5).scaleb(exponent - 1))} if ends_in_zero else {}
 
 
 def _amount(cell: str, question: str, mark: str | None) -> dict[str, Any] | None:
@@ -147,10 +144,8 @@ def _amount(cell: str, question: str, mark: str | None) -> dict[str, Any] | None
         return {"answer": f"{number:f}", "alternatives": [f"{number.scaleb(-2):f}"], "type": "number"}
     if is_unit and as_quantity(f"{number} {unit}", question) != number:
         raise ValueError(f"{cell} is not in the unit that the question asks for. Write it in that unit")
-    fields = {
-        "answer": _as_json(number),
-        **implied_tolerance([number.quantize(Decimal("0.01")) if is_money else number]),
-    }
+    precise = number.quantize(Decimal("0.01")) if is_money else number
+    fields = {"answer": _as_json(number), **implied_tolerance([precise])}
     if seconds is not None and asked is None:
         fields["alternatives"] = [clock_text(float(seconds))]
     return fields

@@ -5,22 +5,22 @@ from pathlib import Path
 
 import duckdb
 
-from worker.protocol import Blocked
+from worker.protocol import Blocked, Settings
 
 _QUERY_START = re.compile(
     r"(?:\s|--[^\n]*|/\*.*?\*/)*+(?:(?:select|with|from|values|pivot\w*|unpivot)\b|\()", re.I | re.S
 )
 
 
-def connect(file: Path | None, *, threads: int, megabytes: int) -> duckdb.DuckDBPyConnection:
+def connect(settings: Settings, feed: str | None, *, threads: int) -> duckdb.DuckDBPyConnection:
     """Open a feed read-only, or an empty database. Nothing else can be read, and no setting changed."""
     connection = duckdb.connect(
-        file or ":memory:",
-        read_only=file is not None,
+        Path(settings.feeds, feed, "feed.duckdb") if feed else ":memory:",
+        read_only=bool(feed),
         config={
             "threads": threads,
             "async_threads": 0,
-            "memory_limit": f"{megabytes}MiB",
+            "memory_limit": f"{settings.megabytes}MiB",
             "temp_directory": "",
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,

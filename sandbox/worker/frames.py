@@ -1,15 +1,14 @@
 """A feed's tables as DataFrames by gtfs-kit's conventions, and the `feed` and `sql` that a program sees."""
 
 import re
-from pathlib import Path
 from typing import Any
 
-import duckdb
 import gtfs_kit
 import pandas as pd
 import pyarrow as pa
 
 from worker.database import connect, quoted, require_one_query
+from worker.protocol import Settings
 
 _SMALL = 50_000  # rows of a table that is loaded before anyone asks for it
 # gtfs-kit's own 16- and 32-bit integers overflow in silence, as in `headway_secs * 60`.
@@ -19,14 +18,14 @@ _DTYPES = {pa.string(): pd.StringDtype(), pa.large_string(): pd.StringDtype(), p
 class Tables:
     """One feed's database, and the frames that have been made from it so far."""
 
-    def __init__(self, file: Path | None, megabytes: int) -> None:
+    def __init__(self, settings: Settings, feed: str | None) -> None:
         # Only a connection without threads can be used after a fork.
-        self.connection = connect(file, threads=1, megabytes=megabytes)
+        self.connection = connect(settings, feed, threads=1)
         self.frames: dict[str, pd.DataFrame] = {}
         self.files: dict[str, tuple[int, list[str]]] = {}
         self.types: dict[str, dict[str, str]] = {}
         self.unit = "km"
-        if file is None:
+        if feed is None:
             return
         ask = self.connection.execute
         self.files = {name: (rows, columns) for name, rows, columns in ask(_FILES).fetchall() if rows}
@@ -36,7 +35,7 @@ class Tables:
             self.unit = unit
 
     def load_for(self, program: str) -> bool:
-        """Load the small tables, and the large ones that the program names. Says whether any was new."""
+        """Load the small tables, and the large ones that the program names. Return whether any was new."""
         named = set(re.findall(r"\.\s*(\w+)", program))
         wanted = {name for name, (rows, _) in self.files.items() if rows <= _SMALL or name in named}
         new = sorted(wanted - self.frames.keys())
@@ -53,7 +52,7 @@ class Tables:
         return self.frames[name]
 
     def sql(self, text: str) -> pd.DataFrame:
-        """The result of one DuckDB query on the feed's tables, views and macros."""
+        """Return the result of one DuckDB query on the feed's tables, views and macros."""
         with self.connection.cursor() as cursor:
             require_one_query(cursor, text)
             frame: pd.DataFrame = cursor.execute(text).df()
@@ -102,7 +101,3 @@ class Feed(gtfs_kit.Feed):  # type: ignore[misc]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         return gtfs_kit.Feed.copy(self)
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    return isinstance(error, MemoryError | duckdb.OutOfMemoryException) or "bad_alloc" in str(error)

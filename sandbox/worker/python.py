@@ -11,6 +11,7 @@ import signal
 import sys
 import traceback
 import warnings
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ import numpy as np
 import pandas as pd
 
 from worker.cells import table_reply
-from worker.frames import Feed, Tables, is_out_of_memory
+from worker.frames import Feed, Tables
 from worker.printing import Output
 from worker.protocol import Blocked, Request, Settings, failure, out_of_memory
 from worker.restrict import BUILTINS, NO_FILES, compile_restricted
@@ -40,21 +41,20 @@ result = chosen.merge(frame, on="key").groupby("key")["number_x"].sum().sort_val
 class PythonRunner:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.feeds: dict[str | None, Tables] = {}  # the most recently used comes last
+        self.tables = lru_cache(_OPEN_FEEDS)(partial(Tables, settings))
         self.names: dict[str, Any] = {"__name__": "__main__", "pd": pd, "np": np, "exit": sys.exit, "quit": sys.exit}
         self.output = Output()
-        self.names["__builtins__"] = (BUILTINS if settings.restricted else vars(builtins)) | {
-            "print": self.output.print
-        }
+        allowed = BUILTINS if settings.restricted else vars(builtins)
+        self.names["__builtins__"] = allowed | {"print": self.output.print}
         self.bound: object = _UNSET  # the feed that `feed` and `sql` stand for
         self.count = 0
         _warm_up()
         warnings.simplefilter("ignore", DeprecationWarning)  # other warnings are worth a model's attention
 
     def prepare(self, request: Request) -> bool:
-        known = request.feed in self.feeds
+        opened = self.tables.cache_info().misses
         try:
-            return self._tables(request.feed).load_for(request.program) or not known
+            return self.tables(request.feed).load_for(request.program) or self.tables.cache_info().misses > opened
         except (duckdb.Error, MemoryError):
             return True  # the fork meets the same fault, and reports it
 
@@ -75,23 +75,13 @@ class PythonRunner:
             line = _line(error, filename)
             return failure(status, f"Line {line}: {message}" if line else message, line, self.output.text())
 
-    def _tables(self, feed: str | None) -> Tables:
-        if feed in self.feeds:
-            self.feeds[feed] = self.feeds.pop(feed)
-        else:
-            if len(self.feeds) == _OPEN_FEEDS:
-                del self.feeds[next(iter(self.feeds))]
-            database = Path(self.settings.feeds, feed, "feed.duckdb") if feed else None
-            self.feeds[feed] = Tables(database, self.settings.megabytes)
-        return self.feeds[feed]
-
     def _execute(self, request: Request, filename: str) -> Any:
         """Run the program and return its result: `result`, or else its last expression, or else what it printed."""
         if self.bound is _UNSET:
             random.seed(0)
             np.random.seed(0)
         if self.bound != request.feed:
-            tables = self._tables(request.feed)
+            tables = self.tables(request.feed)
             self.names.update(feed=Feed(tables) if request.feed else None, sql=tables.sql)
             os.chdir(Path(self.settings.feeds, request.feed, "files") if request.feed else self.settings.feeds)
             self.bound = request.feed
@@ -128,7 +118,7 @@ class PythonRunner:
             return "blocked", str(error)
         text = type(error).__name__
         with contextlib.suppress(Exception):  # the program's own exception may fail to print
-            if is_out_of_memory(error):
+            if isinstance(error, MemoryError | duckdb.OutOfMemoryException) or "bad_alloc" in str(error):
                 return "memory", out_of_memory(self.settings.megabytes)
             text = f"{text}: {error.msg if isinstance(error, SyntaxError) else error}".removesuffix(": ")
         if _is_refusal(error):

@@ -4,7 +4,7 @@ import ctypes
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from functools import lru_cache, partial
 
 import duckdb
 
@@ -20,8 +20,8 @@ _STATEFUL = re.compile(r"(en|dis)able_|checkpoint|truncate_|_log\b|_grammar|_res
 class SqlRunner:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.threads = 1 if settings.repeatable else min(os.cpu_count() or 1, 4)
-        self.connections: dict[str | None, duckdb.DuckDBPyConnection] = {}  # the most recently used comes last
+        threads = 1 if settings.repeatable else min(os.cpu_count() or 1, 4)
+        self.connection = lru_cache(_OPEN_FEEDS)(partial(connect, settings, threads=threads))
 
     def prepare(self, request: Request) -> bool:
         return False  # DuckDB's threads would not survive the fork, so the fork opens the feed
@@ -29,7 +29,7 @@ class SqlRunner:
     def run(self, request: Request) -> bytes:
         reconnect = bool(_STATEFUL.search(request.program))
         try:
-            with self._connection(request.feed).cursor() as cursor:
+            with self.connection(request.feed).cursor() as cursor:
                 require_one_query(cursor, request.program)
                 for name, value in request.variables.items():
                     cursor.execute(f"SET VARIABLE {quoted(name)} = ?", [value])
@@ -45,18 +45,8 @@ class SqlRunner:
             line = re.search(r"^LINE (\d+):", str(error), re.MULTILINE)
             return failure("error", str(error), int(line[1]) if line else None)
         finally:
-            if reconnect and request.feed in self.connections:
-                self.connections.pop(request.feed).close()
-
-    def _connection(self, feed: str | None) -> duckdb.DuckDBPyConnection:
-        if feed in self.connections:
-            self.connections[feed] = self.connections.pop(feed)
-        else:
-            if len(self.connections) == _OPEN_FEEDS:
-                self.connections.pop(next(iter(self.connections))).close()
-            file = Path(self.settings.feeds, feed, "feed.duckdb") if feed else None
-            self.connections[feed] = connect(file, threads=self.threads, megabytes=self.settings.megabytes)
-        return self.connections[feed]
+            if reconnect:
+                self.connection.cache_clear()  # which closes the connections
 
 
 def _rows(cursor: duckdb.DuckDBPyConnection, request: Request) -> Iterator[Sequence[object]]:

@@ -53,7 +53,7 @@ _ALLOW, _REFUSE = (_RETURN, 0, 0, 0x7FFF0000), _fail(errno.EPERM)
 
 
 def build_filter() -> "ctypes.Array[ctypes.c_char] | None":
-    """The filter's instructions, or None on a machine whose numbers are not known here."""
+    """Return the filter's instructions, or None on a machine whose numbers are not known here."""
     if os.uname().machine not in _MACHINES or sys.maxsize < 2**32:
         return None
     column, architecture = _MACHINES[os.uname().machine]

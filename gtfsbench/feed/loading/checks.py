@@ -14,28 +14,13 @@ _OUT_OF_RANGE = {
     "non-zero": ("= 0", "of 0"),
 }
 _ONE_OF = (("stops", "locations"), ("calendar", "calendar_dates"))
-# A table, the column to give as an example, a query for the rows at fault, and what they have.
-_FAULTS = (
-    (
-        "trips",
-        "trip_id",
-        "FROM trips ANTI JOIN (SELECT DISTINCT trip_id FROM stop_times) USING (trip_id)",
-        "no stop times",
-    ),
-    ("calendar", "service_id", "FROM calendar WHERE end_date < start_date", "an end_date before the start_date"),
-    (
-        "stops",
-        "stop_id",
-        "FROM stops WHERE (stop_lat IS NULL OR stop_lon IS NULL) AND coalesce(location_type, 0) <= 2",
-        "no coordinates",
-    ),
-    (
-        "stop_times",
-        "trip_id",
-        "FROM stop_times WHERE stop_id IS NULL AND location_id IS NULL AND location_group_id IS NULL",
-        "no stop_id",
-    ),
-)
+# For a table and the column to give as an example: a clause that picks the rows at fault, and what they have.
+_FAULTS = {
+    ("trips", "trip_id"): ("ANTI JOIN (SELECT DISTINCT trip_id FROM stop_times) USING (trip_id)", "no stop times"),
+    ("calendar", "service_id"): ("WHERE end_date < start_date", "an end_date before the start_date"),
+    ("stops", "stop_id"): ("WHERE stop_lat + stop_lon IS NULL AND coalesce(location_type, 0) <= 2", "no coordinates"),
+    ("stop_times", "trip_id"): ("WHERE coalesce(stop_id, location_id, location_group_id) IS NULL", "no stop_id"),
+}
 
 
 def check_tables(connection: duckdb.DuckDBPyConnection, published: Mapping[str, list[str]]) -> Iterator[str]:
@@ -51,65 +36,55 @@ def check_tables(connection: duckdb.DuckDBPyConnection, published: Mapping[str, 
         for field in (table.fields[column] for column in columns if column in table.fields):
             for rows, fault in _field_faults(name, field):
                 yield from _count(connection, table, field.name, rows, fault)
-        yield from _repeats(connection, table, columns)
-    for name, example, rows, fault in _FAULTS:
+        yield from _duplicates(connection, table, columns)
+    for (name, example), (rows, fault) in _FAULTS.items():
         yield from _count(connection, TABLES[name], example, rows, fault)
 
 
 def _field_faults(table: str, field: Field) -> Iterator[tuple[str, str]]:
     name = field.name
     if field.presence == "required" and field.empty is None:
-        yield f"FROM {table} WHERE {name} IS NULL", f"a blank {name}, which is required"
+        yield f"WHERE {name} IS NULL", f"a blank {name}, which is required"
     if limit := _OUT_OF_RANGE.get(field.sign or field.type):
-        yield f"FROM {table} WHERE {name} {limit[0]}", f"a {name} {limit[1]}"
+        yield f"WHERE {name} {limit[0]}", f"a {name} {limit[1]}"
     if field.values:
         # Every other enum is a range, which DuckDB checks against its statistics without a scan.
         unknown = f"{name} < {min(field.values)} OR {name} > {max(field.values)}"
         if name == "route_type":
             unknown = f"{name} NOT IN {tuple(field.values)} AND {name} // 100 NOT IN {tuple(EXTENDED_ROUTE_TYPES)}"
-        yield f"FROM {table} WHERE {unknown}", f"a {name} that GTFS does not define"
+        yield f"WHERE {unknown}", f"a {name} that GTFS does not define"
     if field.references:
         targets = " UNION ".join(f"SELECT {column} AS {name} FROM {target}" for target, column in field.references)
         dangling = f"FROM (SELECT DISTINCT {name} FROM {table}) ANTI JOIN ({targets}) USING ({name})"
         files = " or ".join(TABLES[target].file for target, _ in field.references)
-        yield f"FROM {table} SEMI JOIN ({dangling}) USING ({name})", f"a {name} that is not in {files}"
+        yield f"SEMI JOIN ({dangling}) USING ({name})", f"a {name} that is not in {files}"
 
 
 def _count(connection: duckdb.DuckDBPyConnection, table: Table, column: str, rows: str, fault: str) -> Iterator[str]:
-    query = f"SELECT sum(n), count(*), min({column}) FROM (SELECT {column}, count(*) AS n {rows} GROUP BY ALL)"
-    [(count, values, example)] = connection.execute(query).fetchall()
+    groups = f"SELECT {column}, count(*) AS n FROM {table.name} {rows} GROUP BY ALL"
+    [(count, kinds, example)] = connection.execute(f"SELECT sum(n), count(*), min({column}) FROM ({groups})").fetchall()
     if count:
-        among = f"{values:,} values of {column}, such as" if values > 1 else column
+        among = f"{kinds:,} values of {column}, such as" if kinds > 1 else column
         such_as = "" if example is None else f" ({among} {str(example)[:60]})"
         yield f"{table.file}: {count:,} row(s) have {fault}{such_as}."
 
 
-def _repeats(connection: duckdb.DuckDBPyConnection, table: Table, columns: list[str]) -> Iterator[str]:
+def _duplicates(connection: duckdb.DuckDBPyConnection, table: Table, columns: list[str]) -> Iterator[str]:
     key = [name for name in table.key if name in columns]
     if not key or any(table.fields[name].presence == "required" for name in table.key if name not in key):
         return
     suspects = table.name
     if len(key) == 2 and table.fields[key[1]].kind == "integer":
-        # Trips (or shapes) with the same sequence numbers are checked as one, which avoids grouping by every key.
+        # Grouping by every key is slow. A trip or a shape has no duplicate if each of its numbers sets another bit.
         owner, sequence = key
-        connection.execute(f"""
-            CREATE OR REPLACE TEMP TABLE numbered AS
-                SELECT {owner}, hash(sum(hash({sequence}))) AS numbers FROM {table.name} GROUP BY {owner};
-            CREATE OR REPLACE TEMP TABLE examples AS
-                SELECT numbers, any_value({owner}) AS {owner} FROM numbered GROUP BY numbers;
-            CREATE OR REPLACE TEMP TABLE suspects AS SELECT {owner} FROM numbered WHERE numbers IN (
-                SELECT e.numbers FROM {table.name} JOIN examples e USING ({owner})
-                GROUP BY e.numbers, {sequence} HAVING count(*) > 1);
-            DROP TABLE numbered;
-            DROP TABLE examples;
-        """)
-        suspects = f"{table.name} JOIN suspects USING ({owner})"
+        bits = f"bit_count(bit_or(1::HUGEINT << (abs({sequence}::BIGINT) % 127)))"
+        doubtful = f"SELECT {owner} FROM {table.name} GROUP BY {owner} HAVING coalesce({bits}, 0) < count(*)"
+        suspects = f"{table.name} SEMI JOIN ({doubtful}) USING ({owner})"
     listed = ", ".join(key)
     [(count, example)] = connection.execute(f"""
         SELECT sum(copies - 1), min(concat_ws(', ', {listed})) FROM (
             SELECT {listed}, count(*) AS copies FROM {suspects} GROUP BY ALL HAVING copies > 1)
         WHERE concat({listed}) <> ''
     """).fetchall()
-    connection.execute("DROP TABLE IF EXISTS temp.suspects")
     if count:
         yield f"{table.file}: {count:,} duplicate row(s) repeat an earlier row's {listed}, such as {example[:60]}."

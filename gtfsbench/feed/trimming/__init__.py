@@ -1,1 +1,1 @@
-"""The steps of `feed.trim`: which trips may stay, which do, and which rows go with them."""
+"""Cut a feed down: find the trips that may stay, choose among them, and keep the rows that they need."""

@@ -1,4 +1,4 @@
-"""The rows that go with a choice of trips: all that those trips need, and nothing whose reference is gone."""
+"""Select the rows that a choice of trips needs, and drop those whose reference is gone."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -41,7 +41,7 @@ def all_rows(source: FeedText, omitted: Collection[str]) -> TextTables:
 
 
 def trip_rows(source: FeedText, trips: Collection[str], omitted: Collection[str], *, whole: bool = False) -> TextTables:
-    """The feed with these trips only. Unless `whole`, the stops, routes and services that they do not use go too."""
+    """Return the feed with these trips only. Unless `whole`, unused stops, routes and services are dropped too."""
     by_trip = ("trips", "stop_times", "frequencies")
     sheets = all_rows(source, {*omitted, *by_trip, "shapes"})
     for table in by_trip:
@@ -81,7 +81,7 @@ def _keep_used(sheets: TextTables, *, entrances: bool) -> None:
 
 
 def clip_dates(sheets: TextTables, dates: Dates) -> None:
-    """Outside the chosen dates only some of the trips would run, so the calendar must not claim those days."""
+    """Limit the calendar to the chosen dates, since on other days only some of the trips would run."""
     first, last = (day.isoformat().replace("-", "") for day in dates)
 
     def clip(day: str) -> str:
@@ -94,7 +94,7 @@ def clip_dates(sheets: TextTables, dates: Dates) -> None:
 
 
 def drop_invalid_rows(sheets: TextTables) -> list[str]:
-    """Drop repeated rows, and rows whose reference is gone. Returns notices of what was wrong in the feed itself."""
+    """Drop duplicate rows, and rows whose reference is gone. Return notices of what was wrong in the feed itself."""
     notices = []
     rules = sheets["fare_rules"]
     while True:
@@ -134,7 +134,7 @@ def _drop_dangling(sheets: TextTables, table: str) -> list[str]:
 
 
 def _drop_changed_fares(sheets: TextTables, published: TextTable) -> None:
-    """A fare that lost all its rules would apply everywhere, and one that lost a zone would apply to other rides."""
+    """Drop fares that lost a zone or all their rules, since they would now apply to other rides."""
     scope = ("fare_id", "route_id", "origin_id", "destination_id")
     zones = sheets["stops"].values("zone_id")
     broken = set(published.where(lambda zone: zone and zone not in zones, "contains_id").tuples(*scope))

@@ -72,7 +72,7 @@ class FeedText:
         return self._read(table, "rowid < 50")
 
     def part(self, table: str, column: str, values: Collection[str]) -> TextTable:
-        """The rows that have one of `values`, in the order of those. A table is always asked by the same column."""
+        """Return the rows that have one of `values`, sorted by it. Always ask a table by the same column."""
         known = self._parts.setdefault(table, {})
         if missing := {value: list[Row]() for value in values if value not in known}:
             sheet = self._read(table, one_of(column, missing))
