@@ -9,11 +9,13 @@ feed repeats its routes and trips. The CSV file for `--with` has 10,000, 100,000
 A command is timed as a whole process. An API call is timed alone, on an open feed. Each figure is the median of the
 repeats, and nothing but the loaded feed is cached between them. Memory is the peak of the largest process. Neither it
 nor the CPU time includes a container. No model runs, so `finetune` is left out, and so are `sets fetch`,
-`sandbox build` and `sandbox clean`. The exit status is 1 if a job fails or a target is missed.
+`sandbox build` and `sandbox clean`. It needs Linux. The exit status is 1 if a job fails or a target is missed.
 """
 
 import argparse
+import contextlib
 import csv
+import ctypes
 import datetime
 import io
 import json
@@ -35,6 +37,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 CSV_ROWS = {"small": 10**4, "large": 10**5, "tenfold": 10**6}
+SET_CHILD_SUBREAPER = 36  # Linux then hands orphaned descendants to this process
 DEMO = Path(__file__).parents[1] / "feeds" / "demo"
 COUNT = "SELECT count(*) FROM stop_times"
 MODEL = f"baseline:constant=```sql\n{COUNT}\n```"
@@ -142,12 +145,12 @@ JOBS = {
     "run mcq": command("run --mode mcq --model baseline:random --out {out}", **NO_FEED),
     "report": command("report {made} --html {out}.html", after="run ps", **NO_FEED),
     "annotate": command("annotate {made} --export {out}.xlsx", after="run mcq", **NO_FEED),
-    "rescore": command("rescore {made} --rerun --sandbox {sandbox}", after="run ps"),
+    "rescore": command("rescore {made} --rerun --feed {feed} --sandbox {sandbox}", after="run ps"),
     "verify": command("verify {made} --feed {feed} --sandbox {sandbox}", after="run ps"),
     "recipe export": command("recipe export assisted --out {out}.toml", **NO_FEED),
     "sandbox check": command("sandbox check --sandbox {sandbox}", **NO_FEED),
     "cache": command("cache", **NO_FEED),
-    "Feed": api("gtfsbench.Feed({feed!r}, sandbox={sandbox!r}).close()"),
+    "Feed": script("import gtfsbench; gtfsbench.Feed({feed!r}, sandbox={sandbox!r}).close()"),
     "Feed.info": api("feed.info()"),
     "Feed.sql": api("feed.sql('SELECT count(*) FROM trips')", calls=50),
     "Feed.python": api("feed.python('len(feed.trips)')", calls=50),
@@ -243,6 +246,14 @@ def in_another_process(function, *arguments, **options):
         pool.submit(function, *arguments, **options).result()
 
 
+def orphans_usage():
+    """Yield the resource usage of the sandbox's forks, which a command kills without waiting for them."""
+    time.sleep(0.1)
+    with contextlib.suppress(ChildProcessError):
+        while (child := os.wait4(-1, os.WNOHANG))[0]:
+            yield child[2]
+
+
 class Workspace:
     """The inputs, outputs and cache of one size. Each input is made when a job first needs it."""
 
@@ -314,13 +325,14 @@ class Workspace:
                 process.stdin.write(typed.encode())
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - started
+            usages = [usage, *orphans_usage()]
             process.returncode = os.waitstatus_to_exitcode(status)
             output.seek(0)
             errors.seek(0)
             if process.returncode:
                 raise JobFailed((output.read() + errors.read()).strip()[-300:])
-            megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-            return Cost(seconds, usage.ru_utime + usage.ru_stime, megabytes), output.read()
+            megabytes = max(each.ru_maxrss for each in usages) * 1024 / 1e6
+            return Cost(seconds, sum(each.ru_utime + each.ru_stime for each in usages), megabytes), output.read()
 
 
 def show_ratios(title, targets, costs):
@@ -350,6 +362,7 @@ def main():
     names = [name for name in JOBS if any(fnmatchcase(name, pattern) for pattern in options.jobs)]
     needed = {each for target in TARGETS for each in target[:2]}
 
+    ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1)
     costs, has_failed = {}, False
     print(f"{'job':<30}{'size':<9}{'seconds':>9}{'CPU':>8}{'MB':>7}")
     for size in options.sizes:
