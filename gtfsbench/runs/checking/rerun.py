@@ -50,7 +50,7 @@ class Rerunner:
 
     def executed(self, attempt: Attempt, question: Question) -> Attempt:
         """Run the attempt's program. If it gives what was stored, the attempt is returned unchanged."""
-        from gtfsbench.modes.ps.agent import _is_look as is_look
+        from gtfsbench.modes.ps.agent import is_look
 
         stored, execution = attempt.execution, None
         if stored and stored.status == "blocked" and is_look(attempt.program):
