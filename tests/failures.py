@@ -8,14 +8,16 @@ from gtfsbench.runs.results import graded
 from gtfsbench.sets.question import Question
 
 
-def answered(id, reply="Answer: 5", *, question="How many?", answer=4, finish="stop"):
+def answered(id, reply="Answer: 5", *, question="How many?", answer=4, finish="stop", repeat=1, **fields):
     attempt = Attempt(request=Request(messages=()), reply=Reply(text=reply, finish=finish))
-    return graded("zs", Question(id=id, question=question, answer=answer), Solution(attempts=[attempt]))
+    return graded(
+        "zs", Question(id=id, question=question, answer=answer, **fields), Solution(attempts=[attempt]), repeat
+    )
 
 
-def run_of(path, *results):
+def run_of(path, *results, **settings):
     """Adds to the run, if there is one."""
-    settings = Settings(mode="zs", set="own", model="m")
+    settings = Settings(**{"mode": "zs", "set": "own", "model": "m"} | settings)
     with locked(path):
         write_info(path, RunInfo(version="0", created="", settings=settings, fingerprints={}, planned=len(results)))
         with writing(path) as writer:

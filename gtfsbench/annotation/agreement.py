@@ -1,7 +1,7 @@
-"""How far annotators agree on the categories of errors."""
+"""Measure how far annotators agree on the categories of errors."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 
 from gtfsbench.record import Record
@@ -12,7 +12,7 @@ class Agreement(Record):
 
     first: str
     second: str
-    total: int  # questions to which both gave a category
+    total: int  # failures to which both gave a category
     agreed: int
     kappa: float | None
 
@@ -24,21 +24,20 @@ class Agreement(Record):
 
 
 def cohens_kappa(pairs: Sequence[tuple[str, str]]) -> float | None:
-    """None where it is undefined: both gave one and the same category throughout."""
+    """Return Cohen's kappa. It is undefined if both gave one and the same category throughout."""
     first, second = Counter(a for a, _ in pairs), Counter(b for _, b in pairs)
     by_chance = sum(count * second[category] for category, count in first.items())
     total, agreed = len(pairs), sum(a == b for a, b in pairs)
     return (total * agreed - by_chance) / (total**2 - by_chance) if by_chance < total**2 else None
 
 
-def agreements(categories: Mapping[str, Mapping[str, str]]) -> list[Agreement]:
-    """For each two annotators with questions in common, given each annotator's categories by question."""
-    found = []
-    for first, second in combinations(sorted(categories), 2):
-        theirs = categories[second]
-        if pairs := [(category, theirs[id]) for id, category in categories[first].items() if id in theirs]:
-            agreed = sum(a == b for a, b in pairs)
-            found.append(
-                Agreement(first=first, second=second, total=len(pairs), agreed=agreed, kappa=cohens_kappa(pairs))
-            )
-    return found
+def agreements(ratings: Iterable[Mapping[str, str]]) -> list[Agreement]:
+    """Compare each two annotators. `ratings` holds, for each failure, the category that each annotator gave it."""
+    shared: dict[tuple[str, str], list[tuple[str, str]]] = {}
+    for rating in ratings:
+        for first, second in combinations(sorted(rating), 2):
+            shared.setdefault((first, second), []).append((rating[first], rating[second]))
+    return [
+        Agreement(first=a, second=b, total=len(pairs), agreed=sum(x == y for x, y in pairs), kappa=cohens_kappa(pairs))
+        for (a, b), pairs in sorted(shared.items())
+    ]

@@ -1,18 +1,15 @@
 """Validate and save one annotator's labels."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Literal
 
-from gtfsbench.annotation.case import describe
-from gtfsbench.annotation.labels import CATEGORIES, Label, can_be_judged, settle, standing
-from gtfsbench.annotation.suggest import Suggestion, suggest
+from gtfsbench.annotation.codebook import Category, codebook_of, new_category_name
+from gtfsbench.annotation.labels import Label, identical_repeats, label_holders, settle, standing
+from gtfsbench.annotation.suggest import RULES_VERSION, Suggestion, suggest
 from gtfsbench.errors import InputError
-from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.grounding.index import FeedIndex
-from gtfsbench.runs.annotations import Annotation, Kind, Maker, add_annotations, read_annotations, result_fingerprint
+from gtfsbench.runs.annotations import Annotation, Kind, Maker, add_annotations, read_histories, result_fingerprint
 from gtfsbench.runs.feed import find_feed
 from gtfsbench.runs.folder import Run
 from gtfsbench.runs.records import Result
@@ -21,13 +18,8 @@ from gtfsbench.terminal import notice
 LONGEST_TEXT = 2_500  # of a note or a reason: it then fits a spreadsheet's cell, however it is escaped
 
 
-def category_name(text: str) -> str:
-    """A category as it is stored: in lower case, with hyphens between its words."""
-    return re.sub(r"[\s_]+", "-", text.strip().casefold())
-
-
 class Annotator:
-    """One author's labels of one run. One who works `blind` is offered no suggestions."""
+    """One author's labels of one run. With `blind` there are no suggestions, and `settling` saves settlements."""
 
     def __init__(
         self,
@@ -37,79 +29,78 @@ class Annotator:
         *,
         categories: Sequence[str] = (),
         feed: str | None = None,
+        encoding: str | None = None,
         blind: bool = False,
+        settling: bool = False,
     ) -> None:
         if not author.strip() or not author.isprintable():
             raise InputError("Labels need an author: give --author a name.")
         self.run, self.author, self.by, self.blind = run, author.strip(), by, blind
+        self._feed_source, self._encoding = feed, encoding
+        self.kind: Kind = "settlement" if settling else "label"
         self.run_name = run.path.resolve().name
-        self.categories = list(CATEGORIES)
-        self._feed_source = feed
+        self.codebook, self._also_accepted = codebook_of(run)
+        self.groups = identical_repeats(run)
         self.refresh()
         for name in categories:
             self.define(name)
 
     def refresh(self) -> None:
-        """Take in what other annotators have saved."""
-        self._histories: defaultdict[str, list[Annotation]] = defaultdict(list)
-        self._remember(read_annotations(self.run.path))
+        """Read what all annotators have saved so far."""
+        self.histories = read_histories(self.run.path)
+        for annotation in (each for history in self.histories.values() for each in history):
+            if annotation.is_judgement and annotation.category:
+                self.define(annotation.category)
 
     def define(self, text: str) -> str:
-        """Add a category, and return its name."""
-        name = category_name(text)
-        if not re.fullmatch(r"[^\W\d][\w/-]{0,59}", name):
-            raise InputError(f"'{text}' cannot name a category. Begin with a letter, as in 'missed-holiday'.")
-        if name not in self.categories:
-            self.categories.append(name)
+        """Add a category to the codebook, and return its name."""
+        if (name := new_category_name(text)) not in self.codebook:
+            self.codebook[name] = self._also_accepted.get(name, Category())
         return name
 
     def results(self, *, correct_too: bool = False) -> list[Result]:
-        """The failures, and the correct results that somebody has judged."""
-        return [
-            result
-            for result in filter(can_be_judged, self.run.results())
-            if correct_too or result.outcome != "correct" or self.label(result)
-        ]
-
-    def matches(self, result: Result, words: str) -> bool:
-        """Whether it has every word in its id, categories or text. `todo` means not yet judged by this author."""
-
-        def has(word: str) -> bool:
-            own = self.own(result)
-            if word == "todo":
-                return not own.is_judgement
-            category = own.category or next((found.category for found in self.suggestions(result)), None)
-            texts = (result.id, result.category, category, own.note, *describe(result))
-            return any(word in text.casefold() for text in texts if text)
-
-        return all(map(has, words.casefold().split()))
-
-    def history(self, result: Result) -> list[Annotation]:
-        """Every line that was ever saved about this question, oldest first."""
-        return self._histories.get(result.id, [])
+        """Return the failures, and the correct results that somebody has judged. Identical repeats come once."""
+        holders = (result for id, result in label_holders(self.groups, self.histories).items() if id == result.id)
+        return [result for result in holders if correct_too or result.outcome != "correct" or self.label(result)]
 
     def current(self, result: Result) -> list[Annotation]:
-        """Each author's latest annotations of the result as it is now."""
-        return standing(self.history(result), result)
+        """Return each author's latest annotations of the result as it is now."""
+        return standing(self.histories[result.id], result)
 
     def label(self, result: Result) -> Label | None:
-        """The label that counts, from all annotators."""
+        """Return the label that counts, from all annotators."""
         return settle(self.current(result), result)
 
-    def own(self, result: Result, kind: Kind = "label") -> Annotation:
-        """This author's annotation of the result, or an empty one."""
-        for annotation in self.current(result):
-            if (annotation.kind, annotation.author, annotation.by) == (kind, self.author, self.by):
-                return annotation
-        return Annotation(id=result.id, result=result_fingerprint(result), kind=kind, author=self.author, by=self.by)
+    def own(self, result: Result, kind: Kind | None = None) -> Annotation:
+        """Return this author's annotation of the result, or an empty one."""
+        kind = kind or self.kind
+        own = (each for each in self.current(result) if each.kind == kind and self._is_own(each))
+        empty = Annotation(id=result.id, result=result_fingerprint(result), kind=kind, author=self.author, by=self.by)
+        return next(own, empty)
 
-    def changed(self, result: Result, kind: Kind = "label", **changes: object) -> Annotation | None:
-        """The author's annotation with `changes`, checked but not saved. None if they change nothing."""
-        before = self.own(result, kind).model_dump(exclude={"time"})
+    def may_see(self, annotation: Annotation) -> bool:
+        """Whether to show an annotation. Kappa needs annotators who do not see each other's labels as they work."""
+        if annotation.kind != "suggestion":
+            return self.kind == "settlement" or self._is_own(annotation)
+        is_offered = annotation.category in self.codebook or annotation.category in self._also_accepted
+        return is_offered and not (self.blind or self.kind == "settlement" or _is_outdated(annotation))
+
+    def suggestions(self, result: Result) -> list[Annotation]:
+        """Return the suggestions to offer, with the latest model's first."""
+        found = [a for a in reversed(self.current(result)) if a.kind == "suggestion" and self.may_see(a)]
+        return sorted(found, key=lambda annotation: annotation.by == "rule")
+
+    def changed(self, result: Result, kind: Kind | None = None, **changes: object) -> Annotation | None:
+        """Return the author's annotation with `changes`, checked but not saved, or None if nothing changes."""
+        own, agreed = self.own(result, kind), self.label(result)
+        is_verdict = changes.get("category") or changes.get("grade")
+        if own.kind == "settlement" and is_verdict and agreed and not own.is_judgement:
+            changes = agreed.model_dump(include={"category", "grade", "reason"}) | changes  # keep what was agreed
+        before = own.model_dump(exclude={"time"})
         after = Annotation.model_validate(before | changes)
-        if after.category and after.category not in self.categories:
+        if after.category and after.category not in self.codebook | self._also_accepted:
             raise InputError(
-                f"There is no category '{after.category}'. Choose from {', '.join(self.categories)}, "
+                f"There is no category '{after.category}'. Choose from {', '.join(self.codebook)}, "
                 "or add it with --category."
             )
         if after.grade == result.outcome:
@@ -122,67 +113,47 @@ class Annotator:
 
     def save(self, annotations: Iterable[Annotation | None]) -> None:
         """Append annotations to the run's file."""
-        real = [annotation for annotation in annotations if annotation]
-        add_annotations(self.run.path, real)
-        self._remember(real)
+        add_annotations(self.run.path, real := list(filter(None, annotations)))
+        for annotation in real:
+            self.histories[annotation.id].append(annotation)
 
-    def suggestions(self, result: Result) -> list[Annotation]:
-        """The suggestions that name a category, the latest model's first."""
-        if self.blind:
-            return []
-        found = [a for a in reversed(self.current(result)) if a.kind == "suggestion" and a.category]
-        return sorted(found, key=lambda annotation: annotation.by == "rule")
-
-    def unsuggested(self, results: Iterable[Result], author: str, by: Maker) -> list[Result]:
-        """The failures that this source has not yet made a suggestion for."""
-        wanted: tuple[Kind, str, Maker] = ("suggestion", author, by)
-        return [
-            result
-            for result in results
-            if result.outcome != "correct" and wanted not in ((a.kind, a.author, a.by) for a in self.current(result))
-        ]
+    def needs_suggestion(self, result: Result, author: str, by: Maker) -> bool:
+        """Whether the result is a failure for which this source has made no suggestion yet."""
+        made = ((a.author, a.by) for a in self.current(result) if a.kind == "suggestion" and not _is_outdated(a))
+        return result.outcome != "correct" and (author, by) not in made
 
     def apply_rules(self, results: Iterable[Result]) -> None:
-        """Save the rules' suggestions. Each is made once, so that the record shows what the annotator was offered."""
+        """Save the rules' suggestions, so that the record shows what the annotator was offered."""
         self.save(
-            as_annotation(result, suggest(result, self._index), "rules", "rule")
-            for result in self.unsuggested(results, "rules", "rule")
-            # A program whose feed is missing waits for it, as nearly every fault would look like one of logic.
-            if not result.final.program or "feed" not in self.run.info.fingerprints or self._index
+            as_annotation(result, suggest(result, self.index), "rules", "rule")
+            for result in results
+            # Without its feed, nearly every failure would look like a fault of logic.
+            if self.needs_suggestion(result, "rules", "rule")
+            and (self.index or "feed" not in self.run.info.fingerprints)
         )
 
     @cached_property
-    def feed(self) -> LoadedFeed | None:
-        """The feed that the run's programs saw."""
-        return find_feed(self.run.info, self._feed_source)
-
-    @cached_property
-    def _index(self) -> FeedIndex | None:
-        if self.run.info.settings.mode != "ps":
-            return None
+    def index(self) -> FeedIndex | None:
+        """The feed that the model saw, if it had one and it can be found."""
         try:
-            return FeedIndex(self.feed) if self.feed else None
+            return FeedIndex(feed) if (feed := find_feed(self.run, self._feed_source, self._encoding)) else None
         except InputError as error:
             if self._feed_source is not None:
                 raise
-            notice(f"{error} Without it, programs get no suggestions and cannot be run again.")
+            notice(f"{error} Without it there are no suggestions, and programs cannot be run again.")
             return None
 
-    def _remember(self, annotations: Iterable[Annotation]) -> None:
-        for annotation in annotations:
-            self._histories[annotation.id].append(annotation)
-            if annotation.category and annotation.category not in self.categories:
-                self.categories.append(annotation.category)
+    def _is_own(self, annotation: Annotation) -> bool:
+        return (annotation.author, annotation.by) == (self.author, self.by)
 
 
 def as_annotation(result: Result, suggestion: Suggestion, author: str, by: Maker) -> Annotation:
-    """A suggestion as a line of the run's annotations."""
-    return Annotation(
-        id=result.id,
-        result=result_fingerprint(result),
-        kind="suggestion",
-        author=author,
-        by=by,
-        category=suggestion.category,
-        note=suggestion.evidence[:LONGEST_TEXT],
-    )
+    """Turn a suggestion into a line of the run's annotations."""
+    line = Annotation(id=result.id, result=result_fingerprint(result), kind="suggestion", author=author, by=by)
+    version = RULES_VERSION if by == "rule" else None
+    note = suggestion.evidence[:LONGEST_TEXT]
+    return line.model_copy(update={"category": suggestion.category, "note": note, "version": version})
+
+
+def _is_outdated(annotation: Annotation) -> bool:
+    return annotation.by == "rule" and annotation.version != RULES_VERSION

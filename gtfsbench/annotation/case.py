@@ -1,4 +1,4 @@
-"""A result as the text that an annotator reads."""
+"""Turn a result into the text that an annotator reads."""
 
 import json
 from typing import NamedTuple
@@ -38,4 +38,6 @@ def describe(result: Result) -> Case:
 
 
 def _written(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    """Write text without quotes, unless it is empty or has spaces at its ends."""
+    is_plain = isinstance(value, str) and value and value == value.strip()
+    return str(value) if is_plain else json.dumps(value, ensure_ascii=False)

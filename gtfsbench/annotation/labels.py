@@ -1,28 +1,21 @@
-"""From a run's history of annotations to the labels that count."""
+"""Work out which labels count, from a run's history of annotations."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
+from pydantic import Field
+
 from gtfsbench.annotation.agreement import Agreement, agreements
+from gtfsbench.annotation.case import describe
 from gtfsbench.record import Record
-from gtfsbench.runs.annotations import Annotation, Grade, read_annotations, result_fingerprint
+from gtfsbench.runs.annotations import Annotation, Grade, read_histories, result_fingerprint
 from gtfsbench.runs.folder import Run
 from gtfsbench.runs.records import Result
 
-CATEGORIES = {
-    "attribute-mapping": "the wrong table or column",
-    "logic": "a fault of reasoning or of coding",
-    "data-structure": "the wrong type or format of a field",
-    "categorical-mapping": "the wrong code of an enumeration",
-    "answer-format": "no answer, or the right one in the wrong form",
-    "ambiguous-question": "a fair reading of an unclear question",
-    "wrong-gold": "the expected answer is wrong",
-}
-
 
 class Label(Record):
-    """The label that counts for one question. What its annotators dispute is null, and so changes no figure."""
+    """The label that counts for one question. A part that its annotators dispute is null."""
 
     category: str | None
     grade: Grade | None  # in place of the automatic outcome
@@ -37,17 +30,19 @@ class SuggestionScore(Record):
     """How often one source's suggestions matched the labels."""
 
     author: str
-    total: int  # questions with a settled category that it was asked about
+    total: int  # labelled failures that it was asked about, the disputed ones included
     suggested: int  # of those, how many it had a suggestion for
     matched: int
+    disputed: int  # of `total`; these have no category yet, so nothing matches them
     commonest: int  # how many would match if the commonest category were always suggested
 
     @property
     def sentence(self) -> str:
         """The score in words."""
+        disputed = f", counting {self.disputed:,} in dispute as not matched" if self.disputed else ""
         return (
-            f"Suggestions by {self.author} matched {self.matched:,} of {self.total:,} labels; "
-            f"always naming the commonest category would match {self.commonest:,}."
+            f"Suggestions by {self.author} matched {self.matched:,} of {self.total:,} labels{disputed}. "
+            f"Always naming the commonest category would match {self.commonest:,}."
         )
 
 
@@ -60,51 +55,66 @@ class Labels(Record):
     stale: tuple[str, ...] = ()  # questions whose labels do not count, because their result has changed since
     agreement: tuple[Agreement, ...] = ()
     suggestions: tuple[SuggestionScore, ...] = ()
+    ratings: list[dict[str, str]] = Field(default=[], exclude=True)  # for each failure, each annotator's category
 
 
-def can_be_judged(result: Result) -> bool:
-    """An API error is not the model's doing, and a question with no expected answer has no grade."""
-    return result.question.labelled and result.outcome not in ("api-error", "unscored")
+def identical_repeats(run: Run, *, attempts: bool = True) -> list[list[Result]]:
+    """Group the results that can be judged. Repeats of a question share a group if their reply and answer match."""
+    groups = defaultdict(list)
+    has_repeats = run.info.settings.repeats > 1
+    for result in sorted(run.results(attempts=attempts or has_repeats), key=lambda result: result.repeat):
+        # An API error is not the model's doing, and a question with no expected answer has no grade.
+        if result.question.labelled and result.outcome not in ("api-error", "unscored"):
+            groups[(result.question.id, describe(result)) if has_repeats and result.attempts else result.id].append(
+                result
+            )
+    return list(groups.values())
 
 
-def read_labels(run: Run, results: Iterable[Result] | None = None) -> Labels:
-    """Read a run's labels. Give all of its `results` if they have been read already."""
-    histories: defaultdict[str, list[Annotation]] = defaultdict(list)
-    for annotation in read_annotations(run.path):
-        histories[annotation.id].append(annotation)
-    if not histories:
+def label_holders(groups: Iterable[Sequence[Result]], histories: Mapping[str, list[Annotation]]) -> dict[str, Result]:
+    """Map each id to the result whose labels it has. A repeat with no labels of its own takes those of its group."""
+    holders = {}
+    for group in groups:
+        labelled = [r for r in group if any(a.kind != "suggestion" for a in standing(histories[r.id], r))]
+        holders |= {result.id: result if result in labelled else (labelled or group)[0] for result in group}
+    return holders
+
+
+def read_labels(run: Run) -> Labels:
+    """Read a run's labels. Identical repeats each count as an error, but count once in kappa and in suggestions."""
+    if not (histories := read_histories(run.path)):
         return Labels()
-    questions, stale = {}, []
+    questions, stale, ratings = {}, [], []
     errors: Counter[str | None] = Counter()
-    categories: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    suggested: defaultdict[str, list[tuple[str | None, str]]] = defaultdict(list)
-    for result in filter(can_be_judged, run.results(attempts=False) if results is None else results):
-        history = histories.get(result.id, [])
-        current = standing(history, result)
+    suggested: defaultdict[str, list[tuple[str | None, str | None]]] = defaultdict(list)
+    for id, result in label_holders(identical_repeats(run, attempts=False), histories).items():
+        current = standing(histories[result.id], result)
         if label := settle(current, result):
-            questions[result.id] = label
-        elif any(annotation.is_judgement for annotation in _latest(history)):
-            stale.append(result.id)
+            questions[id] = label
+        elif any(annotation.is_judgement for annotation in _latest(histories[id])):
+            stale.append(id)
         if ((label and label.grade) or result.outcome) != "correct":
             errors[label.category if label else None] += 1
-        for annotation in current:
-            if annotation.kind == "label" and annotation.category:
-                categories[annotation.signature][result.id] = annotation.category
-            elif annotation.kind == "suggestion" and label and label.category:
-                suggested[annotation.signature].append((annotation.category, label.category))
+        if id == result.id and label:
+            ratings.append({a.signature: a.category for a in current if a.kind == "label" and a.category})
+            for annotation in current:
+                if annotation.kind == "suggestion" and (label.category or label.disputed):
+                    suggested[annotation.signature].append((annotation.category, label.category))
     return Labels(
         questions=questions,
         errors={category: count for category, count in errors.most_common() if category},
         uncategorised=errors[None],
         stale=tuple(stale),
-        agreement=tuple(agreements(categories)),
+        agreement=tuple(agreements(ratings)),
+        ratings=ratings,
         suggestions=tuple(
             SuggestionScore(
                 author=author,
                 total=len(pairs),
                 suggested=sum(guess is not None for guess, _ in pairs),
-                matched=sum(guess == category for guess, category in pairs),
-                commonest=max(Counter(category for _, category in pairs).values()),
+                matched=sum(guess == category for guess, category in pairs if category),
+                disputed=sum(category is None for _, category in pairs),
+                commonest=max(Counter(category for _, category in pairs if category).values(), default=0),
             )
             for author, pairs in suggested.items()
         ),
@@ -112,20 +122,20 @@ def read_labels(run: Run, results: Iterable[Result] | None = None) -> Labels:
 
 
 def standing(history: Sequence[Annotation], result: Result) -> list[Annotation]:
-    """Each author's latest annotation of each kind on the result as it is now, oldest first."""
+    """Return each author's latest annotation of each kind on the result as it is now, oldest first."""
     fingerprint = result_fingerprint(result) if history else None
     return [annotation for annotation in _latest(history) if annotation.result == fingerprint]
 
 
 def settle(current: Sequence[Annotation], result: Result) -> Label | None:
-    """Combine annotations: people outrank models, and then the last settlement counts, or else what all agree on."""
+    """Combine annotations. People outrank models. The last settlement counts, or else what all agree on."""
     judgements = [annotation for annotation in current if annotation.is_judgement]
     counted = [annotation for annotation in judgements if annotation.by == "person"] or judgements
     counted = [annotation for annotation in counted if annotation.kind == "settlement"][-1:] or counted
     if not counted:
         return None
     categories = {each.category for each in counted if each.category}
-    # To give a category and leave the grade alone is to accept the grade.
+    # An annotator who gives a category and leaves the grade alone accepts the grade.
     same_grade = len({(each.grade or result.outcome) == "correct" for each in counted}) == 1
     overruling = next((each for each in reversed(counted) if each.grade and same_grade), None)
     return Label(
@@ -139,10 +149,6 @@ def settle(current: Sequence[Annotation], result: Result) -> Label | None:
     )
 
 
-def _latest(history: Iterable[Annotation]) -> list[Annotation]:
-    latest: dict[tuple[str, str, str], Annotation] = {}
-    for annotation in history:
-        key = (annotation.kind, annotation.author, annotation.by)
-        latest.pop(key, None)
-        latest[key] = annotation
-    return list(latest.values())
+def _latest(history: Sequence[Annotation]) -> list[Annotation]:
+    last = {(each.kind, each.author, each.by): place for place, each in enumerate(history)}
+    return [history[place] for place in sorted(last.values())]

@@ -1,12 +1,12 @@
-"""A model's opinion of why each answer failed."""
+"""Ask a model why each answer failed."""
 
 import asyncio
 import re
 from collections.abc import Iterator, Sequence
 
-from gtfsbench.annotation.annotator import as_annotation, category_name
+from gtfsbench.annotation.annotator import as_annotation
 from gtfsbench.annotation.case import describe
-from gtfsbench.annotation.labels import CATEGORIES
+from gtfsbench.annotation.codebook import Codebook, category_name
 from gtfsbench.annotation.suggest import Suggestion
 from gtfsbench.annotation.workload import Item
 from gtfsbench.formats.reasoning import without_reasoning
@@ -24,16 +24,16 @@ _LONGEST_PART = 3_000
 
 async def suggest_with(model: Model, items: Sequence[Item]) -> None:
     """Ask the model about each failure that it has not yet been asked about, and save each reply as it comes."""
-    waiting = [item for item in items if item.annotator.unsuggested([item.result], model.name, "model")]
+    waiting = [item for item in items if item.annotator.needs_suggestion(item.result, model.name, "model")]
     errors: list[str] = []
 
     async def work(queue: Iterator[Item]) -> None:
         for annotator, result in queue:
-            reply = await model.reply(_request(result, annotator.categories))
+            reply = await model.reply(_request(result, annotator.codebook))
             if reply.finish == "api-error":
                 errors.append(reply.error or "")
             else:
-                suggestion = _read(reply.text, annotator.categories)
+                suggestion = _read(reply.text, annotator.codebook)
                 annotator.save([as_annotation(result, suggestion, model.name, "model")])
             advance()
 
@@ -47,15 +47,15 @@ async def suggest_with(model: Model, items: Sequence[Item]) -> None:
         notice(f"{len(errors):,} requests failed ({errors[0]}). The same command sends them again.")
 
 
-def _request(result: Result, categories: Sequence[str]) -> Request:
-    listed = "\n".join(f"- {name}: {CATEGORIES[name]}" if name in CATEGORIES else f"- {name}" for name in categories)
+def _request(result: Result, codebook: Codebook) -> Request:
+    listed = "\n".join(f"- {name}: {category.definition}" for name, category in codebook.items())
     parts = [f"## {name}\n{text[:_LONGEST_PART]}" for name, text in describe(result)._asdict().items() if text]
     system = Message(role="system", content=_TASK.format(categories=listed))
     return Request(messages=(system, Message(role="user", content="\n\n".join(parts))), shared=1)
 
 
-def _read(reply: str, categories: Sequence[str]) -> Suggestion:
+def _read(reply: str, codebook: Codebook) -> Suggestion:
     text = without_reasoning(reply)
     cause, *named = re.split(r"\bcategory[\s*]*:", text, flags=re.IGNORECASE)
     name = category_name((named[-1] if named else text).strip(" *\n").partition("\n")[0].strip("*`'\". "))
-    return Suggestion(name if name in categories else None, cause.strip("* \n"))
+    return Suggestion(name if name in codebook else None, cause.strip("* \n"))

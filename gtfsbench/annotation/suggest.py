@@ -1,16 +1,19 @@
-"""Suggest a category for a failure, from the findings about its program, and from its error and its result."""
+"""Suggest a category for a failure by rules, from its program, its error, its answer and the feed."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
-from gtfsbench.annotation.labels import CATEGORIES
+from pydantic import JsonValue
+
 from gtfsbench.execute.program import Execution, Program
 from gtfsbench.feed.spec import TABLES
+from gtfsbench.formats.sql import identifier
 from gtfsbench.grading.compare import OTHER_COLUMNS, OTHER_ORDER
-from gtfsbench.grading.values import as_number
+from gtfsbench.grading.values import as_date, as_number, as_seconds, as_text
 from gtfsbench.grounding.checks.check import check
 from gtfsbench.grounding.checks.errors import brief_error
 from gtfsbench.grounding.findings import Finding
@@ -19,6 +22,7 @@ from gtfsbench.grounding.program.read import read_program
 from gtfsbench.grounding.program.reading import ParsedProgram
 from gtfsbench.runs.records import Result
 
+RULES_VERSION = 2  # raise it when a rule changes, and stored suggestions are made again
 _OF_NAMES = ("missing-column", "missing-table", "wrong-column")
 _OF_FORMS = ("wrong-type", "unquoted-id", "wrong-format", "station-as-stop")
 # DuckDB's and pandas' words for a value of the wrong type.
@@ -39,7 +43,7 @@ class Suggestion(NamedTuple):
 
 
 def suggest(result: Result, index: FeedIndex | None) -> Suggestion:
-    """The suggestion of the first rule that applies. `index` is of the feed that the program ran on, if any."""
+    """Return the suggestion of the first rule that applies. `index` is of the feed that the model had, if any."""
     return next(_candidates(result, index), Suggestion(None, "Nothing shows why."))
 
 
@@ -50,38 +54,49 @@ def _candidates(result: Result, index: FeedIndex | None) -> Iterator[Suggestion]
     if program and execution:
         yield from _from_program(result, program, execution, index)
     elif result.outcome == "wrong" and result.question.options:
-        if result.category in CATEGORIES:
+        if result.category in ("attribute-mapping", "categorical-mapping", "data-structure"):
             yield Suggestion(result.category, "That is what the question tests.")
     elif result.outcome == "wrong":
         yield from _from_answer(result)
+        yield from _from_feed(result, index) if index and result.question.answerable else ()
 
 
 def _from_program(
     result: Result, program: Program, execution: Execution, index: FeedIndex | None
 ) -> Iterator[Suggestion]:
-    reading, reference = read_program(program), result.question.reference
-    findings = (*(check(index, program, execution) if index else ()), *result.warnings)
-    # First, because the error that a word in place of a code causes is one of types.
-    words = [finding for finding in findings if finding.subject in _ENUMS]
-    yield from _from_findings("categorical-mapping", words, ("wrong-type",))
-    yield from _from_findings("attribute-mapping", findings, _OF_NAMES)
-    if execution.status == "error" and _TYPE_ERROR.search(error := brief_error(execution)):
+    reading, reference, error = read_program(program), result.question.reference, brief_error(execution)
+    findings = [*(check(index, program, execution) if index else ()), *result.warnings]
+    # The findings know the types of our tables, which need not be those of the files that a program reads itself.
+    if reading.functions & {"read_csv", "open"}:
+        findings = [each for each in findings if each.kind not in _OF_FORMS or each.subject in _ENUMS]
+
+    def evidence(finding: Finding) -> str:
+        """State the fact without the advice, which is written for a model and may name our views or SQL."""
+        holders = [name for name, columns in (index.tables if index else {}).items() if finding.subject in columns]
+        if finding.kind == "missing-column" and holders:
+            return f"Among the feed's files, {finding.subject} is only in: {', '.join(holders)}."
+        if error and finding.level == "hint" and finding.subject not in _ENUMS:
+            return error
+        return finding.message if program.language == "sql" else finding.message.partition(". Use ")[0]
+
+    def found(category: str, kinds: Sequence[str]) -> Iterator[Suggestion]:
+        return (Suggestion(category, evidence(finding)) for finding in findings if finding.kind in kinds)
+
+    # This comes first, because a word in place of a code causes a type error.
+    words = (finding for finding in findings if finding.kind == "wrong-type" and finding.subject in _ENUMS)
+    yield from (Suggestion("categorical-mapping", evidence(finding)) for finding in words)
+    yield from found("attribute-mapping", _OF_NAMES)
+    if execution.status == "error" and _TYPE_ERROR.search(error):
         yield Suggestion("data-structure", error)
     if result.outcome == "wrong":
         if reference and program.text.strip("; \n") == reference.text.strip("; \n"):
             yield Suggestion("wrong-gold", "This is the reference program, and it does not give the expected answer.")
         yield from _from_answer(result)
-    # The findings know the types of our tables, and not those that pandas infers from the files.
-    if "read_csv" not in reading.functions:
-        yield from _from_findings("data-structure", findings, _OF_FORMS)
+    yield from found("data-structure", _OF_FORMS)
     if reference and result.outcome == "wrong":
         yield from _from_reference(reading, read_program(reference))
-    doubts = (finding.message for finding in findings if finding.repairable)
-    yield Suggestion("logic", next(doubts, "No wrong name, type, code or form was found."))
-
-
-def _from_findings(category: str, findings: Sequence[Finding], kinds: Sequence[str]) -> Iterator[Suggestion]:
-    return (Suggestion(category, finding.message) for finding in findings if finding.kind in kinds)
+    doubts = (evidence(finding) for finding in findings if finding.repairable)
+    yield Suggestion("logic", next(doubts, error or "No wrong name, type, code or form was found."))
 
 
 def _from_answer(result: Result) -> Iterator[Suggestion]:
@@ -109,9 +124,54 @@ def _from_reference(reading: ParsedProgram, reference: ParsedProgram) -> Iterato
 
 
 def _codes(reading: ParsedProgram) -> dict[str, set[str]]:
-    """The values that each enumeration is required to have."""
+    """Return the values that the program requires of each enumeration."""
     codes: defaultdict[str, set[str]] = defaultdict(set)
     for each in reading.filters:
         if each.column in _ENUMS and each.selects:
             codes[each.column].update(map(str, each.values))
     return dict(codes)
+
+
+def _from_feed(result: Result, index: FeedIndex) -> Iterator[Suggestion]:
+    """Explain the answer of a model that read the feed itself."""
+    reading = read_program(result.question.reference) if result.question.reference else ParsedProgram()
+    given, wanted = _values(result.answer), _values(result.expected)
+    columns, text = _contents(index)
+    is_count = type(result.expected) is int and reading.functions & {"count", "count_distinct"}
+    if is_count and (got := as_number(result.answer)) is not None and got == got.to_integral_value():
+        yield Suggestion("miscount", f"The reference counts rows. It gets {result.expected}, and the model {got}.")
+    # A computed answer need not occur in the feed, and a small number may occur in it by chance.
+    is_small = any(isinstance(value, int | float) and abs(value) < 1000 for value in wanted.values())
+    if is_small or not wanted or not wanted.keys() <= columns.keys():
+        return
+    for key, value in given.items():
+        if key not in columns and not re.search(rf"(?<!\w){re.escape(str(value).casefold())}(?!\w)", text):
+            yield Suggestion("invented-value", f"'{value}' occurs nowhere in the feed.")
+    if given.keys() < wanted.keys():
+        yield Suggestion("missed-row", f"It gives {len(given):,} of the {len(wanted):,} expected values.")
+    if len(given) == len(wanted) == 1 and (shared := columns.get(*given, set()) & columns.get(*wanted, set())):
+        tables, fact = sorted(reading.relations & set(TABLES)), f"The answer is the {min(shared)} of another row"
+        if len(tables) > 1:
+            yield Suggestion("failed-join", f"{fact}, and the reference combines {', '.join(tables)}.")
+        yield Suggestion("wrong-row", f"{fact}.")
+
+
+def _values(answer: JsonValue) -> dict[object, JsonValue]:
+    """Return the single values in an answer, each under a key that its other spellings share."""
+    if isinstance(answer, list | dict):
+        parts = answer if isinstance(answer, list) else [*answer, *answer.values()]
+        return {key: value for part in parts for key, value in _values(part).items()}
+    seconds = as_seconds(answer)
+    return {} if answer is None else {as_date(answer) or (as_text(answer) if seconds is None else seconds): answer}
+
+
+@lru_cache(maxsize=1)
+def _contents(index: FeedIndex) -> tuple[dict[object, set[str]], str]:
+    """Return the columns that hold each value, and the text of the files. A feed that a model read is small."""
+    columns = defaultdict(set)
+    for table, column in ((table, column) for table, names in index.tables.items() for column in names):
+        query = f"SELECT DISTINCT {identifier(column)}::VARCHAR FROM {identifier(table)}"
+        for key in _values([value for (value,) in index.rows(query)]):
+            columns[key].add(column)
+    files = (file.read_text(encoding="utf-8", errors="replace") for file in index.feed.files.iterdir())
+    return dict(columns), "\n".join(files).casefold()

@@ -1,9 +1,10 @@
 """One author's work on a run, or on all the runs of a sweep."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gtfsbench.annotation.annotator import Annotator
+from gtfsbench.annotation.case import describe
 from gtfsbench.formats.natural_order import natural_key
 from gtfsbench.record import digest
 from gtfsbench.runs.records import Result
@@ -25,18 +26,27 @@ class Item(NamedTuple):
         """The run's name, or in blind mode its code."""
         return self.code if self.annotator.blind else self.annotator.run_name
 
+    def matches(self, words: str) -> bool:
+        """Whether every word is in its id, categories or text. The word `todo` means not yet judged by this author."""
+        annotator, result = self
+        own = annotator.own(result)
+        category = own.category or next((found.category for found in annotator.suggestions(result)), None)
+        text = "\n".join(filter(None, (result.id, result.category, category, own.note, *describe(result)))).casefold()
+        return all(not own.is_judgement if word == "todo" else word in text for word in words.casefold().split())
+
 
 class Workload:
-    """The annotators of some runs. They offer the same categories."""
+    """The annotators of some runs. They share one codebook, so that a key means the same for every failure."""
 
     def __init__(self, annotators: Sequence[Annotator]) -> None:
-        self.annotators, self.is_sweep, self.blind = annotators, len(annotators) > 1, annotators[0].blind
-        self.categories = list(dict.fromkeys(name for annotator in annotators for name in annotator.categories))
+        self.annotators, self.is_sweep = annotators, len(annotators) > 1
+        self.blind, self.settling = annotators[0].blind, annotators[0].kind == "settlement"
+        self.codebook = {name: category for each in annotators for name, category in each.codebook.items()}
         for annotator in annotators:
-            annotator.categories = self.categories
+            annotator.codebook = self.codebook
 
     def items(self, *, correct_too: bool = False) -> list[Item]:
-        """The results to judge, with those of one question together. In blind mode their order hides the run."""
+        """Return the results to judge, with those of one question together. In blind mode the order hides the run."""
 
         def place(item: Item) -> tuple[object, ...]:
             settings = item.annotator.run.info.settings
@@ -46,10 +56,5 @@ class Workload:
         return sorted(every, key=place)
 
     def by_run(self, items: Sequence[Item]) -> list[tuple[Annotator, list[Result]]]:
-        """Each annotator, with its share of the items."""
+        """Return each annotator with its share of the items."""
         return [(each, [item.result for item in items if item.annotator is each]) for each in self.annotators]
-
-
-def matching(items: Iterable[Item], words: str) -> list[Item]:
-    """The items that match a filter."""
-    return [item for item in items if item.annotator.matches(item.result, words)]

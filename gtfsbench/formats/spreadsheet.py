@@ -5,7 +5,7 @@ import datetime as dt
 import io
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
@@ -28,13 +28,13 @@ Table = Iterable[Sequence[object]]  # the header, then the rows
 Choices = Mapping[str, Sequence[str]]  # for a column's name, the values of its drop-down list
 
 
-def write_table(path: Path, rows: Table, *, choices: Choices | None = None) -> None:
+def write_table(path: Path, rows: Table) -> None:
     """Write a .csv or .xlsx file, whole or not at all."""
     match path.suffix.lower():
         case ".csv":
             write_atomically(path, csv_bytes(rows))
         case ".xlsx":
-            write_atomically(path, workbook_bytes({"result": rows}, choices=choices))
+            write_atomically(path, workbook_bytes({"result": rows}))
         case _:
             raise InputError(f"Cannot tell the format of {path}. End its name in .csv or .xlsx.")
 
@@ -88,13 +88,18 @@ def _add_drop_down(workbook: "Workbook", sheet: "Worksheet", column: int, last_r
     sheet.data_validation(1, column, max(last_row, 1), column, {"validate": "list", "source": source})
 
 
-def workbook_bytes(tables: Mapping[str, Table], *, choices: Choices | None = None) -> bytes:
-    """Return a workbook with a plain sheet for each table. Its text reads back exactly as it was written."""
+def workbook_bytes(
+    tables: Mapping[str, Table], *, choices: Choices | None = None, hidden: Collection[str] = (), wrap: bool = False
+) -> bytes:
+    """Return a workbook with a plain sheet for each table. Its text reads back exactly as it was written.
+
+    `hidden` names columns to hide. With `wrap`, long text is wrapped and each column has a filter.
+    """
     content = io.BytesIO()
     with new_workbook(content, rows_in_order=True) as workbook:
         # With the format "@", a cell is still text after the user edits it.
-        heading, text = (workbook.add_format({"num_format": "@", "bold": bold}) for bold in (True, False))
-        exact = workbook.add_format({"num_format": "@", "quote_prefix": True})
+        as_text = {"num_format": "@", **({"text_wrap": True, "valign": "top"} if wrap else {})}
+        heading, text, exact = (workbook.add_format(as_text | more) for more in ({"bold": 1}, {}, {"quote_prefix": 1}))
         timestamp = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
         duration = workbook.add_format({"num_format": "[h]:mm:ss"})
         by_type = {dt.datetime: timestamp, dt.time: duration, dt.timedelta: duration}
@@ -102,10 +107,14 @@ def workbook_bytes(tables: Mapping[str, Table], *, choices: Choices | None = Non
             rows = [list(map(_stored, row)) for row in table]
             sheet = workbook.add_worksheet(title)
             sheet.freeze_panes(1, 0)
+            if wrap:
+                sheet.autofilter(0, 0, len(rows) - 1, len(rows[0]) - 1)
             for column, name in enumerate(rows[0] if rows else ()):
                 longest = max(len(str(row[column] or "")) for row in rows[:200] if column < len(row))
-                sheet.set_column(column, column, min(longest, _WIDEST) + 2)
-                if values := (choices or {}).get(str(name)):
+                values = (choices or {}).get(str(name), ())
+                width = min(max(longest, *map(len, values), 14 * wrap), _WIDEST) + 2
+                sheet.set_column(column, column, width, text if wrap else None, {"hidden": name in hidden})
+                if values:
                     _add_drop_down(workbook, sheet, column, len(rows) - 1, values)
             for number, row in enumerate(rows):
                 for column, value in enumerate(row):

@@ -1,9 +1,10 @@
-"""`annotations.jsonl`: what people, models and rules have said of a run's results. Lines are only ever added."""
+"""Read and append to a run's `annotations.jsonl` and `samples.jsonl`. Lines are only ever added."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, ValidationError
 
@@ -30,12 +31,13 @@ class Annotation(Record):
     kind: Kind
     author: str
     by: Maker
-    time: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    time: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds"))
     category: str | None = None
     note: str | None = None  # of a suggestion: its evidence
     grade: Grade | None = None  # overrules the automatic outcome
     reason: str | None = None  # for `grade`
     program: Program | None = None  # the author's last edit of the model's program
+    version: int | None = None  # of the rules that made a suggestion
 
     @property
     def signature(self) -> str:
@@ -44,17 +46,17 @@ class Annotation(Record):
 
     @property
     def is_judgement(self) -> bool:
-        """Whether it gives a category or a grade, and is no mere suggestion."""
+        """Whether it is a label or a settlement that gives a category or a grade."""
         return self.kind != "suggestion" and bool(self.category or self.grade)
 
 
 def result_fingerprint(result: Result) -> str:
-    """Changes when grading the result again, or asking its question again, changes what there is to judge."""
+    """Return a fingerprint that changes when a new grade or a new attempt changes what there is to judge."""
     return digest([result.id, result.outcome, result.answer, result.expected])[:16]
 
 
 def read_annotations(run: Path) -> Iterator[Annotation]:
-    """The whole history, oldest first."""
+    """Yield the whole history, oldest first."""
     file = run / "annotations.jsonl"
     for number, line in read_lines(file):
         if line.get("format", FORMAT) != FORMAT:
@@ -67,13 +69,38 @@ def read_annotations(run: Path) -> Iterator[Annotation]:
             raise InputError(f"{file}, line {number} is damaged ({cause}). Repair or delete that line.") from None
 
 
+def read_histories(run: Path) -> defaultdict[str, list[Annotation]]:
+    """Return the annotations of each question, oldest first."""
+    histories = defaultdict(list)
+    for annotation in read_annotations(run):
+        histories[annotation.id].append(annotation)
+    return histories
+
+
 def add_annotations(run: Path, annotations: Iterable[Annotation]) -> None:
     """Append annotations. They are on disk when this returns."""
+    _append(run / "annotations.jsonl", [each.model_dump(mode="json", exclude_none=True) for each in annotations])
+
+
+def add_sample(run: Path, ids: list[str], failures: Iterable[str], seed: int) -> None:
+    """Record that the results `ids` were drawn at random from `failures`."""
+    line = {"seed": seed, "failures": digest(sorted(failures)), "ids": ids}
+    if line not in (stored for _, stored in read_lines(run / "samples.jsonl")):
+        _append(run / "samples.jsonl", [line])
+
+
+def read_sample(run: Path, failures: Iterable[str]) -> tuple[set[str], bool] | None:
+    """Return the ids in the run's samples, if it has any, and whether they were drawn from these `failures`."""
+    lines, fingerprint = [line for _, line in read_lines(run / "samples.jsonl")], digest(sorted(failures))
+    current = [line for line in lines if line.get("failures") == fingerprint]
+    return ({id for line in current or lines for id in line.get("ids", ())}, bool(current)) if lines else None
+
+
+def _append(file: Path, lines: list[dict[str, Any]]) -> None:
     from filelock import FileLock
 
-    lines = [annotation.model_dump(mode="json", exclude_none=True) for annotation in annotations]
     if lines:
-        # Opening the file cuts off a torn last line, which must not be one that another annotator is still writing.
-        with FileLock(run / ".annotations.lock"), appending(run / "annotations.jsonl") as stream:
+        # Opening the file cuts off an incomplete last line, which must not be one that is still being written.
+        with FileLock(file.with_name(".annotations.lock")), appending(file) as stream:
             for line in lines:
                 append_line(stream, line)

@@ -15,5 +15,5 @@ def test_kappa_is_that_of_scikit_learn(pairs):
 
 
 def test_only_shared_questions_count():
-    (pair,) = agreements({"y": {"1": "a", "2": "b", "3": "a"}, "x": {"1": "a", "2": "b"}, "z": {"4": "a"}})
+    (pair,) = agreements([{"y": "a", "x": "a"}, {"x": "b", "y": "b"}, {"y": "a"}, {"z": "a"}])
     assert (pair.first, pair.second, pair.total, pair.agreed, pair.kappa) == ("x", "y", 2, 2, 1.0)

@@ -3,6 +3,7 @@ from failures import answered, run_of, say
 
 from gtfsbench.annotation.annotator import Annotator
 from gtfsbench.annotation.labels import Labels, read_labels
+from gtfsbench.annotation.workload import Item
 from gtfsbench.errors import InputError
 
 WRONG, UNREAD, RIGHT = answered("wrong"), answered("unread", "Who knows?"), answered("right", "Answer: 4")
@@ -45,7 +46,7 @@ def test_a_dispute_counts_for_nothing_until_it_is_settled(run):
     label = before.questions["wrong"]
     assert (label.category, label.grade, label.disputed, before.errors) == (None, None, True, {})
 
-    say(second, WRONG, "settlement", category="logic")
+    say(Annotator(run, "second", settling=True), WRONG, "settlement", category="logic")
     after = read_labels(run)
     assert (after.errors, after.questions["wrong"].disputed) == ({"logic": 1}, False)
     assert after.agreement == before.agreement
@@ -74,7 +75,8 @@ def test_a_label_lapses_when_its_result_changes(run):
     run_of(run.path, regraded, WRONG.model_copy(update={"seconds": 1.0}))
     labels = read_labels(run)
     assert (list(labels.questions), labels.stale) == (["wrong"], ("unread",))
-    assert [result for result in first.results() if first.matches(result, "todo")] == [regraded]
+    first = Annotator(run, "first")
+    assert [result for result in first.results() if Item(first, result).matches("todo")] == [regraded]
     say(first, regraded, category="logic")
     assert (read_labels(run).stale, read_labels(run).errors) == ((), {"logic": 2})
 
@@ -91,3 +93,28 @@ def test_a_label_lapses_when_its_result_changes(run):
 def test_what_cannot_be_said(run, changes, message):
     with pytest.raises(InputError, match=message):
         say(Annotator(run, "first"), WRONG, **changes)
+
+
+def test_the_score_of_the_suggestions_includes_disputed_labels(run):
+    first, second = Annotator(run, "first"), Annotator(run, "second")
+    first.apply_rules(first.results())
+    say(first, UNREAD, category="answer-format")
+    say(first, WRONG, category="miscount")
+    say(second, WRONG, category="missed-row")
+    (score,) = read_labels(run).suggestions
+    assert "matched 1 of 2 labels, counting 1 in dispute" in score.sentence
+
+
+def test_identical_repeats_are_labelled_once_and_each_counts_as_an_error(tmp_path):
+    replies = ("Answer: 5", "Answer: 5", "I count again. Answer: 5", "Answer: 5")
+    repeats = [answered("q", reply, repeat=number) for number, reply in enumerate(replies, 1)]
+    run = run_of(tmp_path, *reversed(repeats), repeats=4)
+    first, second = Annotator(run, "first"), Annotator(run, "second")
+    assert [result.id for result in first.results()] == ["q", "q#3"]
+    for annotator in (first, second):
+        say(annotator, repeats[0], category="miscount")
+    labels = read_labels(run)
+    assert (labels.errors, labels.uncategorised, labels.agreement[0].total) == ({"miscount": 3}, 1, 1)
+
+    say(first, repeats[3], category="logic")  # as a stored run may have it
+    assert read_labels(run).errors == {"miscount": 2, "logic": 1}

@@ -1,8 +1,11 @@
-import pytest
-from failures import run_of
+import csv
+import re
 
-from gtfsbench.annotation.annotator import Annotator
-from gtfsbench.annotation.suggest import suggest
+import pytest
+from failures import answered, run_of
+
+from gtfsbench.annotation.annotator import Annotator, as_annotation
+from gtfsbench.annotation.suggest import Suggestion, suggest
 from gtfsbench.execute.program import Program
 from gtfsbench.execute.sandbox import open_sandbox
 from gtfsbench.feed.loading.load import load_feed
@@ -56,7 +59,7 @@ def failure(index):
         ("result = len(pd.read_csv('stops.txt')['route_id'])", "attribute-mapping", "route_id is only in: routes"),
         ("result = len(pd.read_csv('routes.txt').query('route_type == 3')) + 1", "logic", "No wrong name"),
         ("SELECT count(*) FROM routes WHERE route_id = '1'", "logic", "No wrong name"),
-        ("SELECT route_id, count(*) FROM trips", "logic", "GROUP BY route_id"),
+        ("SELECT route_id, count(*) FROM trips", "logic", "GROUP BY"),
     ],
 )
 def test_evidence_from_real_errors_and_results(failure, index, program, category, evidence):
@@ -90,3 +93,45 @@ def test_a_reply_without_a_program_gets_no_guess(mode, tests, reply, category):
     question = QUESTION.model_copy(update={"category": tests, **choice})
     result = graded(mode, question, Solution(attempts=[Attempt(request=Request(messages=()), reply=Reply(text=reply))]))
     assert suggest(result, None).category == category
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "result = feed.stop_times['route_id']",
+        "result = len(feed.stop_times[feed.stop_times.stop_id == 'Harbour'])",
+        "result = len(pd.read_csv('calendar_dates.txt').query('date == \"2026-12-25\"'))",
+        "result = (pd.read_csv('calendar_dates.txt')['date'] == '2026-12-25').sum()",
+        "result = (pd.read_csv('trips.txt')['route_id'] == 1).sum()",
+    ],
+)
+def test_evidence_for_pandas_has_no_sql_and_no_claim_about_the_types_in_files(failure, index, program):
+    assert not re.search("FROM|JOIN|Use |calls|20240115|is text", suggest(failure(program), index).evidence)
+
+
+def test_the_suggestions_of_earlier_rules_are_made_again(tmp_path):
+    annotator = Annotator(run_of(tmp_path, result := answered("q", "Who knows?")), "first")
+    earlier = as_annotation(result, Suggestion("logic", "Untrue."), "rules", "rule")
+    annotator.save([earlier.model_copy(update={"version": None})])
+    assert annotator.suggestions(result) == []
+    for _ in range(2):
+        annotator.apply_rules([result])
+    assert [each.category for each in annotator.histories["q"]] == ["logic", "answer-format"]
+
+
+def test_what_the_feed_tells_of_a_zero_shot_answer(index):
+    with (index.feed.files / "stops.txt").open(encoding="utf-8-sig") as file:
+        one, two = sorted({row["stop_name"] for row in csv.DictReader(file)})[:2]
+    lookup, join = "SELECT stop_name FROM stops", "SELECT stop_name FROM stops JOIN stop_times USING (stop_id)"
+    cases = [
+        ("Atlantis Pier", one, lookup, "invented-value"),
+        (one[1:], one, lookup, "invented-value"),
+        (one, [one, two], lookup, "missed-row"),
+        (two.upper(), one, lookup, "wrong-row"),
+        (two, one, join, "failed-join"),
+        ("987654", 12, "SELECT count(DISTINCT stop_id) FROM stops", "miscount"),
+        ("987654", 2, "SELECT avg(stop_sequence) FROM stop_times", None),  # computed, so it need not be in the feed
+    ]
+    for given, expected, text, category in cases:
+        result = answered("q", f"Answer: {given}", answer=expected, reference=Program(language="sql", text=text))
+        assert suggest(result, index).category == category, given

@@ -58,7 +58,7 @@ class Terminal:
     def __init__(self, run, *options):
         arguments = ["-m", "gtfsbench", "annotate", str(run.path), "--sandbox", "local", *options]
         env = {**os.environ, "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1", "LINES": "24", "COLUMNS": "80"}
-        self.child = pexpect.spawn(sys.executable, arguments, env=env, encoding="utf-8", timeout=90)
+        self.child = pexpect.spawn(sys.executable, arguments, env=env, encoding="utf-8", timeout=45)
         self.child.delaybeforesend = None
 
     def press(self, keys, *expected):
@@ -83,7 +83,7 @@ def test_a_walk_that_is_killed_halfway_continues(run):
     terminal = Terminal(run, "--author", "first")
     terminal.press("", "1 of 3", "Routes [column]?", "stops", "Binder Error", "Expected", "Reference", "only in:")
     terminal.press("n", "Note:")
-    terminal.press("Wrong table\r", "Saved.")
+    terminal.press("Wrong table\r", "Saved column.")
     terminal.press("\r", "2 of 3", "data-structure, by rules")
     terminal.press("n", "Note:")
     terminal.child.send("Half a tho")
@@ -135,13 +135,17 @@ def test_two_annotators_work_blind_and_then_settle(run):
         say(first, result, category="logic")
     terminal = Terminal(run, "--author", "second")
     assert "first" not in terminal.press("", "1 of 3") + terminal.press("h", "Suggested")
-    terminal.press(" 232", "All are done")
-    assert "first and second agree on 2 of 3: kappa 0.00" in terminal.quit()
+    terminal.press(" 432", "All are done")
+    assert "first and second agree on 1 of 3: kappa 0.00" in terminal.quit()
 
     terminal = Terminal(run, "--author", "first", "--disagreements")
-    terminal.press("", "1 of 1", "logic, by first", "data-structure, by second")
-    terminal.press("3", "All are done")
-    assert "agree on 2 of 3" in terminal.quit()
+    assert "Suggested" not in terminal.press("", "1 of 2", "logic, by first", "categorical-mapping, by second")
+    terminal.press("\r", "no suggestion")  # the rules suggest attribute-mapping, which neither chose
+    terminal.press("23", "All are done")
+    terminal.press("\r5ub", "2 of 2")  # keys after the last dispute change nothing
+    assert "agree on 1 of 3" in terminal.quit()
+    settled = [line.get("category") for line in lines(run.path, "annotations.jsonl") if line["kind"] == "settlement"]
+    assert settled == ["logic", "data-structure"]
     assert read_labels(run).errors == {"logic": 2, "data-structure": 1}
 
 
@@ -149,7 +153,7 @@ def test_labelling_in_a_sheet(cli, run, tmp_path):
     exported = cli("annotate", "run", "--export", "labels.csv", "--json").json
     assert (exported["exported"], exported["questions"], exported["suggested"]["prose"]) == (3, {}, "answer-format")
     sheet = tmp_path / "labels.csv"
-    sheet.write_bytes(sheet.read_bytes().replace(b",,,,,k", b",own,,,,k", 1))
+    sheet.write_bytes(sheet.read_bytes().replace(b"[column]?,,", b"[column]?,own,", 1))
     command = ("annotate", "run", "--import", sheet, "--author", "m", "--as-model", "--json")
     assert "add it with --category" in cli(*command, status=2).json["error"]
     imported = cli(*command, "--category", "own").json
@@ -175,19 +179,19 @@ def test_a_blind_walk_through_a_sweep(tmp_path):
     terminal = Terminal(SimpleNamespace(path=tmp_path), "--author", "first", "--blind")
     shown = terminal.press("", "1 of 2", "Reply", "Who knows")
     logic_first = 1 if "Who knows, 0" in shown else -1
-    shown += terminal.press("\r", "no suggestion") + terminal.press("e", "no program") + terminal.press("h", "Any key")
+    shown += terminal.press("\r", "no suggestion") + terminal.press("e", "no program") + terminal.press("h", "any key")
     shown += terminal.press(" 2", "2 of 2") + terminal.press("3", "All are done") + terminal.quit()
     assert "judged 2 of 2" in shown
     assert [word for word in ("alpha", "beta", "Suggested") if word in shown] == []
-    assert [read_labels(run).errors for run in runs[::logic_first]] == [{"logic": 1}, {"data-structure": 1}]
+    assert [read_labels(run).errors for run in runs[::logic_first]] == [{"missed-row": 1}, {"miscount": 1}]
 
 
 def test_only_the_same_feed_will_do(run, tmp_path):
     other = shutil.copytree(bundled("feeds", "demo"), tmp_path / "other")
     (other / "transfers.txt").unlink()
     with pytest.raises(InputError, match="is not the feed of this run"):
-        find_feed(run.info, str(other))
-    moved = run.info.model_copy(update={"fingerprints": {"feed": load_feed(other).fingerprint}})
-    with pytest.raises(InputError, match="missing or has changed"):
-        find_feed(moved)
-    assert find_feed(moved, str(other)).source == str(other)
+        find_feed(run, str(other))
+    run.info = run.info.model_copy(update={"fingerprints": {"feed": load_feed(other).fingerprint}, "feed": None})
+    with pytest.raises(InputError, match="was not found"):
+        find_feed(run)
+    assert find_feed(run, str(other)).source == str(other)

@@ -51,7 +51,8 @@ def test_every_kind_of_value_is_written_as_itself(tmp_path, name):
 
 
 def test_a_workbook_has_typed_cells_and_drop_down_lists(tmp_path):
-    write_table(tmp_path / "a.xlsx", [["id", "count", "label"], ["7", 7, None]], choices={"label": ["good", "bad"]})
+    rows = [["id", "count", "label"], ["7", 7, None]]
+    (tmp_path / "a.xlsx").write_bytes(workbook_bytes({"rows": rows}, choices={"label": ["good", "bad"]}))
     sheet = openpyxl.load_workbook(tmp_path / "a.xlsx").active
     assert (sheet["A2"].value, sheet["B2"].value) == ("7", 7)
     (menu,) = sheet.data_validations.dataValidation
@@ -60,7 +61,9 @@ def test_a_workbook_has_typed_cells_and_drop_down_lists(tmp_path):
 
 def test_a_list_too_long_for_a_formula_lies_on_a_hidden_sheet(tmp_path):
     labels = [f"category {number}" for number in range(40)]
-    write_table(tmp_path / "a.xlsx", [["id", "label"], ["7", None]], choices={"label": labels})
+    (tmp_path / "a.xlsx").write_bytes(
+        workbook_bytes({"rows": [["id", "label"], ["7", None]]}, choices={"label": labels})
+    )
     sheet, hidden = openpyxl.load_workbook(tmp_path / "a.xlsx")
     assert sheet.data_validations.dataValidation[0].formula1 == f"{hidden.title}!$A$1:$A$40"
     assert (hidden.sheet_state, [cell.value for cell in hidden["A"]]) == ("hidden", labels)

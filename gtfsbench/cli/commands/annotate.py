@@ -2,124 +2,107 @@
 
 import getpass
 import sys
-from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from gtfsbench.cli.options import AsJson, Backend, BaseUrl, EncodingOption, print_json
+from gtfsbench.cli.options import AsJson, Backend, BaseUrl, EncodingOption, KeyVariable, Seed, print_json
 from gtfsbench.errors import InputError
 from gtfsbench.terminal import notice
 
-if TYPE_CHECKING:
-    from gtfsbench.annotation.annotator import Annotator
-    from gtfsbench.annotation.workload import Item
-    from gtfsbench.runs.records import Result
-
 
 def command(
-    path: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder, or a sweep's.")],
+    path: Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a run or of a sweep.")],
     author: Annotated[
-        str | None,
-        typer.Option("--author", metavar="NAME", envvar="GTFSBENCH_AUTHOR", help="Default: your login name."),
+        str | None, typer.Option(metavar="NAME", envvar="GTFSBENCH_AUTHOR", help="Who labels. Default: your login.")
     ] = None,
     as_model: Annotated[bool, typer.Option("--as-model", help="Mark these labels as a model's.")] = False,
-    categories: Annotated[
-        list[str] | None, typer.Option("--category", metavar="NAME", help="A category of your own. Repeatable.")
-    ] = None,
-    words: Annotated[
-        str, typer.Option("--filter", metavar="WORDS", help="Only questions with all of these words; or 'todo'.")
-    ] = "",
+    sample: Annotated[int | None, typer.Option(metavar="N", min=1, help="Label a random sample of N failures.")] = None,
+    seed: Seed = 0,
+    codebook: Annotated[Path | None, typer.Option(metavar="FILE", help="Use your study's own categories.")] = None,
+    category: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Add a category. Repeatable.")] = None,
+    words: Annotated[str, typer.Option("--filter", metavar="WORDS", help="Show only failures with these words.")] = "",
     correct_too: Annotated[bool, typer.Option("--all", help="Include the answers that were graded correct.")] = False,
-    disagreements: Annotated[
-        bool, typer.Option("--disagreements", help="Walk through what annotators dispute, and settle it.")
-    ] = False,
+    settling: Annotated[bool, typer.Option("--disagreements", help="Settle what annotators dispute.")] = False,
     blind: Annotated[bool, typer.Option("--blind", help="Hide the model and the suggestions.")] = False,
-    export: Annotated[
-        Path | None, typer.Option("--export", metavar="FILE", help="Write a .csv or .xlsx sheet to label.")
-    ] = None,
-    edited: Annotated[
-        Path | None, typer.Option("--import", metavar="FILE", help="Save the cells that were edited in a sheet.")
-    ] = None,
-    suggester: Annotated[
-        str | None, typer.Option("--suggest-with", metavar="MODEL", help="Also ask this model for suggestions.")
-    ] = None,
+    export: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a .html, .xlsx or .csv to label.")] = None,
+    edited: Annotated[Path | None, typer.Option("--import", metavar="FILE", help="Save the labels in a file.")] = None,
+    suggest_with: Annotated[str | None, typer.Option(metavar="MODEL", help="Ask this model for suggestions.")] = None,
     base_url: BaseUrl = None,
-    feed: Annotated[
-        str | None, typer.Option("--feed", metavar="FEED", help="Where the run's feed is now, if it has moved.")
-    ] = None,
+    key_variable: KeyVariable = None,
+    feed: Annotated[str | None, typer.Option(metavar="FEED", help="Where the run's feed is, if it has moved.")] = None,
     sandbox: Backend = "auto",
     encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Label a run's failures by their cause, and overrule wrong grades, in the terminal or in a spreadsheet."""
+    """Label a run's failures by their cause, and overrule wrong grades, in the terminal, a page or a spreadsheet."""
+    import asyncio
+
+    from gtfsbench.annotation import label_import, label_page, label_sheet, model_suggest
     from gtfsbench.annotation.annotator import Annotator
-    from gtfsbench.annotation.label_sheet import export_labels, import_labels
-    from gtfsbench.annotation.workload import Workload, matching
+    from gtfsbench.annotation.codebook import store_codebook
+    from gtfsbench.annotation.sample import draw_sample
+    from gtfsbench.annotation.workload import Workload
+    from gtfsbench.cli.terminal.annotate_screen import show_totals, totals_as_json
+    from gtfsbench.cli.terminal.annotate_walk import Walk
+    from gtfsbench.execute.sandbox import open_sandbox
+    from gtfsbench.models.open import open_model
     from gtfsbench.runs.shards import open_runs, parts_of
 
     runs = [part for run in open_runs([path]) for part in parts_of(run)]
+    if edited and (saved := label_import.read_saved_page(edited)):
+        if author not in (None, saved.author):
+            raise InputError(f"{edited} holds the labels of '{saved.author}'. Give --author that name, or drop it.")
+        author, as_model, settling = saved.author, as_model or saved.by == "model", saved.settling
+    if export and export.suffix.lower() not in (formats := (".html",) if settling else (".html", ".xlsx", ".csv")):
+        raise InputError(f"Cannot write {export}{' with --disagreements' * settling}. Use {' or '.join(formats)}.")
     if as_model and not author:
         raise InputError("--as-model needs the model's name: give it with --author.")
-    if disagreements and (export or edited):
-        raise InputError("Disagreements are settled in the terminal. Drop --disagreements, or the sheet.")
+    if sample and correct_too:
+        raise InputError("A sample is drawn from the failures. Drop --all or --sample.")
     if feed and len({run.info.fingerprints.get("feed") for run in runs} - {None}) > 1:
         raise InputError("--feed names one feed, and these runs have several. Give the folder of one run.")
+    for run in runs:
+        if codebook:
+            store_codebook(run, codebook)
     name = _login() if author is None else author
     by: Literal["person", "model"] = "model" if as_model else "person"
-    workload = Workload([Annotator(run, name, by, categories=categories or (), feed=feed, blind=blind) for run in runs])
+    annotator_of = partial(Annotator, feed=feed, encoding=encoding, blind=blind, settling=settling)
+    workload = Workload([annotator_of(run, name, by, categories=category or ()) for run in runs])
     counts = {}
     if edited:
-        counts["imported"] = import_labels(workload, edited, encoding)
+        counts["imported"] = label_import.import_labels(workload, edited, encoding)
         notice(f"Imported changes to {counts['imported']:,} questions, as {name.strip()}'s.")
-    items = workload.items(correct_too=correct_too)
-    if disagreements:
+    items = draw_sample(workload, sample, seed) if sample else workload.items(correct_too=correct_too)
+    if settling:
         items = [item for item in items if (label := item.annotator.label(item.result)) and label.disputed]
     for annotator, results in workload.by_run(items):
         annotator.apply_rules(results)
-    chosen = matching(items, words)
-    if suggester:
-        _suggest(chosen, suggester, base_url)
+    chosen = [item for item in items if item.matches(words)]
+    if suggest_with:
+        model = open_model(suggest_with, base_url=base_url, key_variable=key_variable)
+        asyncio.run(model_suggest.suggest_with(model, chosen))
     if export:
-        export_labels(workload, chosen, export)
-        counts["exported"] = len(chosen)
-        notice(f"Wrote {len(chosen):,} rows to {export}. Fill in label, note, grade and reason, then --import it.")
-    if not (as_json or export or edited):
-        if not items:
-            notice(f"There are no {'disagreements' if disagreements else 'failures'} to walk through.")
-        elif sys.stdin.isatty() and sys.stdout.isatty():
-            from gtfsbench.cli.terminal.annotate_walk import Walk
-            from gtfsbench.execute.sandbox import open_sandbox
-
-            with open_sandbox(sandbox, repeatable=True) as box:
-                Walk(workload, items, box, settling=disagreements).run(words)
+        if export.suffix.lower() == ".html":
+            label_page.export_page(workload, chosen, export, named=author is not None)
         else:
-            notice("This is not a terminal, so nothing is asked. To label in a sheet, use --export and --import.")
+            label_sheet.export_sheet(workload, chosen, export)
+        counts["exported"] = len(chosen)
+        notice(f"Wrote {len(chosen):,} failures to {export}. Label them there, and --import the saved file.")
+    elif not (as_json or edited):
+        if not items:
+            notice(f"There are no {'disagreements' if settling else 'failures'} to label.")
+        elif sys.stdin.isatty() and sys.stdout.isatty():
+            with open_sandbox(sandbox, repeatable=True) as box:
+                Walk(workload, items, box).run(words)
+        else:
+            notice("This is not a terminal, so nothing is asked. Use --export and --import.")
     if as_json:
-        printed = [_as_json(annotator, results) for annotator, results in workload.by_run(chosen)]
-        print_json(counts | ({"runs": printed} if workload.is_sweep else printed[0]))
+        print_json(counts | totals_as_json(workload, chosen))
     else:
-        from gtfsbench.cli.terminal.annotate_screen import show_totals
-
-        show_totals(workload)
-
-
-def _suggest(items: "Sequence[Item]", model: str, base_url: str | None) -> None:
-    import asyncio
-
-    from gtfsbench.annotation.model_suggest import suggest_with
-    from gtfsbench.models.open import open_model
-
-    asyncio.run(suggest_with(open_model(model, base_url=base_url), items))
-
-
-def _as_json(annotator: "Annotator", results: "Sequence[Result]") -> dict[str, object]:
-    from gtfsbench.annotation.labels import read_labels
-
-    labels = read_labels(annotator.run).model_dump(mode="json")
-    suggested = {result.id: found[0].category for result in results if (found := annotator.suggestions(result))}
-    return {"run": str(annotator.run.path), **labels, "suggested": suggested}
+        show_totals(workload, path, items)
 
 
 def _login() -> str:

@@ -1,44 +1,50 @@
-"""What `annotate` shows."""
+"""Draw the screens of `annotate`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from rich.columns import Columns
 from rich.console import RenderableType
 from rich.segment import Segment, Segments
 from rich.syntax import Syntax
-from rich.table import Table
 from rich.text import Text
 
 from gtfsbench.annotation.case import describe
-from gtfsbench.annotation.labels import Labels, read_labels
-from gtfsbench.annotation.workload import Workload
+from gtfsbench.annotation.codebook import KEYS, Codebook
+from gtfsbench.annotation.labels import read_labels
+from gtfsbench.annotation.workload import Item, Workload
 from gtfsbench.cli.terminal.program import show_execution, show_program
+from gtfsbench.cli.terminal.report import show_table
 from gtfsbench.execute.program import Program
+from gtfsbench.report.error_counts import count_errors
+from gtfsbench.report.scores.result_summary import read_results
+from gtfsbench.report.tables.errors import error_table
 from gtfsbench.runs.annotations import Annotation, result_fingerprint
 from gtfsbench.runs.records import Result
+from gtfsbench.runs.shards import open_runs
 from gtfsbench.terminal import console, printable
 
 _KEYS = (
     "Enter accept  c other category  n note  o overrule  u unlabel  e edit and run\n"
-    "s skip  b back  / filter  v view whole  h history  q quit"
+    "s skip  b back  / filter  v view whole  h history  ? definitions  q quit"
 )
 _MARGIN = 11
 _LONGEST_PART = 5_000  # more than a screen shows, and little enough to lay out at once
 
 
-def show_case(title: str, result: Result, opinions: Sequence[Annotation], categories: Sequence[str], said: str) -> None:
+def show_case(title: str, result: Result, opinions: Sequence[Annotation], codebook: Codebook, said: str) -> None:
     """Fill one screen with a result. The longest parts are cut until it fits."""
     out, case = console(), describe(result)
-    program = result.final.program
+    program, colour = result.final.program, "green" if result.outcome == "correct" else "red"
     parts = [
         ("Question", _body(case.question, style="bold")),
         ("Program" if program else "Reply", _body(case.reply, program)),
-        ("Result", _body(f"{case.outcome}: {case.answer}".rstrip(": "), style=_colour(result))),
+        ("Result", _body(f"{case.outcome}: {case.answer}".rstrip(": "), style=colour)),
         ("Expected", _body(case.expected, style="green")),
         *([("Reference", _body(case.reference, result.question.reference))] if case.reference else []),
         *((_heading(opinion), _body(_opinion(opinion), style="cyan")) for opinion in opinions),
     ]
-    numbered = Columns([printable(f"{key} {name}") for key, name in zip("123456789", categories, strict=False)])
+    numbered = Columns([printable(f"{key} {name}") for key, name in zip(KEYS, codebook, strict=False)])
     footer: list[RenderableType] = [numbered, Text(_KEYS, style="dim"), Text(printable(said), style="yellow")]
     room = out.height - 3 - sum(len(out.render_lines(part)) for part in footer)
     narrower = out.options.update(width=max(out.width - _MARGIN, 10))
@@ -78,41 +84,37 @@ def show_whole(result: Result) -> None:
         show_program(reference)
 
 
-def show_history(history: Sequence[Annotation], result: Result) -> None:
+def show_history(history: Iterable[Annotation], result: Result) -> None:
     """Print a question's annotations, oldest first."""
     for annotation in history:
         earlier = "" if annotation.result == result_fingerprint(result) else " (of an earlier result)"
         console().print(printable(f"{annotation.time} {_heading(annotation)}{earlier}: {_opinion(annotation)}"))
 
 
-def show_totals(workload: Workload) -> None:
-    """Print each run's errors by category. In blind mode, print only how much of the work is done."""
-    if workload.blind:
-        judged = [item.annotator.own(item.result).is_judgement for item in workload.items()]
-        console().print(f"You have judged {sum(judged):,} of {len(judged):,}. Without --blind, the totals are shown.")
-        return
-    for annotator in workload.annotators:
-        if workload.is_sweep:
-            console().print(printable(annotator.run_name), style="bold")
-        _show_labels(read_labels(annotator.run))
+def show_codebook(codebook: Codebook) -> None:
+    """Print each category with its definition and its example."""
+    for name, category in codebook.items():
+        console().print(Text.assemble((name, "bold"), printable(f" {category.definition} {category.example}")))
 
 
-def _show_labels(labels: Labels) -> None:
-    out, questions = console(), labels.questions.values()
-    table = Table("Error category", "Failures")
-    for category, count in {**labels.errors, "no category yet": labels.uncategorised}.items():
-        table.add_row(printable(category), f"{count:,}")
-    out.print(table)
-    remarks = {
-        "Model-labelled": sum(label.by == "model" for label in questions),
-        "Grades overruled": sum(label.grade is not None for label in questions),
-        "Disputed (settle them with --disagreements)": sum(label.disputed for label in questions),
-        "To label again, because their result has changed": len(labels.stale),
-    }
-    lines = [f"{remark}: {count:,}" for remark, count in remarks.items() if count]
-    lines += [score.sentence for score in labels.suggestions] + [pair.sentence for pair in labels.agreement]
-    for line in lines:
-        out.print(printable(line))
+def show_totals(workload: Workload, path: Path, items: Sequence[Item]) -> None:
+    """Print how many of the items this author has judged and, unless the work is blind, the table of errors."""
+    judged = sum(item.annotator.own(item.result).is_judgement for item in items)
+    counted = {run.path.resolve().name: count_errors(run, read_results(run)) for run in open_runs([path])}
+    if not workload.blind and (labelled := {name: counts for name, counts in counted.items() if counts}):
+        show_table(error_table(labelled, {}))
+    elif not workload.settling:
+        console().print(f"You have judged {judged:,} of {len(items):,}.")
+
+
+def totals_as_json(workload: Workload, items: Sequence[Item]) -> dict[str, object]:
+    """Return each run's labels, and the suggestions for the items."""
+    runs = []
+    for annotator, results in workload.by_run(items):
+        suggested = {result.id: found[0].category for result in results if (found := annotator.suggestions(result))}
+        labels = read_labels(annotator.run).model_dump(mode="json")
+        runs.append({"run": str(annotator.run.path), **labels, "suggested": suggested})
+    return {"runs": runs} if workload.is_sweep else runs[0]
 
 
 def _body(text: str, program: Program | None = None, style: str = "") -> RenderableType:
@@ -120,10 +122,6 @@ def _body(text: str, program: Program | None = None, style: str = "") -> Rendera
     if program:
         return Syntax(text, program.language, theme="ansi_dark", background_color="default", word_wrap=True)
     return Text(text, style=style)
-
-
-def _colour(result: Result) -> str:
-    return "green" if result.outcome == "correct" else "red"
 
 
 def _heading(annotation: Annotation) -> str:

@@ -1,7 +1,8 @@
-"""The walk through a run's failures: a screen for each, and a key for each action."""
+"""Walk through a run's failures in the terminal, with a screen for each and a key for each action."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Any
 
 from prompt_toolkit import Application, prompt
 from prompt_toolkit.completion import WordCompleter
@@ -11,13 +12,13 @@ from prompt_toolkit.layout import FormattedTextControl, Layout, Window
 
 from gtfsbench.annotation.annotator import Annotator
 from gtfsbench.annotation.case import describe
-from gtfsbench.annotation.workload import Item, Workload, matching
-from gtfsbench.cli.terminal.annotate_screen import show_case, show_history, show_whole
+from gtfsbench.annotation.codebook import KEYS
+from gtfsbench.annotation.workload import Item, Workload
+from gtfsbench.cli.terminal.annotate_screen import show_case, show_codebook, show_history, show_whole
 from gtfsbench.cli.terminal.program import show_execution
-from gtfsbench.errors import GtfsbenchError
+from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.execute.sandbox import Sandbox
 from gtfsbench.modes.ps.mode import grade_execution
-from gtfsbench.runs.annotations import Annotation, Kind
 from gtfsbench.runs.records import Result
 from gtfsbench.terminal import console, printable
 
@@ -26,143 +27,126 @@ _MOVES = {"s": 1, " ": 1, Keys.Right: 1, "b": -1, Keys.Left: -1}
 
 
 class Walk:
-    """Shows one result at a time, and saves each action at once. With `settling`, disputes are settled."""
+    """Shows one result at a time, and saves each action at once. After the last one comes a closing screen."""
 
-    def __init__(self, workload: Workload, items: Sequence[Item], sandbox: Sandbox, *, settling: bool) -> None:
+    def __init__(self, workload: Workload, items: Sequence[Item], sandbox: Sandbox) -> None:
         self._workload, self._every, self._sandbox = workload, items, sandbox
-        self._kind: Kind = "settlement" if settling else "label"
-        self._shown, self._words = items, ""
-        self._place = 0
+        self._shown, self._words, self._said = items, "", ""
+        self._place = 0  # in `_shown`, or just past its end on the closing screen
         self._trail: list[int] = []  # the places that were left by judging them, for going back
-        self._said = ""
-        self._actions: dict[str, Callable[[Result], None]] = {
+        self._actions: dict[str, Callable[[Annotator, Result], object]] = {
             Keys.Enter: self._accept,
             "c": self._name_category,
             "n": self._note,
             "o": self._overrule,
-            "u": lambda result: self._save(result, category=None, grade=None, reason=None),
+            "u": lambda *_: self._save(category=None, grade=None, reason=None),
             "e": self._edit,
-            "v": self._view,
-            "h": self._history,
-            "/": lambda _: self._filter(prompt("Filter (words, or todo; nothing for all): ")),
+            "v": lambda _, result: _look(show_whole, result),
+            "h": lambda each, result: _look(show_history, filter(each.may_see, each.histories[result.id]), result),
+            "?": lambda *_: _look(show_codebook, workload.codebook),
         }
-
-    @property
-    def _annotator(self) -> Annotator:
-        """That of the run whose result is on the screen."""
-        return self._shown[self._place].annotator
 
     def run(self, words: str) -> None:
         """Start with this filter, and go on until the user quits."""
         self._filter(words)
         with suppress(EOFError):  # the terminal has gone
-            while True:
-                result = self._shown[self._place].result
-                self._show(result)
-                if (key := _read_key()) in _QUIT:
-                    return
+            while (key := self._show()) not in _QUIT:
+                self._said = ""
                 try:
-                    self._act(key, result)
+                    self._act(key)
                 except (KeyboardInterrupt, EOFError):
                     self._said = "Cancelled."
                 except GtfsbenchError as error:
                     self._said = str(error)
 
-    def _act(self, key: str, result: Result) -> None:
-        numbered = dict(zip("123456789", self._annotator.categories, strict=False))
-        if key in numbered:
-            self._judge(result, category=numbered[key])
-        elif key in self._actions:
-            self._actions[key](result)
+    def _act(self, key: str) -> None:
+        if key == "/":
+            self._filter(prompt("Filter (words, or todo; nothing for all): "))
         elif _MOVES.get(key) == -1 and self._trail:
             self._place = self._trail.pop()
         elif key in _MOVES:
             self._trail.clear()
-            self._place = (self._place + _MOVES[key]) % len(self._shown)
+            self._place = (self._place + _MOVES[key]) % (len(self._shown) + 1)
+        elif self._place < len(self._shown):  # one key too many at the end must not change a label
+            if category := dict(zip(KEYS, self._workload.codebook, strict=False)).get(key):
+                self._judge(category=category)
+            elif key in self._actions:
+                self._actions[key](*self._shown[self._place])
 
-    def _show(self, result: Result) -> None:
-        current, own = self._annotator.current(result), self._own(result)
-        # Kappa means something only if annotators do not see each other's labels as they work.
-        others = [a for a in current if a.is_judgement and a != own and self._may_see(a)]
-        opinions = [*self._annotator.suggestions(result), *others, *([own] if own in current else [])]
+    def _show(self) -> str:
+        """Draw the screen, and return the next key."""
+        if self._place == len(self._shown):
+            left = sum(item.matches("todo") for item in self._shown)
+            console().clear()
+            console().print(printable(f"{self._said} {f'Left to do: {left:,}' if left else 'All are done'}.".strip()))
+            return _read_key("q quits, b goes back, and s starts again from the first.")
+        annotator, result = self._shown[self._place]
+        labels = [each for each in annotator.current(result) if each.kind != "suggestion" and annotator.may_see(each)]
         title = f"{self._place + 1:,} of {len(self._shown):,}: {result.id} ({result.category})"
-        title += f", {self._annotator.run_name}" if self._workload.is_sweep and not self._workload.blind else ""
+        title += f", {annotator.run_name}" if self._workload.is_sweep and not annotator.blind else ""
         title += f", filter: {self._words}" if self._words else ""
-        show_case(title, result, opinions, self._annotator.categories, self._said)
-        self._said = ""
+        show_case(title, result, [*annotator.suggestions(result), *labels], annotator.codebook, self._said)
+        return _read_key()
 
-    def _may_see(self, annotation: Annotation) -> bool:
-        if annotation.kind == "suggestion":
-            return not self._workload.blind
-        is_own = (annotation.author, annotation.by) == (self._annotator.author, self._annotator.by)
-        return is_own or self._kind == "settlement"
-
-    def _own(self, result: Result) -> Annotation:
-        return self._annotator.own(result, self._kind)
-
-    def _save(self, result: Result, **changes: object) -> None:
-        self._annotator.refresh()
-        self._annotator.save([self._annotator.changed(result, self._kind, **changes)])
-        self._said = "Saved."
-
-    def _judge(self, result: Result, **changes: object) -> None:
-        agreed = self._annotator.label(result)
-        if self._kind == "settlement" and agreed and not self._own(result).is_judgement:
-            changes = agreed.model_dump(include={"category", "grade", "reason"}) | changes  # what was not in dispute
-        self._save(result, **changes)
+    def _save(self, **changes: Any) -> None:
+        annotator, result = self._shown[self._place]
+        annotator.refresh()
+        annotator.save([annotator.changed(result, **changes)])
         self._said = f"Saved {result.id}."
+
+    def _judge(self, **changes: object) -> None:
+        self._save(**changes)
         self._trail.append(self._place)
         self._go_on(self._place + 1)
 
     def _go_on(self, start: int) -> None:
-        """To the next question that this author has not judged."""
+        """Go to the next result that this author has not judged, or else to the closing screen."""
         places = [*range(start, len(self._shown)), *range(start)]
-        waiting = next((place for place in places if not self._is_judged(self._shown[place])), None)
-        self._place = places[0] if waiting is None else waiting
-        if waiting is None:
-            self._said = f"{self._said} All are done: q quits.".strip()
-
-    def _is_judged(self, item: Item) -> bool:
-        return item.annotator.own(item.result, self._kind).is_judgement
+        self._place = next((place for place in places if self._shown[place].matches("todo")), len(self._shown))
 
     def _filter(self, words: str) -> None:
-        if shown := matching(self._every, words):
+        if shown := [item for item in self._every if item.matches(words)]:
             self._shown, self._words, self._trail = shown, words.strip(), []
             self._go_on(0)
+            self._place %= len(shown)  # if all are judged, the user has come to review them
         else:
             self._said = f"No question matches '{words}'."
 
-    def _accept(self, result: Result) -> None:
-        if category := self._own(result).category or next((a.category for a in self._annotator.suggestions(result)), 0):
-            self._judge(result, category=category)
+    def _accept(self, annotator: Annotator, result: Result) -> None:
+        if annotator.own(result).is_judgement:
+            self._act("s")
+        elif suggestions := annotator.suggestions(result):
+            self._judge(category=suggestions[0].category)
         else:
-            self._said = "There is no suggestion to accept. Press a category's number."
+            self._said = "There is no suggestion to accept. Press a category's key."
 
-    def _name_category(self, result: Result) -> None:
-        known = WordCompleter(self._annotator.categories, sentence=True)
+    def _name_category(self, annotator: Annotator, result: Result) -> None:
+        known = WordCompleter(list(annotator.codebook), sentence=True)
         if name := prompt("Category (a new name adds one): ", completer=known).strip():
-            self._judge(result, category=self._annotator.define(name))
+            self._judge(category=annotator.define(name))
 
-    def _note(self, result: Result) -> None:
-        self._save(result, note=prompt("Note: ", default=self._own(result).note or "").strip() or None)
+    def _note(self, annotator: Annotator, result: Result) -> None:
+        self._save(note=prompt("Note: ", default=annotator.own(result).note or "").strip() or None)
 
-    def _overrule(self, result: Result) -> None:
+    def _overrule(self, annotator: Annotator, result: Result) -> None:
         grades = {grade[0]: grade for grade in ("correct", "wrong") if grade != result.outcome}
         offered = ", ".join(f"{key} {grade}" for key, grade in grades.items())
         key = _read_key(f"Grade: {offered}, a automatic ({result.outcome})")
         if key == "a":
-            self._save(result, grade=None, reason=None)
+            self._save(grade=None, reason=None)
         elif key in grades:
-            reason = prompt("Reason: ", default=self._own(result).reason or "").strip() or None
-            # An answer that is still a failure has its category to come.
+            reason = prompt("Reason: ", default=annotator.own(result).reason or "").strip() or None
+            # An answer that is still a failure needs a category, so it stays on the screen.
             record = self._judge if grades[key] == "correct" else self._save
-            record(result, grade=grades[key], reason=reason)
+            record(grade=grades[key], reason=reason)
 
-    def _edit(self, result: Result) -> None:
-        if not (program := self._own(result).program or result.final.program):
+    def _edit(self, annotator: Annotator, result: Result) -> None:
+        if not (program := annotator.own(result).program or result.final.program):
             self._said = "This reply has no program."
             return
-        feed, timeout = self._annotator.feed, self._annotator.run.info.settings.timeout
+        feed, timeout = annotator.index.feed if annotator.index else None, annotator.run.info.settings.timeout
+        if not feed and "feed" in annotator.run.info.fingerprints:
+            raise InputError("The run's feed was not found. Start again with --feed.")
         variables = None if feed else {"question": result.question.question}
         self._sandbox.warm(program.language, feed)
         keys = KeyBindings()
@@ -173,7 +157,7 @@ class Walk:
             console().print("Ctrl-R runs the program, and Ctrl-C cancels.", style="dim")
             text = prompt(default=program.text, multiline=True, key_bindings=keys)
             program = program.model_copy(update={"text": text})
-            self._save(result, program=None if program == result.final.program else program)
+            self._save(program=None if program == result.final.program else program)
             execution = self._sandbox.run(program, feed=feed, variables=variables, timeout=timeout)
             show_execution(execution)
             outcome = grade_execution(result.question, execution).outcome
@@ -182,15 +166,11 @@ class Walk:
             if _read_key("e edits again; any other key returns") != "e":
                 return
 
-    def _view(self, result: Result) -> None:
-        console().clear()
-        show_whole(result)
-        _read_key("Any key returns")
 
-    def _history(self, result: Result) -> None:
-        console().clear()
-        show_history(list(filter(self._may_see, self._annotator.history(result))), result)
-        _read_key("Any key returns")
+def _look(show: Callable[..., None], *arguments: object) -> None:
+    console().clear()
+    show(*arguments)
+    _read_key("Press any key to return.")
 
 
 def _read_key(message: str = "") -> str:

@@ -1,15 +1,14 @@
 """The tables that set runs beside each other, and beside the papers."""
 
-from gtfsbench.annotation.labels import CATEGORIES
 from gtfsbench.report import titles
 from gtfsbench.report.comparison import Best, Difference, Entry, Pair, feeds_differ
+from gtfsbench.report.error_counts import LABELLED_BY as LABELLED_BY
 from gtfsbench.report.report import Group, Report
 from gtfsbench.report.scores.score import Breakdown
+from gtfsbench.report.tables.errors import error_table
 from gtfsbench.report.tables.matrix import matrix_table
 from gtfsbench.report.tables.single_run import LENIENT, bounds_by_name, bounds_note, run_tables, with_gold
 from gtfsbench.report.tables.table import NOTHING, Table, amount, percent, points, score_cell, some_ids
-
-LABELLED_BY = {"person": "labelled by people", "model": "model-labelled"}
 
 
 def all_tables(report: Report) -> list[Table]:
@@ -137,28 +136,5 @@ def _best(best: Best, entry: Entry) -> Table:
 
 
 def _errors(group: Group) -> Table:
-    columns: dict[str, tuple[dict[str, int], int]] = {}
-    notes = ["Failures are counted after overruled grades. Suggestions are not labels, and are not counted."]
-    for entry in group.entries:
-        if not (counted := entry.errors):
-            continue
-        columns |= {
-            f"{entry.key}, {LABELLED_BY[by]}": (counts, counted.failures) for by, counts in counted.errors.items()
-        }
-        named = sum(sum(counts.values()) for counts in counted.errors.values())
-        states = {
-            "failures with no category": counted.failures - named,
-            "labels in dispute": counted.disputed,
-            "labels not counted, since their results have changed": counted.stale,
-        }
-        notes += [f"{entry.key}: {state}: {count:,}." for state, count in states.items() if count]
-        notes += [f"{entry.key}: {each.sentence}" for each in counted.agreement]
-        notes += [f"{entry.key}: {each.sentence}" for each in counted.suggestions]
-    for row in group.published.rows if group.published else ():
-        if row.errors:
-            columns[f"{row.name} (published)"] = (row.errors, sum(row.errors.values()))
-    used = {name for counts, _ in columns.values() for name in counts}
-    names = [*(name for name in CATEGORIES if name in used), *sorted(used - set(CATEGORIES))]
-    rows = [[name, *(f"{counts.get(name, 0):,}" for counts, _ in columns.values())] for name in names]
-    rows.append(["all failures", *(f"{failures:,}" for _, failures in columns.values())])
-    return Table(f"Errors on {group.name}", ["", *columns], rows, notes)
+    published = {row.name: row.errors for row in (group.published.rows if group.published else ()) if row.errors}
+    return error_table({entry.key: entry.errors for entry in group.entries if entry.errors}, published)
