@@ -75,16 +75,26 @@ def _duplicates(connection: duckdb.DuckDBPyConnection, table: Table, columns: li
         return
     suspects = table.name
     if len(key) == 2 and table.fields[key[1]].kind == "integer":
-        # Grouping by every key is slow. A trip or a shape has no duplicate if each of its numbers sets another bit.
+        # Trips (or shapes) with the same sequence numbers are checked as one, which avoids grouping by every key.
         owner, sequence = key
-        bits = f"bit_count(bit_or(1::HUGEINT << (abs({sequence}::BIGINT) % 127)))"
-        doubtful = f"SELECT {owner} FROM {table.name} GROUP BY {owner} HAVING coalesce({bits}, 0) < count(*)"
-        suspects = f"{table.name} SEMI JOIN ({doubtful}) USING ({owner})"
+        connection.execute(f"""
+            CREATE OR REPLACE TEMP TABLE numbered AS
+                SELECT {owner}, hash(sum(hash({sequence}))) AS numbers FROM {table.name} GROUP BY {owner};
+            CREATE OR REPLACE TEMP TABLE examples AS
+                SELECT numbers, any_value({owner}) AS {owner} FROM numbered GROUP BY numbers;
+            CREATE OR REPLACE TEMP TABLE suspects AS SELECT {owner} FROM numbered WHERE numbers IN (
+                SELECT e.numbers FROM {table.name} JOIN examples e USING ({owner})
+                GROUP BY e.numbers, {sequence} HAVING count(*) > 1);
+            DROP TABLE numbered;
+            DROP TABLE examples;
+        """)
+        suspects = f"{table.name} JOIN suspects USING ({owner})"
     listed = ", ".join(key)
     [(count, example)] = connection.execute(f"""
         SELECT sum(copies - 1), min(concat_ws(', ', {listed})) FROM (
             SELECT {listed}, count(*) AS copies FROM {suspects} GROUP BY ALL HAVING copies > 1)
         WHERE concat({listed}) <> ''
     """).fetchall()
+    connection.execute("DROP TABLE IF EXISTS temp.suspects")
     if count:
         yield f"{table.file}: {count:,} duplicate row(s) repeat an earlier row's {listed}, such as {example[:60]}."
