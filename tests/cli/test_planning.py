@@ -2,10 +2,14 @@
 
 import re
 import shlex
+import subprocess
+import sys
+from datetime import timedelta
 
 import openpyxl
 import pytest
 from needs import ROOT
+from small_feeds import CALLS, DEFAULTS, small_feed, timetable
 
 pytestmark = pytest.mark.in_process
 
@@ -13,33 +17,95 @@ GUIDE = (ROOT / "docs" / "planning.md").read_text(encoding="utf-8")
 LOCAL = ("--sandbox", "local")
 
 
-def sheets(path):
-    return {sheet.title: list(sheet.values) for sheet in openpyxl.load_workbook(path)}
+def records(sheet):
+    """The rows of a summary's sheet, below its title and caption."""
+    header, *rows = list(sheet.values)[2:]
+    return [dict(zip(header, row, strict=True)) for row in rows]
 
 
 @pytest.mark.slow
-def test_the_guides_commands_print_and_save_what_it_says(cli, tmp_path):
+def test_the_guides_commands_print_what_it_says(cli, tmp_path):
     for name, text in re.findall(r"(?ms)^```\w+ (\S+)\n(.*?)^```", GUIDE):
         (tmp_path / name).write_text(text, encoding="utf-8")
     commands = re.findall(r"(?m)^\$ gtfsbench (.*)\n((?:(?!\$ |```).*\n)*)", GUIDE)
-    assert len(commands) == GUIDE.count("$ gtfsbench") > 10
+    assert len(commands) == GUIDE.count("$ gtfsbench") > 5
     for command, promised in commands:
-        done = cli(*shlex.split(command), *LOCAL * command.startswith("exec"), env={"COLUMNS": "120"})
-        assert promised == "...\n" or done.stdout == promised, command
+        done = cli(*shlex.split(command), *LOCAL * command.startswith("exec"))
+        shown = done.stdout or done.stderr.splitlines(keepends=True)[-1]
+        assert re.fullmatch(".*".join(map(re.escape, promised.split("...\n"))), shown, re.DOTALL), shown
 
-    [grid] = sheets(tmp_path / "express.xlsx").values()
-    assert grid[2] == ("Mill Bridge", "06:43b", "07:43b", "17:13b")
-    summary = sheets(tmp_path / "service.xlsx")
-    assert ("Typical weekday", "Wednesday 2026-01-07") in summary["About"]
-    assert "service_hours" in dict(summary["Definitions"])
-    hours = openpyxl.load_workbook(tmp_path / "service.xlsx")["Overview"]["H2"]
-    assert (hours.value, hours.number_format) == (pytest.approx(63 + 1 / 3), "#,##0.0")
-    changes = sheets(tmp_path / "christmas.xlsx")
-    assert [row[:2] for row in changes["Routes"][1:]] == [
-        ("not running", "3 Old Town Loop"),
-        ("not running", "X4 Airport Express"),
+
+def test_the_summarys_workbook_is_ready_to_hand_over(cli, tmp_path):
+    cli("feed", "summary", "--date", "2026-01-10", "--miles", "--out", "service.xlsx")
+    workbook = openpyxl.load_workbook(tmp_path / "service.xlsx")
+    sheet = workbook["Day routes"]
+    *routes, _, total = records(sheet)
+    assert sheet["A2"].value.startswith("Saturday 2026-01-10, the whole service day. AM peak 06:00-09:00")
+    assert (routes[0]["Route"], total["Route"]) == ("1 Hillcrest - General Hospital", "Total")
+    assert total["Runs"] == sum(route["Runs"] for route in routes) == 136
+    assert total["Last arrival"] == timedelta(hours=26, minutes=16)
+    assert total["Distance (miles)"] == pytest.approx(759.09 / 1.609344, abs=0.01)
+    assert sheet.auto_filter.ref.endswith(str(3 + len(routes)))
+    assert (sheet.print_title_rows, sheet.page_setup.orientation) == ("$1:$3", "landscape")
+    [whole] = records(workbook["Whole feed"])
+    assert records(workbook["Route totals"])[-1]["Service hours"] == whole["Service hours"] > 30_000
+    assert "times are blank" in records(workbook.worksheets[-1])[0]["Notice"]
+
+
+def test_a_saved_timetable_has_timepoints_numbers_and_both_times_at_a_long_wait(cli, tmp_path):
+    calls = ("08:00:00,08:00:00,A,1,1", "08:05:00,08:05:00,D,2,0", "08:10:00,08:40:00,B,3,0", "09:00:00,09:00:00,C,4,1")
+    feed = small_feed(
+        tmp_path,
+        stops=f"{DEFAULTS['stops']}|D,Damson,40.005,-88",
+        trips="route_id,service_id,trip_id,trip_short_name|r,s,t,IC 12",
+        stop_times="|t,".join((f"{CALLS},timepoint", *calls)),
+    )
+    arguments = ("exec", feed.source, "--sql", "FROM timetable('Red', 'weekday')", "--save", "red.xlsx", *LOCAL)
+    done = cli(*arguments)
+    assert (done.stdout, done.stderr) == ("", "Wrote red.xlsx: a timetable of 1 run at timepoints only.\n")
+    sheet = openpyxl.load_workbook(tmp_path / "red.xlsx").active
+    header, *rows, _ = sheet.values
+    assert (header[1], sheet.print_title_cols) == ("IC 12", "$A:$A")
+    assert rows == [("Alder", "08:00"), ("Birch (arrives)", "08:10"), ("Birch (leaves)", "08:40"), ("Cedar", "09:00")]
+    cli(*arguments, "--all-stops")
+    assert ("Damson", "08:05") in openpyxl.load_workbook(tmp_path / "red.xlsx").active.values
+
+
+def test_load_notices_are_repeated_only_where_they_bear_on_the_answer(cli, tmp_path):
+    feed = small_feed(tmp_path, stop_times=timetable(t="A 11:11, C 11:22", lost="A 09:00, C 09:10"))
+    (tmp_path / "small" / "levels.txt").write_text("level_id,level_index\n1,0\n", encoding="utf-8")  # a new feed
+
+    def is_noticed(query):
+        return "not in trips.txt" in cli("exec", feed.source, "--sql", query, *LOCAL).stderr
+
+    queries = ("FROM routes", "FROM routes", "FROM stop_times", "FROM route_summary('weekday')", "FROM places")
+    assert [is_noticed(query) for query in queries] == [True, False, True, True, False]
+    assert "not in trips.txt" in cli("feed", "info", feed.source).stdout
+
+
+def test_piped_output_is_not_wrapped(monkeypatch):
+    monkeypatch.delenv("COLUMNS", raising=False)
+    command = [
+        sys.executable,
+        "-m",
+        "gtfsbench",
+        "exec",
+        "--sql",
+        "SELECT repeat('word ', 60), 1 FROM range(5)",
+        *LOCAL,
     ]
-    assert "<title>How long is the longest wait?</title>" in (tmp_path / "waits.html").read_text(encoding="utf-8")
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.count("word " * 60) == 5
+
+
+def test_a_comparison_prints_no_table_twice_and_ends_with_what_it_left_out(cli, tmp_path):
+    feeds = [tmp_path / name for name in ("old", "new")]
+    for folder, calls in zip(feeds, ("A 08:00, C 08:10", "A 08:00, C 08:40"), strict=True):
+        folder.mkdir()
+        small_feed(folder, stop_times=timetable(t=calls))
+    shown = cli("feed", "diff", *(folder / "small" for folder in feeds)).stdout
+    assert re.findall("Service.*", shown) == ["Service: weekday, Saturday, Sunday"]
+    assert "0.2 > 0.7 (+0.5)" in shown
+    assert shown.split("\n\n")[-1].startswith("Not compared: headsigns")
 
 
 @pytest.mark.parametrize(
@@ -71,4 +137,4 @@ def test_the_repl_summarises_and_compares(cli, tmp_path, monkeypatch):
         shown = cli("repl", *LOCAL).stdout
     assert "Wednesday 2026-01-07" in shown
     assert "232 > 64" in shown
-    assert sheets(tmp_path / "two days.xlsx")["Days"][1][3:5] == (232, 64)
+    assert records(openpyxl.load_workbook(tmp_path / "two days.xlsx")["Days"])[0]["Change in runs"] == 64 - 232

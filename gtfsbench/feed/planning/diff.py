@@ -110,7 +110,7 @@ def _not_compared(versions: Versions, found: Tables, days: Days) -> Iterator[str
     published = "SELECT name FROM meta.files WHERE rows > 0"
     files = {name for version in (old, new) for (name,) in query(version.connection, published).rows}
     if files & {"fare_rules", "fare_leg_rules"} and (found["routes"].rows or found["stops"].rows):
-        yield "the fares of routes and stops that only one feed serves"
+        yield "fares that came or went with a route or a zone"
     yield from (words for name, words in _FILES_NOT_COMPARED.items() if name in files)
     yield _NEVER_COMPARED
 

@@ -1,5 +1,6 @@
 """The HTML map, in a real browser with no network."""
 
+import re
 import shutil
 
 import pytest
@@ -19,7 +20,7 @@ def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     need(chromium, "Chromium is not installed")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
 
 
 @pytest.fixture
@@ -30,7 +31,8 @@ def show(browser, talk, tmp_path):
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: faults.append(message.text))
 
-    def opened(query, question=None, colour=None):
+    def opened(query, question=None, colour=None, width=1280):
+        page.set_viewport_size({"width": width, "height": 720})
         answer = talk.sql(query).model_copy(update={"question": question})
         save_rows(talk.index, answer, tmp_path / "map.html", colour=colour)
         page.goto((tmp_path / "map.html").as_uri())
@@ -49,14 +51,14 @@ def test_stops_are_coloured_as_the_legend_says_and_the_map_pans_and_zooms(show):
     counts = "(VALUES ('301', 5), ('304', 2.5), ('401', NULL), ('none', 1)) t(stop_id, riders)"
     page = show(f"FROM {counts}", "Where do riders board?")
     assert page.title() == page.locator("h1").inner_text() == "Where do riders board?"
-    expect(page.locator("header p")).to_contain_text("1 of 4 rows have no position")
+    expect(page.locator("#note")).to_contain_text("1 of 4 rows have no position")
     expect(page.locator("#legend li")).to_have_text(["2.5", "5", "no value"])
     low, high, none = colours(page, "#legend i", "backgroundColor")
     assert colours(page, "path.leaflet-interactive", "fill") == [none, low, high]
     assert len({low, high, none}) == 3
     hillcrest = page.locator("path.leaflet-interactive").last
     hillcrest.hover()
-    expect(page.locator(".leaflet-tooltip")).to_have_text("Hillcrest · riders: 5")
+    expect(page.locator(".leaflet-tooltip")).to_have_text("Hillcrest · Riders: 5")
     before = hillcrest.bounding_box()["x"]
     page.mouse.move(300, 300)
     page.mouse.down()
@@ -81,6 +83,71 @@ def test_the_result_lies_in_the_middle_of_the_map(show):
     boxes = (page.locator(selector).bounding_box() for selector in ("#map", "path.leaflet-interactive"))
     whole, stop = (box["y"] + box["height"] / 2 for box in boxes)
     assert stop == pytest.approx(whole, abs=2)
+
+
+def test_routes_have_the_feeds_colours_and_a_legend_entry_picks_one_out(show):
+    page = show("SELECT DISTINCT shape_id FROM trips WHERE route_id IN ('1', 'T')")
+    expect(page.locator("#legend li")).to_have_text(["1 Hillcrest - General Hospital", "T Town Hall - Stadium"])
+    red, brown = "rgb(198, 40, 40)", "rgb(191, 54, 12)"
+    assert set(colours(page, "path.leaflet-interactive", "stroke")) == {red, brown}
+    entry = page.get_by_role("button", name="1 Hillcrest")
+    entry.click()
+    expect(entry).to_have_attribute("aria-pressed", "true")
+    lines = list(
+        zip(*(colours(page, "path.leaflet-interactive", name) for name in ("stroke", "strokeOpacity")), strict=True)
+    )
+    assert (set(lines), lines[-1][0]) == ({(red, "1"), (brown, "0.08")}, red)
+    entry.click()
+    assert set(colours(page, "path.leaflet-interactive", "strokeOpacity")) == {"1"}
+
+
+def test_a_route_under_another_is_drawn_wider(show):
+    page = show("SELECT 'LINESTRING (-5.3 53.6, -5.2 53.6)' AS line, unnest(['1', '2']) AS route_id")
+    assert colours(page, "path.leaflet-interactive", "strokeWidth") == ["7px", "3px"]
+
+
+def test_a_reach_marks_its_origin_and_names_its_feed_and_day(show):
+    page = show("FROM reachable('Hillcrest', 'saturday', '08:00', 60)")
+    expect(page.locator("#source")).to_contain_text(re.compile("Larkhaven Transit.*Saturday 2026-01-10"))
+    page.locator("path.leaflet-interactive").last.click()
+    expect(page.locator(".leaflet-popup tr", has_text="Hillcrest").locator("th")).to_have_text("Station or stop")
+    star, stop = (page.locator(selector).last.bounding_box() for selector in (".origin", "path.leaflet-interactive"))
+    assert star["x"] + star["width"] / 2 == pytest.approx(stop["x"] + stop["width"] / 2, abs=2)
+
+
+def test_at_phone_width_the_legend_folds_and_nothing_covers_a_pop_up(show):
+    page = show("FROM stop_frequency('weekday', '07:00', '19:00')", width=360)
+    expect(page.locator("#legend li").first).to_be_hidden()
+    page.get_by_text("Legend").click()
+    expect(page.locator("#legend li").first).to_be_visible()
+    page.get_by_text("Legend").click()
+    uncovered = """() => {
+        const popup = document.querySelector(".leaflet-popup-content-wrapper"), box = popup.getBoundingClientRect();
+        return [box.left + 8, box.right - 8].every((x) => [box.top + 8, box.bottom - 8].every(
+            (y) => document.elementFromPoint(x, y)?.closest(".leaflet-popup")))
+    }"""
+    for stop in page.locator("path.leaflet-interactive").all()[::8]:
+        stop.press("Enter")
+        expect(page.locator(".leaflet-popup")).to_have_count(1)
+        for _ in range(100):  # the map pans to make room
+            if page.evaluate(uncovered):
+                break
+            page.wait_for_timeout(50)
+        assert page.evaluate(uncovered)
+
+
+def test_the_controls_come_first_by_keyboard_and_escape_closes_a_pop_up(show):
+    page = show("SELECT '301' AS stop_id, 5 AS riders")
+    order = []
+    while not order or order[-1] != "path":
+        page.keyboard.press("Tab")
+        order.append(page.evaluate("document.activeElement.tagName").lower())
+        assert len(order) < 20
+    assert order[:7] == ["summary", "input", "input", "button", "div", "a", "a"]  # the legend, the map, then its zoom
+    page.keyboard.press("Enter")
+    expect(page.locator(".leaflet-popup")).to_contain_text("Riders")
+    page.keyboard.press("Escape")
+    expect(page.locator(".leaflet-popup")).to_have_count(0)
 
 
 def test_text_stays_text(show):

@@ -136,3 +136,18 @@ def test_a_real_pair_against_its_published_files(data):
         changes = cells(tables[table], f"change {field}")
         assert {key for change, key in changes if change == "removed"} == before - after - {*renumbered} != set()
         assert {key for change, key in changes if change == "added"} == after - before - {*renumbered.values()}
+
+
+def test_a_fare_rise_is_reported_even_if_its_zones_have_no_stops(tmp_path):
+    def priced(price, child):
+        (folder := tmp_path / price).mkdir()
+        return small_feed(
+            folder,
+            fare_attributes=f"fare_id,price,currency_type,payment_method,transfers|f,{price},USD,0,0",
+            fare_rules="fare_id,origin_id|f,nowhere",
+            rider_categories="rider_category_id,rider_category_description|2,Child",
+            fare_rider_categories=f"fare_id,rider_category_id,price|f,2,{child}",
+        )
+
+    fares = compare_feeds(priced("2.00", "1"), priced("3.50", "1.25"))["fares"]
+    assert cells(fares, "rider old_price new_price") == [(None, 2, 3.5), ("Child", 1, 1.25)]

@@ -108,8 +108,6 @@ def _codes_differ(old: _TripCodes, new: _TripCodes) -> bool:
 
 
 def _codes_text(codes: _TripCodes) -> str:
-    total = codes[None].total()
-    shares = (
-        f"{word} on {codes[None][code]:,} of {total:,} trips" for code, word in _CODES.items() if codes[None][code]
-    )
-    return ", ".join(shares) if len(codes[None]) > 1 else _CODES.get(next(iter(codes[None])), "not stated")
+    counts = {word: codes[None][code] for code, word in _CODES.items() if codes[None][code]}
+    shares = ", ".join(f"{word} on {count:,}" for word, count in counts.items())
+    return f"{shares} of {codes[None].total():,} trips" if len(counts) > 1 else next(iter(counts), "not stated")
