@@ -116,9 +116,9 @@ class Conversation:
             self.date = None
             return
         calendar, text = self.index.calendar, "on " + words.strip().removeprefix("on ")
-        dates, faults, _ = find_dates(calendar, text, self.now.date(), self.date)
+        dates, faults = find_dates(calendar, text, self.now.date(), self.date)
         if faults:
-            raise InputError(faults[0])
+            raise InputError(min(faults.values()))
         if len(dates) != 1 or dates[0].kind == "period" or not text.endswith(dates[0].words):
             raise InputError(f"'{words}' is not a date. Write 2026-12-25, 25 December, Saturday, weekday or today.")
         if not calendar.covers(day := dates[0].first):

@@ -8,8 +8,8 @@ from gtfsbench.errors import InputError
 from gtfsbench.formats.sql import literal
 from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.question.gazetteer import LONGEST_NAME
+from gtfsbench.grounding.question.ids import find_entities
 from gtfsbench.grounding.question.matching import best_match
-from gtfsbench.grounding.question.words import split_words
 from gtfsbench.grounding.resolved import Entity, Name
 from gtfsbench.record import Record
 
@@ -104,18 +104,11 @@ def settle_one(index: FeedIndex, words: str, choose: Choose, kinds: Sequence[str
     """Find what a command's argument names. "route 7" and "stop 7" say which kind."""
     if (said := re.fullmatch(r"(?i)(stop|route)(?:_id)? +(.+)", words)) and said[1].lower() in kinds:
         kinds, words = [said[1].lower()], said[2]
-    words, gazetteer = words.strip("'\""), index.gazetteer
-    match = best_match(gazetteer, split_words(words), kinds)
-    by_id = [
-        gazetteer.stop(value) if column == "stop_id" else gazetteer.route(value)
-        for _, column, value in index.find(words)
-        if column.removesuffix("_id") in kinds and value == words
-    ]
+    words = words.strip("'\"")
+    match, by_id = best_match(index.gazetteer, words, kinds), find_entities(index, words, kinds, "id")
     if match and (match.fit == "exact" or not (by_id or words.isdigit())):
         name = Name(words, (0, len(words)), match.fit, match.entities)
-    elif by_id:
-        name = Name(words, (0, len(words)), "exact", tuple(by_id))
-    else:
+    elif not (name := Name(words, (0, len(words)), "exact", by_id)).meanings:
         raise InputError(no_such(index, words, kinds))
     return matches_of(index, replace(name, candidates=choose_among(index, name, choose)) if name.is_ambiguous else name)
 

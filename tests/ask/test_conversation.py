@@ -120,7 +120,7 @@ def test_no_cell_of_the_users_table_reaches_the_model(talk):
 
 
 def test_a_doubtful_date_is_refused_before_the_model_is_asked(talk):
-    with pytest.raises(InputError, match="no date"):
+    with pytest.raises(InputError, match="cannot be read"):
         talk.understand("How many trips run on 30 February 2026?", refuse)
 
 

@@ -6,7 +6,9 @@ from contextlib import suppress
 from datetime import date
 from functools import cache
 
-from gtfsbench.grounding.question.words import is_common, name_keys
+from babel import Locale, UnknownLocaleError
+
+from gtfsbench.grounding.question.words import name_keys, rarity
 
 _LANGUAGES = ("es", "fr", "de", "pt", "it", "nl", "sv", "nb", "da", "fi", "pl", "cs", "ru", "ja", "zh", "ko", "en")
 _FROM_TODAY = {
@@ -23,8 +25,9 @@ WORKING_DAY = (
     r"week[\s-]?day|wkday|week ?night|work(?:ing)? ?day|business day|school ?day|entre semana"
     r"|d[ií]as? (?:laborables?|de semana|[uú]t(?:il|eis))|(?<=en )semaine|jours? (?:de semaine|ouvr\w+)"
     r"|w(?:erk|ochen)tag|giorn[oi] ferial[ei]|arki(?:päivä\w*|sin)|[hv]\w?[ea]rdag|平日|평일|工作日"
-)
-WEEKEND = r"week-?end|wknd|fin(?:es)? de semana|fim de semana|wochenende|週末|주말"
+    r"|mon(?:day)?s?(?: (?:to|through|thru) | ?[-–] ?)fri(?:day)?"
+).replace(" ", "[ ]")
+WEEKEND = r"week-?end|wknd|fin(?:es)? de semana|fim de semana|wochenende|週末|주말".replace(" ", "[ ]")
 _OTHER_NAMES = {
     "Washington's Birthday": ("Presidents Day", "President's Day"),
     "Martin Luther King Jr. Day": ("MLK Day", "Martin Luther King Day"),
@@ -40,11 +43,8 @@ _OTHER_NAMES = {
 _EVERYWHERE = re.compile(r"Christmas (?:Day|Eve)|New Year's (?:Day|Eve)|Easter \w+day|Good Friday|Boxing Day|Halloween")
 
 
-@cache
 def month_and_day_names() -> tuple[dict[str, int], dict[str, int]]:
     """Return the names of the months, from 1, and of the days of the week, from Monday as 0."""
-    from babel import Locale
-
     months: dict[str, int] = {"sept": 9}
     days: dict[str, int] = {}
     for locale in map(Locale, _LANGUAGES):
@@ -52,14 +52,13 @@ def month_and_day_names() -> tuple[dict[str, int], dict[str, int]]:
             months |= {name.lower(): n for n, name in locale.months[context]["wide"].items() if name.isalpha()}
             days |= {name.lower(): number for number, name in locale.days[context]["wide"].items()}
     months |= {name.lower(): number for number, name in Locale("en").months["format"]["abbreviated"].items()}
-    days |= {"sabado": 5, "miercoles": 2}
+    days |= {name.lower(): number for number, name in Locale("en").days["format"]["abbreviated"].items()}
+    days |= {"sabado": 5, "miercoles": 2, "tues": 1, "weds": 2, "thur": 3, "thurs": 3}
     return {name: number for name, number in months.items() if name < "\u3000"}, days
 
 
 def is_month_first(country: str | None) -> bool | None:
     """Tell whether people in a country write 3/11 for 11 March. None means that it is not known."""
-    from babel import Locale, UnknownLocaleError
-
     if country and country != "CA":  # Canadians write it both ways
         with suppress(UnknownLocaleError):
             return str(Locale.parse(f"und_{country}").datetime_skeletons["Md"].pattern).startswith("M")
@@ -90,6 +89,6 @@ def holiday_dates(country: str | None, year: int) -> dict[tuple[str, ...], set[d
     for name, day in named:
         for keys in map(name_keys, (name, *_OTHER_NAMES.get(name, ()))):
             found[keys].add(day)
-            if len(keys) == 2 and keys[1] == "day" and (keys[0] == "thanksgiving" or not is_common(keys[0])):
+            if len(keys) == 2 and keys[1] == "day" and (keys[0] == "thanksgiving" or rarity(keys[0]) > 1):
                 found[keys[:1]].add(day)
     return {keys: days for keys, days in found.items() if keys and keys not in (("sunday",), ("sondag",))}

@@ -4,13 +4,15 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from statistics import median
 from typing import NamedTuple, TypeVar
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from gtfsbench.feed.loaded import FeedReader
-from gtfsbench.grounding.question.words import name_keys, split_words
+from gtfsbench.grounding.question.words import Word, name_keys, rarity, split_words
 from gtfsbench.grounding.resolved import Entity
 
 LONGEST_NAME = 200  # characters
@@ -67,17 +69,42 @@ class Gazetteer:
         self._keys = {word.folded: word.key for word in words if word.folded.isalpha() and len(word.folded) > 3}
         self._spellings = list(self._keys)
 
-    def spelt_like(self, word: str) -> set[str]:
-        """Return the keys of the words that are one typing error from this one, or two if it is long."""
-        found = process.extract(word, self._spellings, scorer=OSA.distance, score_cutoff=2 if len(word) > 9 else 1)
-        return {self._keys[spelling] for spelling, *_ in found}
+    def spellings(self, word: Word) -> set[str]:
+        """Return a word's key, and the keys of the words of which it may be a misspelling or another form."""
+        text, keys = word.folded, {word.key}
+        if len(text) > 3 and text.isalpha() and rarity(word.key):
+            found = process.extract(text, self._spellings, scorer=OSA.distance, score_cutoff=1 + (len(text) > 9))
+            keys.update(self._keys[spelling] for spelling, *_ in found)
+        if len(text) > 7 and word.key not in self.having and rarity(text) == 3:  # a Finnish name changes its ending
+            keys.update(key for name, key in self._keys.items() if len(name) > 6 and text.startswith(name[:-2]))
+        return keys
+
+    def having_all(self, spellings: Sequence[set[str]]) -> list[Entry]:
+        """Return the entries that have one spelling of each word."""
+        having = [set().union(*(self.having.get(key, ()) for key in keys)) for keys in spellings]
+        return [self.entries[position] for position in sorted(set.intersection(*having))] if having else []
+
+    @cached_property
+    def _trips(self) -> dict[str, dict[str, int]]:
+        query = """SELECT key, map(list(route_id), list(trips)) FROM (
+            SELECT key, coalesce(route_id, '') AS route_id, count(*) AS trips
+            FROM (SELECT DISTINCT unnest([stop_id, place_id]) AS key, pattern FROM derived.pattern_calls)
+            JOIN derived.trips USING (pattern) GROUP BY ALL) GROUP BY key"""
+        return dict(self._reader.rows(query, []))
+
+    def trips_at(self, stop: Entity) -> Counter[str]:
+        """Count the trips of each route that call at a stop."""
+        return sum((Counter(self._trips.get(key, {})) for key in stop.ids), Counter())
 
     def with_initials(self, letters: str) -> list[Entity]:
         """Return the stops whose names start with words that have these initials."""
         stops = (entry for entry in self.entries if entry.entities[0].kind == "stop" and len(letters) > 1)
         found = [entry for entry in stops if "".join(key[0] for key in entry.keys[: len(letters)]) == letters]
         whole = [entry for entry in found if self.filler.issuperset(entry.keys[len(letters) :])]
-        return [entity for entry in whole or (found if len(letters) > 2 else ()) for entity in entry.entities]
+        # Two letters fit some stop by chance, so they must be the whole name of a busy one.
+        least = 0 if len(letters) > 2 or not whole else 2 * median(sum(each.values()) for each in self._trips.values())
+        found = whole or found * (len(letters) > 2)
+        return [each for entry in found for each in entry.entities if self.trips_at(each).total() >= least]
 
     def place_of(self, stop_id: str) -> str:
         """Return the id of a stop's station, or its own."""
@@ -92,7 +119,13 @@ class Gazetteer:
         a, b = self._stops[one.ids[0]], self._stops[other.ids[0]]
         if a.lat is None or a.lon is None or b.lat is None or b.lon is None:
             return False
-        return math.hypot(a.lat - b.lat, (a.lon - b.lon) * math.cos(math.radians(a.lat))) <= _ONE_PLACE
+        # Names that differ only by a letter or a number, such as "Teknia E" and "Teknia P", may lie further apart.
+        is_pair = one.name != other.name and all(
+            len(key) < 3 for key in {*name_keys(one.name)} ^ {*name_keys(other.name)}
+        )
+        return math.hypot(a.lat - b.lat, (a.lon - b.lon) * math.cos(math.radians(a.lat))) <= _ONE_PLACE * (
+            1 + 2 * is_pair
+        )
 
     def stop(self, stop_id: str) -> Entity:
         """Return a stop by its id. No trip calls at a station itself, so a station is selected as a place."""

@@ -31,28 +31,26 @@ _CLOCK = re.compile(
     )(?P<ish>\s?-?ish)?(?![a-zà-ÿ\d_/]|[:.,]\d)"""
 )
 # A number with no sign of a clock is a time only after one of these words, and only if no noun follows it.
-_LEADS = re.compile(
-    r"(?i)(?:\b(?:after|before|(?:later|earlier) than|past|since|by|until|till?|at|around|between|from"
-    r"|um|ab|vor|nach|gegen|zwischen|las|[àa]s|das|alle|dalle|klo|kello|kl\.?)(?: about| around)? |@ ?)\Z"
+_LEADS = (
+    r"(?:after|before|(?:later|earlier) than|past|since|by|until|till?|at|around|between|from"
+    r"|um|ab|vor|nach|gegen|zwischen|las|[àa]s|das|alle|dalle|klo|kello|kl\.?)(?: about| around)? |.*@ ?"
 )
 _NO_NOUN = re.compile(
-    r"(?i)\s*(?:[?,!;).\0]|$|[-–]\s*\d)|\s+(?:on|in|at|from|to|and|or|but|for|of the|until|till?|this|please|what|when"
-    r"|how|which|is|are|does|do|if|so|hrs|hours(?! of)|towards?|heading|going|\w+bound|jälkeen|y|e|und|bis|ja|og)\b"
+    r"(?i)\s*(?:[?,!;).\0]|$|[-–]\s*\d)|\s+(?:on|in|at|from|to|and|or(?! more| less| fewer)|but|for|of the|until|till?"
+    r"|this|please|what|when|how|which|is|are|does|do|if|so|hrs|hours(?! of)|towards?|heading|going|\w+bound|jälkeen"
+    r"|y|e|und|bis|ja|og)\b"
 )
 _RANGE = re.compile(r"(?i)\s*(?:[-–—~〜]|to|until|till?|through|thru|(?:and|but) before|bis|[àa]s?|a las|から)\s*")
 _AND = re.compile(r"(?i) (?:and|&|et|y|e|und|ja|og)(?: las| as| le)? ")
-_BETWEEN = re.compile(r"(?i)\b(?:between|btw|btwn|entre|zwischen|tra|mellom|välillä)(?: \w{2,5})? \Z")
+_BETWEEN = r"(?:between|btw|btwn|entre|zwischen|tra|mellom|välillä)(?: \w{2,5})? "
 _PARTS_OF_DAY = {
     r"(?:morning|a\.?m\.?)[ -](?:peak|rush|commute)(?: hours?| period)?": (7, 9),
     r"(?:evening|afternoon|p\.?m\.?)[ -](?:peak|rush|commute)(?: hours?| period)?": (16, 19),
     r"mid-?day|middle of the day": (9, 15),
-    r"mornings?|matin|(?<=la )mañana|manhã|morgens|vormittags?": (5, 12),
-    r"afternoons?|après-midi|(?<=la |da |ta )tarde|nachmittags?": (12, 18),
-    r"evenings?|tonight|tonite|soir|abends?": (18, 28),
-    r"(?:(?<=at )|(?<=day )|(?<=last )|(?<=tomorrow )|(?<=late ))nights?(?! (?:bus|route|service|line|train))": (
-        21,
-        28,
-    ),
+    r"(?<!good )mornings?|matin|(?<=la )mañana|manhã|morgens|vormittags?": (5, 12),
+    r"(?<!good )afternoons?|après-midi|(?<=la |da |ta )tarde|nachmittags?": (12, 18),
+    r"(?<!good )evenings?|tonight|tonite|soir|abends?": (18, 28),
+    r"(?:(?<=at )|(?<=day )|(?<=last )|(?<=ow )|(?<=late ))nights?(?! (?:bus|route|service|line|train))": (21, 28),
 }
 _NOW = re.compile(
     r"(?i)\b(?:(?:right )?(?<!^)now|at the moment|soonest|asap|just missed|ahora|maintenant|jetzt|agora"
@@ -61,7 +59,7 @@ _NOW = re.compile(
     r"|次の|다음"
 )
 _FROM_NOW = re.compile(
-    rf"(?i)\b(?:(?P<window>(?<=the )(?:next|coming)|(?<=within )the)|in(?= \S+ \S+ from now\b))"
+    rf"(?i)\b(?:(?P<window>(?<=the )(?:next|coming)|(?<=within )the(?= h))|in(?= \S+ \S+ from now\b))"
     rf" (?:(?P<count>\d{{1,3}}|half(?: an)?|an|{_WORD})[ -]?)?(?P<unit>minute|min|hour|hr)s?\b(?: from now)?"
 )
 
@@ -98,38 +96,35 @@ def find_now(text: str, now: datetime) -> Times | None:
 
 
 def _is_plainly_time(found: re.Match[str]) -> bool:
-    if (found["named"] or "").lower() == "midday":  # on its own, it is a period
-        return bool(_LEADS.search(cues.before(found.string, found.start())))
+    text, start = found.string, found.start()
+    # On its own, "midday" is a period, and "the 5A" and "the 16 in the morning" are routes.
+    if re.fullmatch(r"(?i)midday|\d+[ap]|\d+ in the \w+", found[0]):
+        return bool(cues.after(_LEADS, text, start))
     is_written_so = found["mark"] not in (None, "", ".") or (found["mark"] == "" and found[0].startswith("0"))
-    is_duration = re.search(
-        r"(?i)\b(?:than|over|under|within|every|least) \Z", cues.before(found.string, found.start())
-    )
     is_marked = any(found[group] for group in ("named", "fraction", "am", "pm", "ish"))
+    is_duration = cues.after("(?:than|over|under|within|every|least) ", text, start)
     return is_marked or is_written_so or bool(found["unit"] and not is_duration)
 
 
 def _could_be_time(found: re.Match[str]) -> bool:
-    is_duration = not found["minutes"] and re.match(r"(?i) (?:hours|hrs|of)\b", found.string[found.end() :])
-    return _is_plainly_time(found) or bool(_NO_NOUN.match(found.string, found.end()) and not is_duration)
+    is_duration = not found["minutes"] and cues.before(" (?:hours|hrs|of)", found.string, found.end())
+    is_number = re.fullmatch(r"[1-9]\d\d", found[0])  # "between 110 and 111"
+    is_marked = _is_plainly_time(found) or found["am"] or found["pm"]
+    return bool(is_marked or (_NO_NOUN.match(found.string, found.end()) and not (is_duration or is_number)))
 
 
 def _is_time(found: re.Match[str]) -> bool:
-    lead = _LEADS.search(cues.before(found.string, found.start()))
-    may_be_route = not found["minutes"] or (found["mark"] == "" and len(found[0]) < 4)
-    if lead and (
-        (found["mark"] == "" and len(found[0]) < 4) or (may_be_route and lead[0].lower() in ("from ", "between "))
-    ):
-        lead = None
-    return _is_plainly_time(found) or bool(lead and _could_be_time(found))
+    may_be_route = not found["minutes"] and cues.after("(?:from|between) ", found.string, found.start())
+    is_led = cues.after(_LEADS, found.string, found.start()) and not may_be_route
+    return _is_plainly_time(found) or bool(is_led and _could_be_time(found))
 
 
 def _is_window(first: re.Match[str], second: re.Match[str]) -> bool:
-    text = first.string
-    gap, before = text[first.end() : second.start()], cues.before(text, first.start())
-    if not (_RANGE.fullmatch(gap) or (_AND.fullmatch(gap) and _BETWEEN.search(before))) or not _could_be_time(second):
-        return False
-    is_number = any(each["mark"] == "" and len(each[0]) == 3 for each in (first, second))  # "between 110 and 111"
-    return not is_number and (_is_plainly_time(first) or _is_plainly_time(second) or bool(_LEADS.search(before)))
+    text, start, gap = first.string, first.start(), first.string[first.end() : second.start()]
+    is_joined = _RANGE.fullmatch(gap) or (_AND.fullmatch(gap) and cues.after(_BETWEEN, text, start))
+    is_route = re.fullmatch(r"[1-9]\d\d", first[0]) or cues.after("(?:the|el|le|o) ", text, start)
+    is_marked = _is_plainly_time(first) or _is_plainly_time(second) or cues.after(_LEADS, text, start)
+    return bool(is_joined and is_marked and _could_be_time(second) and (_is_plainly_time(first) or not is_route))
 
 
 def _read_clock(found: re.Match[str], half: str) -> tuple[int, bool] | None:
@@ -151,7 +146,7 @@ def _read_clock(found: re.Match[str], half: str) -> tuple[int, bool] | None:
 
 def _is_likelier_pm(found: re.Match[str], seconds: int) -> bool:
     """People who say "at 5", "at 3:30" or "after 6" mean the afternoon, and "at 7" is taken as the morning."""
-    is_late = re.search(r"(?i)\b(?:after|until|till) \Z", cues.before(found.string, found.start()))
+    is_late = cues.after("(?:after|until|till) ", found.string, found.start())
     return seconds < (5 if found["mark"] == ":" else 7 if is_late else 6) * HOUR
 
 

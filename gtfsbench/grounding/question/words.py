@@ -1,12 +1,11 @@
-"""Splitting questions and names into comparable words, and telling ordinary words from names."""
+"""Split questions and names into comparable words, and tell ordinary words from names."""
 
 import re
 import unicodedata
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from spellchecker import SpellChecker
+from spellchecker import SpellChecker
 
 # Chinese, Japanese and Korean put no space after a name, so each of their characters is a word.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -18,11 +17,12 @@ _SPELLINGS = (
     "station stn sta", "center centre ctr", "place pl", "highway hwy", "parkway pkwy", "mount mt mountain",
     "heights hts", "junction jct", "university univ uni", "international intl", "hauptbahnhof hbf", "bahnhof bhf",
     "harbor harbour", "fort ft", "court ct", "circle cir", "terrace ter tce", "plaza plz", "avenida avda",
-    "theater theatre", "north n nth", "south s sth", "east e", "west w", "hospital hosp", "crescent cres",
+    "theater theatre", "north n nth", "south s sth so", "east e", "west w", "hospital hosp", "crescent cres",
 )  # fmt: skip
 _FULL_FORMS = {form: forms.split()[0] for forms in _SPELLINGS for form in forms.split()}
 JOINERS = ("and", "at")
 NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_dictionary = cache(SpellChecker)
 _COMMON = 3000  # uses in the dictionary's 1.6 billion words, which about 15,000 words have
 
 
@@ -43,7 +43,7 @@ GRAMMAR = _set("""
     entre est hasta hay il na para par por pour que quel quelle sur um un una une vers vom wie zum zur
 """)
 # What any question about transit may say. They are a name only together with another word, or as the feed writes it.
-TRANSIT_WORDS = GRAMMAR | _set("""
+_TRANSIT_WORDS = GRAMMAR | _set("""
     agency arrival arrivals arrive average block board boarding bound bus buses call calls change city coach count date
     day days depart departure departures destination direct direction distance earliest east end evening express fare
     feed ferry final finish first frequency front headway home hour hours id inbound journey last late latest leave
@@ -54,7 +54,7 @@ TRANSIT_WORDS = GRAMMAR | _set("""
     west work zone northbound southbound eastbound westbound
     avenue boulevard center drive lane road square
     monday tuesday wednesday thursday friday saturday sunday
-    accessible adult bike bikes busiest daily gtfs limited rush stopping wheelchair
+    nb sb eb wb ib ob accessible adult bike bikes busiest daily gtfs limited rush stopping wheelchair
     arret arrets autobus autobuses bahn busse estacao estacion fahrt fahrten fermata gare haltestelle haltestellen
     ligne lignes linea lineas linha linhas linie linien linja linje onibus parada paradas pysakki ruta tren trenes zug
 """)
@@ -70,7 +70,7 @@ class Word(NamedTuple):
 
 
 def split_words(text: str) -> list[Word]:
-    """The words of a text."""
+    """Return the words of a text."""
     return [Word(*_forms(found[0]), *found.span()) for found in _WORD.finditer(text)]
 
 
@@ -87,28 +87,19 @@ def _forms(word: str) -> tuple[str, str]:
 
 
 def read_number(word: str) -> int:
-    """The value of digits, of one of `NUMBERS`, or of "a" as in "a week"."""
+    """Return the value of digits, of one of `NUMBERS`, or of "a" as in "a week"."""
     word = word.lower()
     return int(word) if word.isdigit() else NUMBERS.index(word) + 1 if word in NUMBERS else 1
 
 
 def is_unspaced(key: str) -> bool:
-    """Whether the word is one character of a script that has no spaces."""
+    """Tell whether the word is one character of a script that has no spaces."""
     return bool(re.match(f"[{_UNSPACED}]", key))
 
 
-@cache
-def _dictionary() -> "SpellChecker":
-    from spellchecker import SpellChecker
-
-    return SpellChecker()
-
-
-def is_english(key: str) -> bool:
-    """Whether it is an English word, and so no misspelling."""
-    return key in TRANSIT_WORDS or key in _dictionary()
-
-
-def is_common(key: str) -> bool:
-    """Whether a question could well have this word without naming anything."""
-    return key in TRANSIT_WORDS or key.isdigit() or len(key) < 3 or _dictionary()[key] >= _COMMON
+def rarity(word: str) -> int:
+    """Return 0 for a word of any question about transit, 1 for a common one, 2 for a rare one, and else 3."""
+    if word in _TRANSIT_WORDS:
+        return 0
+    uses = _dictionary()[word]
+    return 1 if uses >= _COMMON or word.isdigit() or len(word) < 2 else 2 if uses or len(word) < 4 else 3

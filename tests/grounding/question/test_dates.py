@@ -49,7 +49,7 @@ def test_words_are_kept_and_their_dates_found(read, words, meant):
 
 @pytest.mark.parametrize(
     ("words", "complaint"),
-    [("on Black Friday", "YYYY-MM-DD"), ("on 2026-02-30", "no date"), ("Monday 2026-12-25", "is a Friday")],
+    [("on Black Friday", "YYYY-MM-DD"), ("on 2026-02-30", "cannot be read"), ("Monday 2026-12-25", "is a Friday")],
 )
 def test_a_doubtful_date_is_not_guessed(read, words, complaint):
     resolved = read(words)
