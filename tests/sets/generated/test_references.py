@@ -4,6 +4,7 @@ import runpy
 import shutil
 import zipfile
 from functools import cache
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -164,7 +165,7 @@ def test_each_trap_changes_the_answer_of_a_question_about_it(demo, crossing, tid
 
 @pytest.mark.parametrize(
     ("kind", "name"),
-    [*((QueriesGenerator, name) for name in REAL_FEEDS), (EverydayGenerator, "caltrain-nested")],
+    [*((QueriesGenerator, name) for name in REAL_FEEDS), *product((EverydayGenerator, HardGenerator), ["cairns"])],
 )
 def test_references_agree_on_real_feeds(data, kind, name):
     assert len(checked(kind, data / "feeds" / f"{name}.zip")) >= 30

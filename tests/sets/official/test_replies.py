@@ -1,9 +1,6 @@
 """The authors' own replies, through the whole harness."""
 
-import re
-
 import pytest
-from needs import ROOT
 
 import gtfsbench
 from gtfsbench.errors import InputError
@@ -11,10 +8,12 @@ from gtfsbench.runs.folder import Run
 from gtfsbench.sets.official.replies import authors_grades, read_replies
 
 MODEL = "replay:paper-gpt-3.5"
+# The questions on which our grade is not the authors'. docs/paper.md gives the reasons.
+DIFFERING = {"ps": {24, 55, 69, 77, 78, 88}, "zs": {15, 24, 59, 61, 72, 77, 78}}
 
 
 @pytest.mark.parametrize(("mode", "authors", "published", "audited"), [("ps", 58, 52, 49), ("zs", 34, 33, 31)])
-def test_the_replies_get_the_authors_grades_but_where_the_docs_say_why_not(
+def test_the_replies_get_the_authors_grades_with_a_few_known_exceptions(
     data, tmp_path, mode, authors, published, audited
 ):
     recipe = "paper" if mode == "ps" else None
@@ -23,10 +22,8 @@ def test_the_replies_get_the_authors_grades_but_where_the_docs_say_why_not(
     theirs = authors_grades(MODEL, mode)
     assert (len(ours), sum(theirs.values()), sum(ours.values()), scores.correct) == (84, authors, published, audited)
 
-    differing = {id.partition("/")[2] for id in ours if ours[id] != theirs[id]}
-    explained = re.findall(rf"^\| `{mode}` \| (\d+) \|", (ROOT / "docs" / "paper.md").read_text(encoding="utf-8"), re.M)
-    assert differing == set(explained)
-    assert len(differing) <= 7
+    differing = {int(id.partition("/")[2]) for id in ours if ours[id] != theirs[id]}
+    assert differing == DIFFERING[mode]
 
 
 def test_the_workbook_holds_the_row_that_the_paper_prints(data):
