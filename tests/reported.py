@@ -1,10 +1,14 @@
 """Runs to report on, written without a model."""
 
+from itertools import product
+
 from failures import run_of
 
 from gtfsbench.models.replay import repeat_id
+from gtfsbench.report.render.markdown import as_markdown
+from gtfsbench.report.report import Report
 from gtfsbench.runs.folder import Run, write_info
-from gtfsbench.runs.records import Result
+from gtfsbench.runs.records import FeedInfo, Result
 from gtfsbench.sets.question import Question
 
 OUTCOMES = {"+": "correct", "-": "wrong", "?": "unreadable", "!": "api-error", "u": "unscored"}
@@ -38,3 +42,30 @@ def stored(path, some, info=None, **settings):
         path, run.info.model_copy(update={"settings": run.info.settings.model_copy(update=settings), **(info or {})})
     )
     return Run(path)
+
+
+def on_feed(path, some, feed="north", budget=None, tokens=None, info=None, **settings):
+    """A run of a generated set. With `tokens`, its feed was trimmed to that many."""
+    trim = {"trimmed": True, "tokens": tokens, "trips": tokens // 100, "whole_trips": 900} if tokens else {}
+    described = FeedInfo(name=feed, fingerprint=f"{feed[0]}00000", tokenizer="cl100k_base" if tokens else None, **trim)
+    info = {"feed": described, "fingerprints": {"feed": f"{feed}{tokens}", "questions": feed}, **(info or {})}
+    return stored(path, some, info, **{"set": "gtfs-queries", "feed": feed, "budget": budget, **settings})
+
+
+def curve(folder):
+    """Twelve runs of two models, two modes and three budgets, in folders whose names say nothing."""
+    runs = []
+    for at, (model, mode, budget) in enumerate(product(("small", "large"), ("zs", "ps"), (128_000, 4000, 32_000))):
+        right = (30 if mode == "ps" else {4000: 25, 32_000: 15, 128_000: 5}[budget]) + 10 * (model == "large")
+        tokens = budget if mode == "zs" else 500
+        price = tokens * (1e-5 if model == "large" else 1e-6)
+        used = {"prompt_tokens": tokens, "seconds": 2, "cost": price}
+        some = [result(f"q{n}", "+-"[n >= right], {"answer": budget}, **used) for n in range(40)]
+        settings = {"model": model, "mode": mode, "recipe": {"zs": "plain", "ps": "assisted"}[mode]}
+        settings["shots"] = 3 * (mode == "ps")
+        runs.append(on_feed(folder / f"{at:x}", some, "north", budget, budget - 500, {"currency": "EUR"}, **settings))
+    return runs
+
+
+def markdown(*runs, details=False, **layout):
+    return as_markdown(Report(runs, **layout), details=details)

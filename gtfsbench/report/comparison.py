@@ -1,197 +1,160 @@
-"""Runs against each other: which of them can be compared, their paired differences, and each model's best."""
+"""Compare the runs that differ in one factor, question by question."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from itertools import combinations
 
 from gtfsbench.record import Record
-from gtfsbench.report.error_counts import ErrorCounts
+from gtfsbench.report import names
+from gtfsbench.report.entry import Entry
+from gtfsbench.report.factors import Factors, label
 from gtfsbench.report.scores.result_summary import ResultSummary
-from gtfsbench.report.scores.score import Breakdown, Score, grouped, in_order
-from gtfsbench.report.scores.stats import Interval, clusters, difference_interval
-from gtfsbench.report.summary import Summary
-from gtfsbench.runs.folder import Run
-from gtfsbench.sets.catalogue import needs_feed
+from gtfsbench.report.scores.score import grouped
+from gtfsbench.report.scores.stats import Interval, clusters, difference_interval, holm, paired_p_value
 
-_ALL_PAIRS_UP_TO = 4
-
-
-@dataclass(frozen=True, eq=False)
-class Entry:
-    """A run in a report."""
-
-    key: str  # A, B, C...
-    label: str
-    run: Run
-    results: Sequence[ResultSummary]
-    summary: Summary
-    errors: ErrorCounts | None
-
-    @cached_property
-    def by_id(self) -> dict[str, ResultSummary]:
-        """Its results, by id."""
-        return {result.id: result for result in self.results}
-
-    @property
-    def gradings(self) -> dict[str, Breakdown]:
-        """Its scores under other gradings, the annotators' included."""
-        return self.summary.gradings | (self.errors.views() if self.errors else {})
-
-    @property
-    def views(self) -> dict[str, Breakdown]:
-        """Its other gradings, and the scores of its parts."""
-        return self.gradings | self.summary.parts
-
-    @property
-    def model(self) -> tuple[str, str | None]:
-        """Equal for runs of the same model."""
-        return self.run.info.settings.model, self.run.info.fingerprints.get("model")
+LEVEL = 0.05
+_OTHER_QUESTIONS = ("set", "feed", "seed")  # runs that differ in these answer other questions, or are mere repeats
+_CHANGES_ANSWERS = ("budget", "gold")
+Paired = list[tuple[ResultSummary, ResultSummary]]
 
 
 class Difference(Record):
-    """Two runs' results on the same questions."""
+    """Two sides' results on the same questions."""
 
     count: int
     both: int  # right
     neither: int
-    gained: int  # only the second run is right
+    gained: int  # only the second side is right
     lost: int  # only the first is
     difference: float  # the second's accuracy, less the first's
     interval: Interval
     consistency: float  # the share on which both are right or both are wrong
+    uncorrected_p_value: float
+    p_value: float | None = None  # after Holm's correction; null for a category that is not tested by itself
 
 
-class Pair(Record):
-    """The comparison of two runs, which are named by their keys."""
+class Comparison(Record):
+    """Two levels of one factor, with all else equal. Each side is one run, or several that are pooled."""
 
-    first: str
+    factor: str
+    first: str  # the keys of its runs
     second: str
+    first_level: str
+    second_level: str
+    levels: dict[str, str]  # those that the two sides share
+    given: str  # the same in words, for the factors that vary
     warnings: list[str]
-    overall: Difference | None
-    categories: dict[str, Difference]
+    overall: Difference | None  # null for STBench, whose tasks are tested one by one
+    p_value: float | None = None  # that of `overall`
+    categories: dict[str, Difference]  # without those that are scored by their error
     gained: list[str]
     lost: list[str]
 
+    @property
+    def label(self) -> str:
+        """The two levels, and what they share."""
+        return f"{self.second_level} vs {self.first_level}" + (f" ({self.given})" if self.given else "")
 
-class Winner(Record):
-    """The run with the best score."""
-
-    runs: list[str]  # several, if they tie
-    score: Score
-
-
-class Best(Record):
-    """The best of one model's finished runs with the same questions, answers and seed."""
-
-    runs: list[str]
-    overall: Winner | None
-    categories: dict[str, Winner]
-    types: dict[str, Winner]
-    potential: float | None  # the accuracy if each category had its best run
+    @property
+    def tested(self) -> dict[str, Difference]:
+        """The differences that have a p-value, by category. The overall one has an empty name."""
+        return {"": self.overall} if self.overall else self.categories
 
 
-def related(entries: Sequence[Entry]) -> list[list[Entry]]:
-    """Groups of runs that have questions in common."""
-    groups: list[list[Entry]] = []
-    for entry in entries:
-        near = [group for group in groups if any(_overlap(entry, other) for other in group)]
-        merged = sorted([entry, *(other for group in near for other in group)], key=entries.index)
-        groups = [*(group for group in groups if group not in near), merged]
-    return sorted(groups, key=lambda group: entries.index(group[0]))
+def compare(entries: Sequence[Entry], factors: Factors, pooled: Collection[str]) -> tuple[list[Comparison], list[str]]:
+    """Return every comparison, with p-values corrected for their number, and warnings of runs that have none."""
+    pairs: defaultdict[tuple[str, str, str], list[tuple[Entry, Entry]]] = defaultdict(list)
+    confounded = {}
+    for first, second in combinations(sorted(entries, key=lambda entry: factors.order(entry.levels)), 2):
+        differing = _differing(first, second, factors)
+        if set(differing) & set(_OTHER_QUESTIONS):
+            continue
+        if len(differing) == 1:
+            sides = [factors.label(entry.levels, without=pooled) for entry in (first, second)]
+            pairs[differing[0], sides[0], sides[1]].append((first, second))
+        else:
+            confounded[first, second] = differing
+    comparisons, warnings = [], []
+    for (factor, *sides), runs in sorted(pairs.items(), key=lambda item: factors.varying.index(item[0][0])):
+        if comparison := _comparison(factor, runs, factors, pooled):
+            comparisons.append(comparison)
+        else:
+            warnings.append(f"({sides[0]}) and ({sides[1]})")
+    if warnings:
+        more = f", nor are {len(warnings) - 1} more pairs" if len(warnings) > 1 else ""
+        warnings = [f"{warnings[0]} are not compared{more}, since they share under half of their questions."]
+    paired = {entry for runs in pairs.values() for pair in runs for entry in pair}
+    for (first, second), differing in confounded.items():
+        if not {first, second} <= paired:
+            paired |= {first, second}
+            warnings.append(
+                f"({first.label}) and ({second.label}) are not compared: they differ in {names.listed(differing)}."
+            )
+    return _corrected([each for each in comparisons if each.tested]), warnings
 
 
-def pairs(group: Sequence[Entry]) -> list[Pair]:
-    """Compare every two runs. Of many, compare each with the first, and with the first of its own model."""
-    firsts = {entry.model: entry for entry in reversed(group)}
-    return [
-        compare(first, second)
-        for first, second in combinations(group, 2)
-        if len(group) <= _ALL_PAIRS_UP_TO or first in (group[0], firsts[second.model])
-    ]
-
-
-def compare(first: Entry, second: Entry) -> Pair:
-    """Compare two runs on the questions that both were scored on, with the same text and the same expected answer."""
-    named = [(result, second.by_id[result.id]) for result in first.results if result.id in second.by_id]
-    asked = [(one, other) for one, other in named if one.asked == other.asked]
-    alike = [(one, other) for one, other in asked if one.expected == other.expected]
-    paired = [(one, other) for one, other in alike if one.scored and other.scored]
-    left_out = {
-        f"only in {first.key}": len(first.results) - len(named),
-        f"only in {second.key}": len(second.results) - len(named),
-        "with the same id but another text": len(named) - len(asked),
-        "with different expected answers": len(asked) - len(alike),
-        "with an API error or no label": len(alike) - len(paired),
+def _differing(first: Entry, second: Entry, factors: Factors) -> list[str]:
+    """List the factors in which two runs differ, without the differences that only follow from another."""
+    one, other = first.levels, second.levels
+    found = [name for name in factors.varying if name in one and name in other and one[name] != other[name]]
+    infos = first.run.info, second.run.info
+    same_data = all(names.is_trimmed(info) is False for info in infos)
+    follows = {
+        # No recipe suits two modes, and `guided` suits only the models that were tuned for it.
+        "recipe": "mode" in found or ("model" in found and "guided" in (one["recipe"], other["recipe"])),
+        # Programs on the whole feed are the match of zero-shot at a budget that trimmed nothing.
+        "budget": "mode" in found and same_data and not all(info.settings.budget for info in infos),
+        # One model may be given a different --name in each run.
+        "model": len(found) > 1 and len({(info.settings.model, info.model_title) for info in infos}) == 1,
     }
-    warnings = []
-    if feeds_differ([first, second]):
-        warnings.append(f"{first.key} and {second.key} were run on different feeds, or on different parts of one.")
-    if reasons := [f"{count:,} {reason}" for reason, count in left_out.items() if count]:
-        basis = f"{first.key} and {second.key} are compared on {len(paired):,} of their questions."
-        warnings.append(f"{basis} Left out: {'; '.join(reasons)}.")
-    return Pair(
-        first=first.key,
-        second=second.key,
-        warnings=warnings,
-        overall=_difference(paired) if paired and first.summary.has_overall else None,
-        categories={name: _difference(some) for name, some in grouped(paired, lambda two: two[0].category).items()},
-        gained=[one.id for one, other in paired if other.correct > one.correct],
-        lost=[one.id for one, other in paired if other.correct < one.correct],
+    return [name for name in found if not follows.get(name)]
+
+
+def _comparison(
+    factor: str, runs: Sequence[tuple[Entry, Entry]], factors: Factors, pooled: Collection[str]
+) -> Comparison | None:
+    """Pair the results of each two runs. Return None if too few questions are shared to stand for the runs."""
+    paired: Paired = []
+    left_out = Counter[str]()
+    for first, second in runs:
+        named = [(result, second.by_id[result.id]) for result in first.results if result.id in second.by_id]
+        asked = [(a, b) for a, b in named if a.asked == b.asked]
+        alike = [(a, b) for a, b in asked if a.expected == b.expected or factor in _CHANGES_ANSWERS]
+        scored = [(a, b) for a, b in alike if a.scored and b.scored]
+        paired += scored
+        left_out["in only one run"] += len(first.results) + len(second.results) - 2 * len(named)
+        left_out["with the same id but another text"] += len(named) - len(asked)
+        left_out["with different expected answers"] += len(asked) - len(alike)
+        left_out["with an API error or no label"] += len(alike) - len(scored)
+    if not paired or 2 * len(paired) < sum(min(entry.summary.planned for entry in pair) for pair in runs):
+        return None
+    one, other = runs[0][0].levels, runs[0][1].levels
+    shared = {
+        name: value for name, value in (one | other).items() if one.get(name) == other.get(name) and name not in pooled
+    }
+    own = [name for name in factors.varying if name not in shared and name not in pooled]
+    reasons = "; ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)
+    categories = grouped(paired, lambda two: two[0].category)
+    return Comparison(
+        factor=factor,
+        first=", ".join(first.key for first, _ in runs),
+        second=", ".join(second.key for _, second in runs),
+        first_level=label(one, own),
+        second_level=label(other, own),
+        levels=shared,
+        given=factors.label(shared),
+        warnings=[f"Compared on {len(paired):,} questions. Left out: {reasons}."] if reasons else [],
+        overall=_difference(paired) if runs[0][0].summary.has_overall else None,
+        categories={name: _difference(some) for name, some in categories.items() if not some[0][0].figures},
+        gained=[a.id for a, b in paired if b.correct > a.correct],
+        lost=[a.id for a, b in paired if b.correct < a.correct],
     )
 
 
-def feeds_differ(entries: Sequence[Entry]) -> bool:
-    """Whether the runs saw different data. Zero-shot's copy of a feed that lost no rows counts as that feed."""
-    infos = [entry.run.info for entry in entries]
-    if len({(info.settings.set, info.settings.feed, info.fingerprints.get("answers")) for info in infos}) == 1:
-        infos = [info for info in infos if info.settings.mode != "zs" or info.answers_recomputed is not False]
-    return len({info.fingerprints.get("feed") for info in infos}) > 1
-
-
-def best_runs(group: Sequence[Entry]) -> list[Best]:
-    """For each model with several comparable runs, the best of them. Another seed is no rival recipe."""
-
-    def contest(entry: Entry) -> str | None:
-        summary, prints, seed = entry.summary, entry.run.info.fingerprints, entry.run.info.settings.seed
-        # A run that missed some questions could win by having missed the hard ones.
-        fit = summary.complete and summary.scored == summary.total and not summary.is_baseline
-        return repr((entry.model, prints.get("questions"), prints.get("answers"), seed)) if fit else None
-
-    return [_best(rivals) for rivals in grouped(group, contest).values() if len(rivals) > 1]
-
-
-def _best(rivals: Sequence[Entry]) -> Best:
-    def each(scores: dict[str, dict[str, Score]]) -> dict[str, Winner]:
-        names = in_order(name for some in scores.values() for name in some)
-        return {name: _winner({key: some[name] for key, some in scores.items() if name in some}) for name in names}
-
-    sample = rivals[0].summary
-    categories = each({entry.key: entry.summary.categories for entry in rivals})
-    overall = _winner({entry.key: entry.summary for entry in rivals}) if sample.has_overall else None
-    return Best(
-        runs=[entry.key for entry in rivals],
-        overall=overall,
-        categories=categories,
-        types=each({entry.key: entry.summary.tags.get("type", {}) for entry in rivals}),
-        potential=sum(won.score.correct for won in categories.values()) / sample.scored if overall else None,
-    )
-
-
-def _winner(scores: dict[str, Score]) -> Winner:
-    def merit(score: Score) -> tuple[float, float]:
-        """Coverage comes before the mean, which a run could lower by predicting only the easy rows."""
-        if lead := score.lead:
-            return lead[1].coverage, -(lead[1].mean or 0)
-        return score.accuracy or 0, 0
-
-    best = max(scores.values(), key=merit)
-    return Winner(runs=[key for key, score in scores.items() if merit(score) == merit(best)], score=best)
-
-
-def _difference(paired: Sequence[tuple[ResultSummary, ResultSummary]]) -> Difference:
+def _difference(paired: Paired) -> Difference:
     changes = [other.correct - one.correct for one, other in paired]
     gained, lost, both = changes.count(1), changes.count(-1), sum(a.correct and b.correct for a, b in paired)
+    groups = clusters(zip((one.cluster for one, _ in paired), changes, strict=True))
     return Difference(
         count=len(paired),
         both=both,
@@ -199,17 +162,17 @@ def _difference(paired: Sequence[tuple[ResultSummary, ResultSummary]]) -> Differ
         gained=gained,
         lost=lost,
         difference=(gained - lost) / len(paired),
-        interval=difference_interval(clusters(zip((one.cluster for one, _ in paired), changes, strict=True))),
+        interval=difference_interval(groups),
         consistency=changes.count(0) / len(paired),
+        uncorrected_p_value=paired_p_value(groups),
     )
 
 
-def _overlap(one: Entry, other: Entry) -> bool:
-    first, second = one.run.info.settings, other.run.info.settings
-    # Two feeds may both get "How many routes are there?" under one id, but that is not the same question.
-    if needs_feed(first.set) and first.feed != second.feed and feeds_differ([one, other]):
-        return False
-    same = one.run.info.fingerprints.get("questions") == other.run.info.fingerprints.get("questions")
-    return same or any(
-        result.id in other.by_id and other.by_id[result.id].asked == result.asked for result in one.results
-    )
+def _corrected(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    p_values = iter(holm([d.uncorrected_p_value for each in comparisons for d in each.tested.values()]))
+    corrected = []
+    for each in comparisons:
+        tested = {name: d.model_copy(update={"p_value": next(p_values)}) for name, d in each.tested.items()}
+        update = {"overall": tested[""], "p_value": tested[""].p_value} if each.overall else {"categories": tested}
+        corrected.append(each.model_copy(update=update))
+    return corrected

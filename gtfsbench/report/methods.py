@@ -1,64 +1,95 @@
-"""A paragraph for a paper's methods section, from what the runs recorded."""
+"""Write a paragraph for a paper's methods section, from what the runs recorded."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
-from gtfsbench.report import titles
-from gtfsbench.report.comparison import Entry
+from gtfsbench.report import names
+from gtfsbench.report.entry import Entry
+from gtfsbench.report.factors import by_levels
+from gtfsbench.report.names import listed
 from gtfsbench.runs.folder import Run
 from gtfsbench.sets.catalogue import needs_feed
 
 _MODES = {
-    "ps": "wrote a program whose result was its answer",
-    "zs": "read the feed's files and stated its answer",
+    "ps": "wrote a program whose result was the answer",
+    "zs": "read the feed's files and stated the answer",
     "mcq": "chose among options",
 }
 _TRACKS = {"views": "with gtfsbench's views and macros", "raw": "on the raw tables only"}
-_SAID_ELSEWHERE = ("feed", "gold", "seed", "limit", "repeats", "temperature", "language", "shard")
+_SAID_ELSEWHERE = ("budget", "tables", "gold", "seed", "limit", "repeats", "temperature", "language", "shard")
 
 
-def methods_paragraph(entries: Sequence[Entry]) -> str:
-    """What was run, on what, when and how it was scored. Nothing is said that a run did not record."""
+def methods_paragraph(entries: Sequence[Entry], *, tests: int) -> str:
+    """Say what was run, on what, when and how it was scored, as far as the runs recorded it."""
     infos = [entry.run.info for entry in entries]
-    libraries = _distinct(
+    libraries = dict.fromkeys(
         f"{name} {version}" for info in infos for name, version in info.libraries.items() if name != "gtfsbench"
     )
-    versions = _listed(info.libraries.get("gtfsbench", info.version) for info in infos)
+    versions = listed(info.libraries.get("gtfsbench", info.version) for info in infos)
     sentences = [
         f"We used gtfsbench {versions} ({', '.join(libraries)})." if libraries else f"We used gtfsbench {versions}.",
-        f"The questions were {_listed(map(_questions, entries), '; ')}.",
+        *(_questions(group) for group in by_levels(entries, lambda entry: entry.levels, ["set", "feed"])),
+        *_trimming(entries),
         *_by_subject(entries, lambda entry: _method(entry.run)),
         *_by_subject(entries, lambda entry: _source(entry.run)),
-        *_scoring(entries),
+        *_scoring(entries, tests),
     ]
     return " ".join(sentences)
 
 
-def _questions(entry: Entry) -> str:
-    info, summary = entry.run.info, entry.summary
-    settings, feed = info.settings, titles.feed_name(info)
-    facts = [titles.set_identity(info)]
-    facts += [f"seed {settings.seed}"] if needs_feed(settings.set) or summary.sample else []
-    facts += [f"graded by the {summary.gold} answers"] if summary.gold else []
-    size = f"{'a sample of ' if summary.sample else ''}{info.planned // settings.repeats:,}"
-    return f"{size} from {titles.short(settings.set)}{f' on {feed}' if feed else ''} ({', '.join(facts)})"
+def _questions(entries: Sequence[Entry]) -> str:
+    """Describe the questions of one set on one feed."""
+    infos, first = [entry.run.info for entry in entries], entries[0]
+    sample = any(entry.summary.sample for entry in entries)
+    facts = [f"version {listed(versions)}"] if (versions := [i.set_version for i in infos if i.set_version]) else []
+    facts.append(f"fingerprint {listed(map(names.set_fingerprint, infos))}")
+    facts += (
+        [f"seed {listed(str(i.settings.seed) for i in infos)}"] if sample or needs_feed(infos[0].settings.set) else []
+    )
+    sizes = listed(f"{info.planned // info.settings.repeats:,}" for info in infos)
+    said = f"We asked {'a sample of ' if sample else ''}{sizes} questions from {first.levels['set']}"
+    said += f" about {first.levels['feed']}" if "feed" in first.levels else ""
+    said += f" ({'; '.join(facts)})."
+    if names.is_model_written(infos[0]):
+        said += " The questions are model-written"
+        said += ": templates are filled from the feed, and programs compute the answers." if first.summary.feed else "."
+    if golds := [entry.summary.gold for entry in entries if entry.summary.gold]:
+        said += f" They were graded by the {listed(golds)} answers"
+        said += " (the audit is model-labelled)." if set(golds) != {"published"} else "."
+    return said
+
+
+def _trimming(entries: Sequence[Entry]) -> list[str]:
+    """Say how much of each feed the runs had, and how tokens were counted."""
+    sentences = []
+    for group in by_levels([e for e in entries if "feed" in e.levels], lambda entry: entry.levels, ["feed"]):
+        infos = [entry.run.info for entry in group]
+        budgets = [f"{info.settings.budget:,}" for info in infos if info.settings.budget and names.is_trimmed(info)]
+        said = f"The data of {group[0].levels['feed']} was {listed(names.feed_extents(infos))}"
+        sentences.append(said + (f", to fit prompts of {listed(budgets)} tokens." if budgets else "."))
+    feeds = [entry.run.info.feed for entry in entries if entry.run.info.feed]
+    if any(feed.trimmed for feed in feeds):
+        sentences.append("A trim keeps whole trips, and the expected answers are those of the trimmed feed.")
+    if tokenizers := [feed.tokenizer for feed in feeds if feed.tokenizer]:
+        sentences.append(f"The feed's tokens were counted with the tokenizer {listed(tokenizers)}.")
+    return sentences
 
 
 def _by_subject(entries: Sequence[Entry], predicate: Callable[[Entry], str]) -> list[str]:
-    """A sentence for each thing that is said, with all the models that it is said of."""
+    """Write each distinct statement once, with all the models that it is true of as its subject."""
     subjects: dict[str, list[str]] = {}
     for entry in entries:
-        subjects.setdefault(predicate(entry), []).append(titles.model_name(entry.run))
-    return [f"{_listed(names)} {said}." for said, names in subjects.items() if said]
+        subjects.setdefault(predicate(entry), []).append(names.model_name(entry.run.info))
+    return [f"{listed(models)} {said}." for said, models in subjects.items() if said]
 
 
 def _method(run: Run) -> str:
-    info, track = run.info, titles.track(run.info)
+    info, track = run.info, names.track(run.info)
     settings = info.settings
-    details = [f"recipe {titles.short(settings.recipe)}"] if settings.recipe else []
+    details = [f"recipe {names.short(settings.recipe)}"] if settings.recipe else []
     # A replay's replies may have been made with any prompt and any settings.
     if not (info.is_replay or info.is_baseline):
         details += [{"sql": "asked for SQL", "python": "asked for Python"}.get(settings.language or "", "")]
-        details += [_temperature(run), *titles.chosen_settings(settings, ignoring=_SAID_ELSEWHERE)]
+        details += [_temperature(run), *names.chosen_settings(settings, ignoring=_SAID_ELSEWHERE)]
         details += [f"seed {settings.seed}"] if settings.seed else []
     said = _MODES[settings.mode] + (f", {_TRACKS[track]}" if track else "")
     said += f", {settings.repeats} times for each question" if settings.repeats > 1 else ""
@@ -66,7 +97,7 @@ def _method(run: Run) -> str:
 
 
 def _temperature(run: Run) -> str:
-    """As it was sent in a first request: a server may have refused the one that was asked for."""
+    """Name the temperature that was really sent, since a server may refuse the one that was asked for."""
     first = next((r.attempts[0] for r in run.results() if r.attempts and r.outcome != "api-error"), None)
     if first is None:
         return ""
@@ -77,18 +108,18 @@ def _temperature(run: Run) -> str:
 def _source(run: Run) -> str:
     info = run.info
     if info.is_replay:
-        return "was not called: replies that were made elsewhere were replayed"
+        return "stood for replies that were made elsewhere, and no model was called"
     if info.is_baseline:
-        return "is a baseline, not a model"
+        return "served as a baseline, with no model"
     days = sorted(info.reply_dates)
     when = f"between {days[0]} and {days[-1]}" if len(days) > 1 else f"on {days[0]}" if days else ""
-    when = f"replied {when}" if when else f"was run from {info.created[:10]}"
-    return when + (f", and was named {_listed(info.served_models)} by its server" if info.served_models else "")
+    when = f"replied {when}" if when else f"ran from {info.created[:10]}"
+    return when + (f", under the name {listed(info.served_models)}" if info.served_models else "")
 
 
-def _scoring(entries: Sequence[Entry]) -> list[str]:
+def _scoring(entries: Sequence[Entry], tests: int) -> list[str]:
     summaries = [entry.summary for entry in entries]
-    backends = _listed(name for summary in summaries for name in (summary.sandbox or "").split(", ") if name)
+    backends = listed(name for summary in summaries for name in (summary.sandbox or "").split(", ") if name)
     errors = sum(summary.outcomes.get("api-error", 0) for summary in summaries)
     sentences = {
         f"Programs ran in the {backends} sandbox.": backends,
@@ -96,18 +127,10 @@ def _scoring(entries: Sequence[Entry]) -> list[str]:
         "Scores are strict: a result had to be the answer and nothing more.": any(s.lenient for s in summaries),
         f"Requests that got no reply ({errors:,}) are left out of the accuracy.": errors,
         "With repeats, the accuracy is the mean over them.": any(s.repeats for s in summaries),
-        "Intervals are 95% Wilson intervals, with a question's repeats and variants, and the questions of one "
-        "template, taken as one cluster.": True,
+        "A question's repeats and variants, and the questions of one template, form one cluster. Intervals are 95% "
+        "Wilson intervals in which each cluster is one observation.": True,
+        "Runs that differ in one factor were compared by an exact two-sided permutation test on the clusters' paired "
+        f"differences{f', with the Holm correction for {tests} tests' if tests > 1 else ''}.": tests,
         "Not every run is finished.": not all(summary.complete for summary in summaries),
     }
     return [sentence for sentence, holds in sentences.items() if holds]
-
-
-def _distinct(names: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(names))
-
-
-def _listed(names: Iterable[str], separator: str = ", ") -> str:
-    """The distinct names, as in "a, b and c"."""
-    *others, last = _distinct(names) or [""]
-    return f"{separator.join(others)} and {last}" if others else last

@@ -1,7 +1,8 @@
-"""The figures that the papers give, for the runs that are of the same set."""
+"""Read the figures that the papers give, to show beside runs of the same set."""
 
 import tomllib
 from functools import cache
+from typing import Literal
 
 from gtfsbench.locations import bundled
 from gtfsbench.record import Record
@@ -17,6 +18,14 @@ class PublishedRow(Record):
     errors: dict[str, int] = {}  # failures, by error category
 
 
+class PublishedAgreement(Record):
+    """How often two runs agreed, by one of the two measures that the paper calls consistency."""
+
+    name: str
+    measure: Literal["consistent", "both right"]
+    share: float
+
+
 class Published(Record):
     """The published figures of one set."""
 
@@ -24,10 +33,12 @@ class Published(Record):
     source: str
     notes: list[str] = []
     rows: list[PublishedRow]
+    paired_by: str | None = None  # the factor across which the paper measures consistency
+    agreement: list[PublishedAgreement] = []
 
 
 def published_for(info: RunInfo) -> Published | None:
-    """The figures of the run's set, unless the run added variants or changed the answers."""
+    """Return the figures of the run's set, unless the run added variants or changed the answers."""
     settings = info.settings
     name = "stbench" if settings.set.partition("/")[0] == "stbench" else settings.set
     more_variants = settings.rotate or (settings.augment and name != "gtfs-understanding")

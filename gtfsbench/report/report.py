@@ -1,91 +1,98 @@
-"""A report on one run or many: every figure, from which each format takes what it shows."""
+"""A report on one run or many. It holds every figure, and each format takes from it what it shows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from gtfsbench.report import titles
-from gtfsbench.report.comparison import Best, Entry, Pair, best_runs, pairs, related
-from gtfsbench.report.error_counts import count_errors
-from gtfsbench.report.matrix import Matrix, build_matrix
+from gtfsbench.report import names
+from gtfsbench.report.best import best_runs
+from gtfsbench.report.comparison import compare
+from gtfsbench.report.entry import Entry, read_entries
+from gtfsbench.report.factors import Factors, Levels, by_levels
+from gtfsbench.report.matrix import Cell, build_matrix, choose_layout, pool
 from gtfsbench.report.methods import methods_paragraph
 from gtfsbench.report.published import Published, published_for
-from gtfsbench.report.scores.result_summary import read_results
-from gtfsbench.report.scores.score import in_order
-from gtfsbench.report.summary import summarise
 from gtfsbench.runs.folder import Run
 from gtfsbench.runs.shards import parts_of
 
-
-@dataclass(frozen=True)
-class Group:
-    """Runs that have questions in common."""
-
-    entries: Sequence[Entry]
-    pairs: Sequence[Pair]
-    best: Sequence[Best]
-    published: Published | None
-
-    @property
-    def name(self) -> str:
-        """The sets and feeds of its runs."""
-        return " and ".join(dict.fromkeys(titles.set_name(entry.run) for entry in self.entries))
-
-    @property
-    def categories(self) -> list[str]:
-        """Every category that one of its runs has."""
-        return in_order(name for entry in self.entries for name in entry.summary.categories)
-
-    @property
-    def has_overall(self) -> bool:
-        """Whether a score across the categories means anything."""
-        return all(entry.summary.has_overall for entry in self.entries)
-
-    @property
-    def figures(self) -> dict[str, str]:
-        """The categories that are scored by a figure, with its name."""
-        scores = [each for entry in self.entries for each in entry.summary.categories.items()]
-        return {name: lead[0] for name, score in scores if (lead := score.lead)}
-
-    @property
-    def floors(self) -> dict[str, float]:
-        """The trivial score of each category, where all the runs have the same."""
-        every = [each for entry in self.entries for each in entry.summary.floors.items()]
-        return {name: floor for name, floor in every if all(floor == its for other, its in every if other == name)}
+_MOST_NAMED = 3  # runs that one warning names
 
 
-@dataclass(frozen=True)
 class Report:
-    """The runs, the groups in which they are compared, and the table of models by sets."""
+    """The runs, their cells and their comparisons. `rows` and `columns` name the factors of the main table."""
 
-    entries: Sequence[Entry]
-    groups: Sequence[Group]
-    matrix: Matrix | None
+    def __init__(
+        self, runs: Sequence[Run], *, rows: Sequence[str] = (), columns: Sequence[str] = (), pool_feeds: bool = False
+    ) -> None:
+        self.factors = factors = Factors(runs)
+        self.layout = layout = choose_layout(factors, rows, columns, pool_feeds=pool_feeds)
+        self.entries = read_entries(runs, factors)
+        self.by_key = {entry.key: entry for entry in self.entries}
+        self.cells = pool(self.entries, factors, layout)
+        self.matrix = build_matrix(self.entries, factors, layout) if len(runs) > 1 or rows or columns else None
+        self.comparisons, self._not_compared = compare(self.entries, factors, layout.pooled)
+        self.best = best_runs(self.entries)
+
+    @cached_property
+    def sets(self) -> dict[str, list[Cell]]:
+        """The cells of each set."""
+        return {group[0].levels["set"]: group for group in by_levels(self.cells, lambda cell: cell.levels, ["set"])}
+
+    def within_set(self, levels: Levels, *without: str) -> str:
+        """Name these levels by the factors that vary within their set. The name is empty if none does."""
+        cells = self.sets[levels["set"]]
+        fixed = [name for name in self.factors.varying if len({cell.levels.get(name) for cell in cells}) == 1]
+        return self.factors.label(levels, without=(*fixed, *without))
+
+    def short_label(self, levels: Levels, *without: str) -> str:
+        """Name a run or a cell within its set."""
+        return self.within_set(levels, *without) or levels["model"]
+
+    def entries_of(self, *cells: Cell) -> list[Entry]:
+        """Return the runs of these cells."""
+        return [self.by_key[key] for cell in cells for key in cell.runs]
+
+    def published(self, name: str) -> Published | None:
+        """Return the published figures of a set, if all its runs can be set beside them."""
+        papers = [published_for(entry.run.info) for entry in self.entries_of(*self.sets[name])]
+        return papers[0] if all(papers) else None
 
     @cached_property
     def methods(self) -> str:
         """A paragraph for a methods section."""
-        return methods_paragraph(self.entries)
+        ordered = self.entries_of(*self.cells)
+        return methods_paragraph(ordered, tests=sum(len(each.tested) for each in self.comparisons))
 
     @property
     def warnings(self) -> list[str]:
-        """What keeps the runs from being compared as equals."""
-        found = [warning for group in self.groups for pair in group.pairs for warning in pair.warnings]
-        # In a study, where every model meets every set, nobody expects the sets to be compared.
-        is_study = self.matrix and all(all(row.cells) for row in self.matrix.rows)
-        if len(self.groups) > 1 and not is_study:
-            groups = "; ".join(f"{', '.join(e.key for e in group.entries)} ({group.name})" for group in self.groups)
-            found.insert(0, f"These have no question in common, and are not compared with each other: {groups}.")
-        return found
+        """What a reader must know before quoting a score or a difference."""
+        said: dict[str, list[str]] = {}
+        for entry in self.entries:
+            for warning in entry.summary.warnings:
+                said.setdefault(warning, []).append(entry.label if len(self.entries) > 1 else "")
+        for comparison in self.comparisons:
+            for warning in comparison.warnings:
+                said.setdefault(warning, []).append(comparison.label)
+        found = [f"{_some(labels)}: {warning}" if any(labels) else warning for warning, labels in said.items()]
+        for group in by_levels(self.cells, lambda cell: cell.levels, ["set", "feed"]):
+            asked = {frozenset(e.run.info.fingerprints.get("questions") for e in self.entries_of(c)) for c in group}
+            if len(asked) > 1:
+                where = names.listed(filter(None, map(group[0].levels.get, ("set", "feed"))))
+                found.append(
+                    f"The runs on {where} were asked different questions, so their scores are not like for like."
+                )
+        return [*found, *self._not_compared]
 
     def as_json(self) -> dict[str, Any]:
-        """What `report --json` prints."""
+        """Return what `report --json` prints."""
         return {
+            "factors": self.factors.varying,
+            "pooled": self.layout.pooled,
             "runs": [
                 {
                     "key": entry.key,
                     "label": entry.label,
+                    "levels": entry.levels,
                     **entry.summary.model_dump(mode="json"),
                     "folders": [str(part.path) for part in parts_of(entry.run)],
                     "complete": entry.summary.complete,
@@ -96,28 +103,18 @@ class Report:
                 for entry in self.entries
             ],
             "matrix": self.matrix and self.matrix.model_dump(mode="json"),
-            "comparisons": [pair.model_dump(mode="json") for group in self.groups for pair in group.pairs],
-            "best": [best.model_dump(mode="json") for group in self.groups for best in group.best],
-            "published": [_published(group, group.published) for group in self.groups if group.published],
+            "comparisons": [each.model_dump(mode="json") for each in self.comparisons],
+            "best": [best.model_dump(mode="json") for best in self.best],
+            "published": [
+                {"runs": [entry.key for entry in self.entries_of(*cells)], **published.model_dump(mode="json")}
+                for name, cells in self.sets.items()
+                if (published := self.published(name))
+            ],
             "methods": self.methods,
             "warnings": self.warnings,
         }
 
 
-def build_report(runs: Sequence[Run]) -> Report:
-    """Read the runs, and compute every figure."""
-    entries = []
-    for place, (run, label) in enumerate(zip(runs, titles.distinct_labels(runs), strict=True)):
-        results = read_results(run)
-        summary, errors = summarise(run, results), count_errors(run, results)
-        entries.append(Entry(titles.key_of(place), label, run, results, summary, errors))
-    groups = []
-    for group in related(entries):
-        papers = [published_for(entry.run.info) for entry in group]
-        published = papers[0] if all(paper is papers[0] for paper in papers) else None
-        groups.append(Group(group, pairs(group), best_runs(group), published))
-    return Report(entries, groups, build_matrix(entries))
-
-
-def _published(group: Group, published: Published) -> dict[str, Any]:
-    return {"runs": [entry.key for entry in group.entries], **published.model_dump(mode="json")}
+def _some(labels: Sequence[str]) -> str:
+    more = len(labels) - _MOST_NAMED
+    return "; ".join(labels[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

@@ -3,27 +3,21 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from gtfsbench.report import titles
+from gtfsbench.report import names
 from gtfsbench.report.scores.bounds import Bounds, bounds
-from gtfsbench.report.scores.mistakes import Trap, Trust, count_traps, count_trust
+from gtfsbench.report.scores.cost import Cost, cost_of
+from gtfsbench.report.scores.mistakes import Trap, WarningCounts, count_traps, count_warnings
 from gtfsbench.report.scores.repeats import Repeats, summarise_repeats
-from gtfsbench.report.scores.result_summary import GROUPING_TAGS, ResultSummary, read_results
-from gtfsbench.report.scores.score import Breakdown, Score, breakdown, grouped, score
+from gtfsbench.report.scores.result_summary import GROUPING_TAGS, VARIANTS, ResultSummary, read_results
+from gtfsbench.report.scores.score import Breakdown, Score, breakdown, grouped, score, stbench_tasks
 from gtfsbench.runs.folder import Run
 from gtfsbench.runs.records import RunInfo
 from gtfsbench.runs.shards import missing_shards
 from gtfsbench.sets.catalogue import needs_feed
 from gtfsbench.sets.official.replies import authors_grades
-from gtfsbench.sets.official.stbench_tasks import TASKS
 
-AUTHORS_GRADES = "the authors' own grades"
-PUBLISHED_ANSWERS = "published answers"
-_VARIANTS = {
-    "original": "originals",
-    "kept": '"None of these", answer kept',
-    "removed": '"None of these", answer removed',
-    "rotation": "options rotated",
-}
+AUTHORS_GRADES = "by the authors' own grades"
+PUBLISHED_ANSWERS = "by the published answers"
 _FILES = {"present": "with every file needed", "left-out": "needing a file left out"}
 
 
@@ -48,6 +42,9 @@ class Summary(Breakdown):
     sample: int | None  # its size, where `--limit` took part of a set
     is_baseline: bool
     is_replay: bool
+    feed: str | None  # its name
+    trimmed: bool | None  # null without a feed, or where an early run did not record it
+    feed_tokens: int | None  # of its files, where a budget applied
     recipe: str | None
     track: str | None  # `views` or `raw`, where programs ran on a feed
     gold: str | None  # `audited`, `published` or `recomputed`, for an official set
@@ -64,7 +61,7 @@ class Summary(Breakdown):
     robust: Breakdown | None
     robust_plain: Breakdown | None  # plain grading of the questions that `robust` covers
     repeats: Repeats | None
-    trust: Trust | None
+    trust: WarningCounts | None
     traps: dict[str, Trap]
     variants: dict[str, Breakdown]  # by kind, where there is more than `original`
     files: dict[str, Breakdown]  # `present` and `left-out`, where a question needs a file that was left out
@@ -73,8 +70,10 @@ class Summary(Breakdown):
     prompt_tokens: int
     completion_tokens: int
     seconds: float  # summed over the questions, so more than the clock showed if they overlapped
-    cost: float | None
+    cost: float | None  # what was paid
+    currency: str | None
     unpriced: int  # questions that `cost` leaves out
+    per_right_answer: Cost | None
 
     @property
     def complete(self) -> bool:
@@ -82,34 +81,29 @@ class Summary(Breakdown):
         return self.total >= self.planned and not self.missing_shards
 
     @property
-    def has_overall(self) -> bool:
-        """Whether a score across its categories means anything."""
-        return not self.dimensions
-
-    @property
     def gradings(self) -> dict[str, Breakdown]:
         """The other ways in which its results were graded, by name."""
         # The plain score is needed again only where `robust` is over fewer questions.
         plain = self.robust_plain if self.robust_plain and self.robust_plain.scored != self.scored else None
         named = {
-            "lenient": self.lenient,
+            "extra columns allowed": self.lenient,
             PUBLISHED_ANSWERS: self.published,
             AUTHORS_GRADES: self.authors,
-            "robust": self.robust,
-            "plain, on the same questions": plain,
+            "on altered feeds too": self.robust,
+            "the same questions, unaltered": plain,
         }
         return {name: each for name, each in named.items() if each}
 
     @property
     def parts(self) -> dict[str, Breakdown]:
         """The scores of kinds of variant, and of questions that need a file that was left out, by name."""
-        named = {name: self.variants.get(kind) for kind, name in _VARIANTS.items()}
+        named = {name: self.variants.get(kind) for kind, name in VARIANTS.items()}
         named |= {name: self.files.get(state) for state, name in _FILES.items()}
         return {name: each for name, each in named.items() if each}
 
     @property
     def status(self) -> str:
-        """A few words that go wherever the run's scores go."""
+        """The remarks that must accompany the run's scores, such as `unfinished`."""
         states = {
             f"{self.gold} answers": self.gold,
             "baseline, not a model": self.is_baseline,
@@ -129,7 +123,7 @@ class Summary(Breakdown):
         found = {
             "This is a baseline, not a model's score.": self.is_baseline,
             "This is a replay: its replies were made elsewhere, and no model was called.": self.is_replay,
-            f"Unfinished: {self.total:,} of {self.planned:,} questions have a result, and they are no fair sample. "
+            f"Unfinished: {self.total:,} of {self.planned:,} questions have a result, and they are not a fair sample. "
             "Repeat the run's command to finish it.": self.total < self.planned,
             f"Only part of a run. Missing shards: {', '.join(self.missing_shards)}.": self.missing_shards,
             f"{failed}: {errors:,}, which are left out of the accuracy.": errors,
@@ -148,7 +142,7 @@ def summarise(run: Run, results: Sequence[ResultSummary] | None = None) -> Summa
     kinds = grouped(results, lambda result: result.kind)
     files = grouped(results, lambda result: "left-out" if "left-out" in result.tags else "present")
     costs = [result.cost for result in results if result.cost is not None]
-    tasks = {r.category: r.tags["dimension"] for r in results if "dimension" in r.tags and r.category in TASKS}
+    tasks = stbench_tasks(results)
     return Summary(
         **dict(whole),
         run=str(run.path),
@@ -157,11 +151,14 @@ def summarise(run: Run, results: Sequence[ResultSummary] | None = None) -> Summa
         sample=_sample(run),
         is_baseline=info.is_baseline,
         is_replay=info.is_replay,
+        feed=names.feed_name(info),
+        trimmed=names.is_trimmed(info),
+        feed_tokens=info.feed.tokens if info.feed else None,
         recipe=info.settings.recipe,
-        track=titles.track(info),
-        gold=titles.gold(info),
+        track=names.track(info),
+        gold=names.gold(info),
         set_version=info.set_version,
-        set_fingerprint=titles.set_fingerprint(info),
+        set_fingerprint=names.set_fingerprint(info),
         sandbox=info.sandbox,
         dimensions=tasks,
         floors={name: floor for name, floor in info.floors.items() if name in whole.categories},
@@ -173,7 +170,7 @@ def summarise(run: Run, results: Sequence[ResultSummary] | None = None) -> Summa
         robust=breakdown([result.regraded(result.robust) for result in checked]) if checked else None,
         robust_plain=breakdown(checked) if checked else None,
         repeats=summarise_repeats(results, info.settings.repeats),
-        trust=count_trust(results) if _could_warn(info, results) else None,
+        trust=count_warnings(results) if _could_warn(info, results) else None,
         traps=count_traps(results),
         variants={kind: breakdown(some) for kind, some in kinds.items()} if set(kinds) - {"original"} else {},
         files={state: breakdown(some) for state, some in files.items()} if "left-out" in files else {},
@@ -184,11 +181,13 @@ def summarise(run: Run, results: Sequence[ResultSummary] | None = None) -> Summa
         seconds=sum(result.seconds for result in results),
         cost=sum(costs) if costs else None,
         unpriced=len(results) - len(costs),
+        currency=info.currency,
+        per_right_answer=cost_of(results, whole.correct),
     )
 
 
 def _sample(run: Run) -> int | None:
-    """A generated set has no whole to be a sample of, and a limit above a set's size takes all of it."""
+    """Return the size of the sample, if `--limit` took only part of a fixed set."""
     settings = run.info.settings
     if not settings.limit or needs_feed(settings.set):
         return None
@@ -196,10 +195,10 @@ def _sample(run: Run) -> int | None:
 
 
 def _could_warn(info: RunInfo, results: Sequence[ResultSummary]) -> bool:
-    """The recipe `paper` never warns, and a run that does not list its libraries is from before warnings were kept."""
+    """Whether the run kept warnings. The recipe `paper` gives none, and a run without `libraries` predates them."""
     if any(result.warned or result.declined for result in results):
         return True
-    return bool(titles.track(info) and info.libraries and info.settings.recipe != "paper")
+    return bool(names.track(info) and info.libraries and info.settings.recipe != "paper")
 
 
 def _authors(info: RunInfo, results: Sequence[ResultSummary]) -> AuthorsGrades | None:
@@ -218,7 +217,7 @@ def _by_tag(results: Sequence[ResultSummary], tag: str) -> dict[str, Score]:
 
 
 def _positions(results: Sequence[ResultSummary]) -> dict[str, Position]:
-    """Only rotation puts the same questions at every place, and so tells a liking for one from an easy question."""
+    """Measure position bias on the rotated questions, since only they have their answer at every position."""
     sources = {result.cluster for result in results if result.kind == "rotation"}
     rotated = [
         result

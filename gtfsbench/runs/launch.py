@@ -148,7 +148,8 @@ class Launch:
             }
             peers = [(peer, models.get(peer.model, model)) for peer in self.peers]
             plan = plan_run(self._as_stored(), model, sandbox, teacher=teacher, own_set=self.own_set, peers=peers)
-            plan = replace(plan, info=plan.info.model_copy(update={"name": controls.name}))
+            labels = {"name": controls.name, "currency": controls.currency if self.prices else None}
+            plan = replace(plan, info=plan.info.model_copy(update=labels))
             for text in () if quiet else plan.info.notices:
                 if text not in self.shown:
                     self.shown.add(text)

@@ -55,6 +55,7 @@ class RunInfo(Record):
     now: str | None = None
     name: str | None = None  # what the user called the run
     is_replay: bool = False
+    currency: str | None = None  # of its prices
     set_version: str | None = None  # of a generated set
     libraries: dict[str, str] = {}  # the versions of Python and of the packages that shape a result
     served_models: tuple[str, ...] = ()  # every name that the server gave its model
@@ -91,6 +92,7 @@ class Result(Record):
     completion_tokens: int = 0
     seconds: float = 0.0
     cost: float | None = None  # null without prices
+    cached_cost: float = 0.0  # what the replies that came from our cache would have added to `cost`
     question: Question
     attempts: tuple[Attempt, ...] = ()
     chosen: int = -1  # the index of the attempt that was graded

@@ -1,8 +1,8 @@
-from reported import result, results, stored
+from reported import curve, result, results, stored
 
 from gtfsbench.models.exchange import Reply, Request
 from gtfsbench.modes.attempt import Attempt
-from gtfsbench.report.report import build_report
+from gtfsbench.report.report import Report
 
 
 def test_the_paragraph_says_what_was_recorded_and_sent(tmp_path):
@@ -22,15 +22,17 @@ def test_the_paragraph_says_what_was_recorded_and_sent(tmp_path):
         settings |= {"set": "gtfs-queries", "feed": "/feeds/north.zip", "model": name, "reasoning_effort": "low"}
         return stored(tmp_path / name, [result("q", attempts=[attempt])], info, **settings)
 
-    text = build_report([run("x", {"temperature": 0.7}), run("y", {"max_tokens": 9})]).methods
+    text = Report([run("x", {"temperature": 0.7}), run("y", {"max_tokens": 9})]).methods
     parts = [
         "We used gtfsbench 1.2 (python 3.11.2, duckdb 2.0.1).",
-        "The questions were 100 from gtfs-queries on north (version 1, fingerprint ",
+        "We asked 100 questions from gtfs-queries about north (version 1; fingerprint ",
+        "The questions are model-written",
+        "north was not trimmed.",
         "on the raw tables only, 3 times for each question (recipe agent, temperature 0.7, ",
         "the server's default temperature",
         "top_p 0.9",
         "reasoning-effort low",
-        "y replied between 2025-03-02 and 2025-03-04, and was named y-0613 by its server.",
+        "y replied between 2025-03-02 and 2025-03-04, under the name y-0613.",
         "docker sandbox",
         "Not every run is finished.",
     ]
@@ -38,6 +40,15 @@ def test_the_paragraph_says_what_was_recorded_and_sent(tmp_path):
 
 
 def test_nothing_is_claimed_of_how_replayed_replies_were_made(tmp_path):
-    text = build_report([stored(tmp_path, results("+"), {"is_replay": True}, temperature=1.0)]).methods
-    assert "m (replay) was not called" in text
+    text = Report([stored(tmp_path, results("+"), {"is_replay": True}, temperature=1.0)]).methods
+    assert "no model was called" in text
     assert "temperature" not in text
+    assert "model-written" not in text
+
+
+def test_it_says_how_the_feed_was_trimmed_and_how_runs_were_compared(tmp_path):
+    text = Report(curve(tmp_path)).methods
+    assert "north was trimmed to 3,500 tokens (35 of 900 trips), trimmed to 31,500 tokens (315 of 900 trips)" in text
+    assert "to fit prompts of 4,000, 32,000 and 128,000 tokens" in text
+    assert "the tokenizer cl100k_base" in text
+    assert "Holm correction for 24 tests" in text

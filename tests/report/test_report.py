@@ -1,51 +1,18 @@
+from types import SimpleNamespace
+
+import pandas as pd
 import pytest
 from failures import say
-from reported import result, results, stored
-from sklearn.metrics import accuracy_score, confusion_matrix
+from reported import markdown, results, stored
 
 from gtfsbench.annotation.annotator import Annotator
-from gtfsbench.cli.terminal.report import show_comparison
 from gtfsbench.report.published import published_for
-from gtfsbench.report.render.markdown import as_markdown
-from gtfsbench.report.report import build_report
+from gtfsbench.report.report import Report
+from gtfsbench.runs.records import Settings
+from gtfsbench.sets.official.replies import read_replies
 
 
-def test_a_pair_is_its_confusion_matrix(tmp_path):
-    first, second = "++++--?--+", "++-?++++-+"
-    runs = [stored(tmp_path / "a", results(first)), stored(tmp_path / "b", results(second)[::-1], mode="ps")]
-    report = build_report(runs)
-    (pair,) = report.groups[0].pairs
-    truths = [[sign == "+" for sign in signs] for signs in (first, second)]
-    found = pair.overall
-    assert [[found.neither, found.gained], [found.lost, found.both]] == confusion_matrix(*truths).tolist()
-    assert (found.consistency, found.difference) == (accuracy_score(*truths), 0.2)
-    assert (pair.lost, pair.gained, report.warnings) == (["q2", "q3"], ["q4", "q5", "q6", "q7"], [])
-
-
-def test_unlike_questions_answers_and_feeds_are_not_compared_in_silence(tmp_path):
-    other = [
-        result("q0", "-"),
-        result("q1", "-", {"question": "Else?"}),
-        result("q2", "-", {"answer": 2}),
-        result("q3", "!"),
-    ]
-    runs = [
-        stored(tmp_path / "a", results("+++++"), {"fingerprints": {"feed": "x", "questions": "1"}}),
-        stored(tmp_path / "b", other, {"fingerprints": {"feed": "y", "questions": "2"}}),
-        stored(tmp_path / "c", results("+", "other"), {"fingerprints": {"questions": "3"}}, set="else"),
-    ]
-    report = build_report(runs)
-    assert [[pair.lost for pair in group.pairs] for group in report.groups] == [[["q0"]], []]
-    assert report.warnings == [
-        "These have no question in common, and are not compared with each other: A, B (own); C (else).",
-        "A and B were run on different feeds, or on different parts of one.",
-        "A and B are compared on 1 of their questions. Left out: 1 only in A; 1 with the same id but another text; "
-        "1 with different expected answers; 1 with an API error or no label.",
-    ]
-    assert "These runs differ in their questions and feed" in as_markdown(report)
-
-
-def test_the_best_recipe_is_among_one_models_finished_runs(tmp_path, capsys):
+def test_the_best_recipe_is_among_one_models_finished_runs(tmp_path):
     def run(name, simple, complex, info=None, **settings):
         some = [
             *results(simple, "s", category="simple"),
@@ -62,15 +29,11 @@ def test_the_best_recipe_is_among_one_models_finished_runs(tmp_path, capsys):
         run("rival", "+++", "+++", model="other"),
         run("floor", "+++", "+++", {"is_baseline": True}),
     ]
-    (group,) = build_report(runs).groups
-    (best,) = group.best
+    (best,) = Report(runs).best
     assert (best.runs, best.overall.runs, best.potential) == (["A", "B", "C"], ["C"], 5 / 6)
     assert {name: won.runs for name, won in best.categories.items()} == {"simple": ["A"], "complex": ["B", "C"]}
     assert {name: (won.runs, won.score.correct) for name, won in best.types.items()} == {"multiple": (["B", "C"], 2)}
-    assert [entry.label for entry in group.entries[1:3]] == ["m, zs, cot", "m, zs, cot, shots 3"]
-    assert {pair.first for pair in group.pairs} == {"A"}
-    show_comparison(runs)
-    assert "the accuracy would be 83.3%" in capsys.readouterr().out
+    assert "the accuracy would be 83.3%" in markdown(*runs, details=True)
 
 
 @pytest.mark.parametrize(
@@ -97,13 +60,32 @@ def test_answers_recomputed_on_a_trimmed_feed_are_another_set(tmp_path, recomput
 
 def test_stbench_has_the_published_layout(tmp_path):
     some = results("+-", category="DD", tags={"dimension": "Accurate computation"})
-    text = as_markdown(build_report([stored(tmp_path, some, {"floors": {"DD": 0.1972}}, set="stbench/DD", limit=2)]))
-    assert "|  | Accurate computation<br>DD |\n" in text
-    assert (
-        "| A: m, zs<br>published answers; sample of 2 | 50.0%<br>1/2<br>9.5–90.5 |\n| Trivial baseline | 19.7% |"
-        in text
-    )
+    text = markdown(stored(tmp_path, some, {"floors": {"DD": 0.1972}}, set="stbench/DD", limit=2), details=True)
+    assert "|  | Accurate computation<br>DD | all |\n" in text
+    assert "| m | 50.0% (9.5–90.5) | 50.0% (9.5–90.5) |\n| trivial baseline | 19.7% |" in text
     assert "| GPT-4o (published) | 54.3% |" in text
+
+
+def test_consistency_is_set_beside_the_same_measure_of_the_papers(data):
+    pairs = [(zs.correct, ps.correct) for zs, ps in zip(read_replies("zs"), read_replies("ps"), strict=True)]
+    marked = pd.read_excel(data / "gtfs-llm" / "replies" / "GTFS Retrieval.xlsx")["Zeroshot Consistency"]
+    assert all(all(pair) for pair, mark in zip(pairs, marked, strict=True) if mark)
+    published = published_for(SimpleNamespace(settings=Settings(mode="ps", set="gtfs-retrieval", model="m")))
+    assert {each.measure: each.share for each in published.agreement} == pytest.approx(
+        {"consistent": sum(zs == ps for zs, ps in pairs) / 88, "both right": marked.mean()}, abs=0.0001
+    )
+
+
+def test_the_papers_figures_stand_in_a_report_on_its_set(tmp_path):
+    def run(mode, simple, complex):
+        some = [*results(simple, "s", category="simple"), *results(complex, "c", category="complex")]
+        return stored(tmp_path / mode, some, set="gtfs-retrieval", mode=mode)
+
+    text = markdown(run("zs", "++--", "----"), run("ps", "+++-", "+---"))
+    assert "| zs and ps: consistent | 75.0% | 75.0% | 75.0% |\n| zs and ps: both right | 50.0% | 0.0% | 25.0% |" in text
+    assert "GPT-3.5-Turbo, both right 29.5%" in text
+    assert "| attribute-mapping | 18 | 3 |" in text
+    assert "Failures with no label yet: 4 (ps)." in text
 
 
 def test_errors_and_overruled_grades_keep_people_and_models_apart(tmp_path):
@@ -111,20 +93,20 @@ def test_errors_and_overruled_grades_keep_people_and_models_apart(tmp_path):
     run = stored(tmp_path, some, set="gtfs-retrieval")
     person, model = Annotator(run, "first"), Annotator(run, "second", "model")
     say(person, some[4], "suggestion", category="logic")
-    assert build_report([run]).entries[0].errors is None
+    assert Report([run]).entries[0].errors is None
 
     say(person, some[1], category="logic")
     say(person, some[2], category="wrong-gold", grade="correct", reason="The feed says so.")
     say(model, some[3], category="attribute-mapping")
     say(model, some[5], grade="correct", reason="It names the option.")
-    report = build_report([run])
+    report = Report([run])
     (entry,) = report.entries
     assert entry.errors.errors == {"person": {"logic": 1}, "model": {"attribute-mapping": 1}}
     assert (entry.summary.correct, {name: view.correct for name, view in entry.views.items()}) == (
         1,
         {"overruled by people (1 changed)": 2, "overruled, model-labelled (2 changed)": 3},
     )
-    text = as_markdown(report)
-    assert "| A, labelled by people | A, model-labelled | GPT-3.5-Turbo, ps (published) |" in text
+    text = markdown(run)
+    assert "| m, labelled by people | m, model-labelled | GPT-3.5-Turbo, ps (published) |" in text
     assert "| attribute-mapping | 0 | 1 | 18 | 3 |\n| logic | 1 | 0 | 8 | 10 |" in text
     assert "failures with no category: 1." in text

@@ -2,10 +2,12 @@ import subprocess
 import sys
 
 import pytest
-from reported import result, results, stored
+from reported import on_feed, result, results, stored
+from scripted import Response, ScriptedServer
 
-from gtfsbench.cli.terminal.report import show_summary
+from gtfsbench.cli.terminal.report import show_report
 from gtfsbench.grading.compare import TOO_LARGE
+from gtfsbench.report.report import Report
 from gtfsbench.report.scores.stats import accuracy_interval
 from gtfsbench.report.summary import summarise
 
@@ -16,8 +18,8 @@ POINT = {"type": "point", "category": "TP", "tags": {"dimension": "Downstream ap
 
 @pytest.fixture
 def shown(capsys):
-    def show(run):
-        show_summary(run, summarise(run))
+    def show(run, details=False):
+        show_report(Report([run]), details=details)
         return " ".join(capsys.readouterr().out.split())
 
     return show
@@ -44,6 +46,7 @@ def test_predictions_lead_with_their_mean_and_coverage(tmp_path, shown):
     summary = summarise(run)
     assert dict(summary.figures["metres"]) == {"mean": 150, "count": 2, "possible": 3, "coverage": 2 / 3}
     assert list(summary.categories) == ["TRRD", "TP"]
+    assert (summary.accuracy, summary.interval, summary.categories["TRRD"].accuracy) == (None, None, 2 / 3)
     text = shown(run)
     assert "TRRD † 66.7% 2/3 20.8–93.9 20.3%" in text
     assert all(part in text for part in ("TP 150.0 m", "coverage 2/3", "113.5 m", "† TRRD: Doubtful labels."))
@@ -68,7 +71,7 @@ def test_variants_are_scored_apart_and_clustered_with_their_source(tmp_path):
     assert summary.interval == accuracy_interval([(3, 2), (3, 3), (3, 0)])
 
 
-def test_rotation_shows_a_liking_for_a_position(cli):
+def test_rotation_shows_position_bias(cli):
     arguments = ("--mode", "mcq", "--rotate", "--augment", "--model", "baseline:constant=b", "--limit", 200, "--json")
     positions = cli("run", *arguments).json["positions"]
     assert {label: place["accuracy"] for label, place in positions.items()} == {"a": 0, "b": 1, "c": 0, "d": 0}
@@ -84,23 +87,24 @@ def test_other_gradings_stand_beside_the_plain_one(tmp_path, shown):
         result("lost", "!", published_correct=False),
     ]
     text = shown(stored(tmp_path, some, set="gtfs-retrieval"))
-    rows = ("all, audited answers 75.0% 3/4", "published answers 25.0% 1/4", "robust, audited answers 33.3% 1/3")
+    rows = ("by the audited answers 75.0% 3/4", "published answers 25.0% 1/4", "on altered feeds too 33.3% 1/3")
     rows += ("66.7% 2/3", "100.0% 3/3")
     assert [row for row in rows if row not in text] == []
 
 
 def test_a_baseline_and_an_unfinished_run_say_so(tmp_path, shown):
     some = [result("a", cost=0.5, prompt_tokens=1200), result("b", "+", {"category": "\x1b[2J[red]x"})]
-    text = shown(stored(tmp_path, some, {"planned": 9, "is_baseline": True}))
-    assert "m (baseline), zs This is a baseline, not a model's score. Unfinished: 2 of 9" in text
+    text = shown(stored(tmp_path, some, {"planned": 9, "is_baseline": True}), details=True)
+    assert "m (baseline) got 2 of 2 right on own so far" in text
+    assert "This is a baseline, not a model's score. Unfinished: 2 of 9" in text
     assert "1,200 prompt" in text
-    assert "cost 0.5000, without 1 of the questions" in text
+    assert "0.500 price units, without 1 of the questions" in text
     assert r"\x1b[2J[red]x" in text
 
 
 def test_a_local_model_is_named_with_its_quantisation(tmp_path, shown):
     run = stored(tmp_path, results("+"), {"model_title": "local:Small Q4_0"}, model="local")
-    assert shown(run).startswith("local:Small Q4_0, zs")
+    assert shown(run).startswith("local:Small Q4_0 got")
 
 
 def test_the_end_of_a_run_imports_nothing_heavy():
@@ -119,14 +123,48 @@ def test_the_lenient_score_stands_beside_the_strict_one(tmp_path, shown):
     ]
     text = shown(stored(tmp_path / "ps", some, mode="ps"))
     assert "all 20.0% 1/5" in text
-    assert "lenient 40.0% 2/5" in text
+    assert "extra columns allowed 40.0% 2/5" in text
     assert summarise(stored(tmp_path / "zs", some)).lenient is None
 
 
 def test_a_heading_names_the_recipe_the_track_and_a_replay(tmp_path, shown):
     info = {"is_replay": True, "name": "strong", "set_version": "1", "fingerprints": {"feed": "f", "questions": "q"}}
     run = stored(tmp_path, results("+"), info, mode="ps", recipe="agent", tables="raw")
-    assert shown(run).startswith("strong (replay), ps, agent, raw track This is a replay")
-    assert f"version 1, fingerprint {summarise(run).set_fingerprint}" in shown(run)
+    assert shown(run).startswith("strong (replay) got 1 of 1")
+    assert "Programs, recipe agent, raw tables, on the demo feed, not trimmed" in shown(run)
+    assert f"version 1, fingerprint {summarise(run).set_fingerprint}" in shown(run, details=True)
     other = stored(tmp_path / "other", [], {"fingerprints": {"questions": "q", "answers": "changed"}})
     assert summarise(other).set_fingerprint != summarise(run).set_fingerprint
+
+
+def test_a_summary_names_its_feed_and_claims_no_ceiling(tmp_path, shown):
+    run = on_feed(tmp_path, results("++------"), "north.zip", 4000, 3500)
+    summary = summarise(run)
+    assert (summary.feed, summary.trimmed, summary.feed_tokens) == ("north", True, 3500)
+    assert "on north, trimmed to 3,500 tokens (35 of 900 trips)" in shown(run)
+    assert "ceiling" not in shown(run, details=True) + summary.model_dump_json()
+
+
+@pytest.mark.parametrize("mode", ["ps", "zs", "mcq"])
+def test_a_summary_fits_in_fifteen_lines(cli, mode):
+    done = cli("run", "--mode", mode, "--model", "baseline:reference", "--limit", 12, "--sandbox", "local")
+    assert len(done.stdout.splitlines()) <= 15
+    assert ("the demo feed" in done.stdout) == (mode != "mcq")
+
+
+def test_a_right_answer_costs_the_same_when_its_reply_is_cached(cli):
+    with ScriptedServer(
+        lambda body: Response("Answer: a", usage={"prompt_tokens": 900, "completion_tokens": 100})
+    ) as server:
+        command = ("run", "--mode", "mcq", "--limit", 12, "--model", "cost-test", "--base-url", server.url)
+        command += ("--price-in", 1, "--price-out", 10, "--currency", "EUR")
+        paid, cached = (cli(*command, "--out", out, "--json").json for out in ("paid", "cached"))
+    assert (paid["cost"], cached["cost"]) == pytest.approx((12 * 0.0019, 0))
+    for each in (paid, cached, cli("rescore", "cached", "--json").json):
+        assert each["per_right_answer"]["money"] == pytest.approx(12 * 0.0019 / each["correct"])
+        assert (each["per_right_answer"]["tokens"], each["currency"]) == (12_000 / each["correct"], "EUR")
+
+
+def test_an_early_run_with_cached_replies_has_no_price_for_a_right_answer(tmp_path):
+    some = [result("a", cost=0.5, prompt_tokens=10), result("b", cost=0, prompt_tokens=10)]
+    assert summarise(stored(tmp_path, some)).per_right_answer.money is None

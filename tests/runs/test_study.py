@@ -73,9 +73,9 @@ def test_the_example_survives_being_killed_and_pays_for_nothing_twice(cli, tmp_p
     }
     assert [server.calls[0][1]["Authorization"] for server in (small, large)] == ["Bearer none", "Bearer hush-key"]
     assert not any(b"hush" in file.read_bytes() for file in (moved / "results").rglob("*") if file.is_file())
-    table = done.stdout[done.stdout.index("Models by feed") :]
+    table = done.stdout[done.stdout.index("by model and feed") :]
     assert re.search(r" north +south\b", table)
-    assert re.findall(r"(?m)^(\w+),.* 50.0% +50.0%", table) == ["Small", "Large"]
+    assert re.findall(r"(?m)^(\w+) +50.0% .* 50.0% ", table) == ["Small", "Large"]
 
 
 def test_one_endpoint_that_is_down_does_not_hold_up_the_other(cli, tmp_path):

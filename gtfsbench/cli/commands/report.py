@@ -10,26 +10,38 @@ from gtfsbench.cli.options import AsJson, print_json
 
 def command(
     paths: Annotated[list[Path], Argument(metavar="RUN...", help="Runs, shards of runs, or folders of them.")],
+    rows: Annotated[
+        list[str] | None, Option(metavar="FACTOR", help="A factor for the rows, such as model or category. Repeatable.")
+    ] = None,
+    columns: Annotated[
+        list[str] | None, Option(metavar="FACTOR", help="A factor for the columns, such as budget. Repeatable.")
+    ] = None,
+    pool_feeds: Annotated[bool, Option("--pool-feeds", help="Score and compare across the feeds.")] = False,
+    details: Annotated[bool, Option("--details", help="Show every table, also in Markdown and LaTeX.")] = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Write one page, with charts and every question.")] = None,
-    csv: Annotated[Path | None, Option(metavar="FILE", help="Write every figure, one a row.")] = None,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Write every figure, one in each row.")] = None,
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Write the tables as Markdown.")] = None,
-    latex: Annotated[Path | None, Option(metavar="FILE", help="Write the tables as LaTeX.")] = None,
+    latex: Annotated[
+        Path | None, Option(metavar="FILE|DIR", help="Write LaTeX: one document, and a file for each table.")
+    ] = None,
     methods: Annotated[Path | None, Option(metavar="FILE", help="Write a paragraph for a methods section.")] = None,
     charts: Annotated[Path | None, Option(metavar="DIR", help="Write each chart as SVG, PNG and PDF.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the scores of runs, with intervals, and compare those that share questions. Shards are joined."""
+    """Show accuracy and cost by what varies among the runs, and test the differences. Shards are joined."""
     from gtfsbench.cli.terminal.report import show_report
     from gtfsbench.report.render.export import export
-    from gtfsbench.report.report import build_report
+    from gtfsbench.report.report import Report
     from gtfsbench.runs.shards import open_runs
     from gtfsbench.terminal import notice
 
-    report = build_report(open_runs(paths))
-    written = export(report, html=html, csv=csv, markdown=markdown, latex=latex, methods=methods, charts=charts)
+    report = Report(open_runs(paths), rows=rows or (), columns=columns or (), pool_feeds=pool_feeds)
+    written = export(
+        report, details=details, html=html, csv=csv, markdown=markdown, latex=latex, methods=methods, charts=charts
+    )
     if as_json:
         print_json({**report.as_json(), "files": list(map(str, written))})
     else:
-        show_report(report)
+        show_report(report, details=details)
     for path in written:
         notice(f"Wrote {path}")

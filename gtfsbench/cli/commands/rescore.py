@@ -19,20 +19,19 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Grade a run's stored replies again, without calling a model. Earlier grades stay in the file."""
-    from gtfsbench.cli.terminal.report import show_summary
-    from gtfsbench.report.summary import summarise
+    from gtfsbench.cli.terminal.report import show_report
+    from gtfsbench.report.report import Report
     from gtfsbench.runs.checking.rescore import rescore
     from gtfsbench.runs.folder import Run
     from gtfsbench.terminal import notice
 
     rescored = rescore(path, rerun=rerun, feed=feed, sandbox=sandbox, encoding=encoding)
     changes = [{"id": id, "before": before, "after": after} for id, before, after in rescored if before != after]
-    run = Run(path)
-    summary = summarise(run)
+    report = Report([Run(path)])
     if as_json:
-        print_json({**summary.model_dump(mode="json"), "changed": changes})
+        print_json({**report.entries[0].summary.model_dump(mode="json"), "changed": changes})
         return
     for change in changes[:50]:
         notice("{id}: {before} -> {after}".format(**change))
     notice(f"{len(changes)} outcomes changed.")
-    show_summary(run, summary)
+    show_report(report)

@@ -9,11 +9,12 @@ from typing import TypeVar
 import typer
 
 from gtfsbench.cli.options import print_json
+from gtfsbench.cli.terminal.report import show_report
 from gtfsbench.errors import GtfsbenchError, InputError, Mismatch
 from gtfsbench.formats.urls import public_url
-from gtfsbench.report.summary import summarise
-from gtfsbench.runs.estimate import Estimate
+from gtfsbench.report.report import Report
 from gtfsbench.runs.launch import Launch
+from gtfsbench.runs.planning.estimate import Estimate
 from gtfsbench.runs.records import Result
 from gtfsbench.terminal import console, notice, printable
 
@@ -81,17 +82,15 @@ def _run(launches: Sequence[Launch], on_result: Callable[[Result], None] | None,
     for launch in launches[1:]:
         asyncio.run(launch.count_earlier_cost())
     runs = list({run.path: run for _, run in _each(launches, lambda launch: launch.run(on_result))}.values())
-    summaries = [summarise(run) for run in runs]
+    report = Report(runs)
+    summaries = [entry.summary for entry in report.entries]
     if as_json:
         printed = [summary.model_dump(mode="json") for summary in summaries]
         print_json({"runs": printed} if launches[0].in_sweep else printed[0])
     else:
-        from gtfsbench.cli.terminal.report import show_comparison, show_summary
-
-        for run, summary in zip(runs, summaries, strict=True):
-            show_summary(run, summary)
+        show_report(report)
         if len(runs) > 1:
-            show_comparison(runs)
+            console().print(printable(f"Runs: {runs[0].path.parent}"), soft_wrap=True)
     asked = [summary for run, summary in zip(runs, summaries, strict=True) if not run.info.is_replay]
     errors = sum(summary.outcomes.get("api-error", 0) for summary in asked)
     if errors:
@@ -101,7 +100,7 @@ def _run(launches: Sequence[Launch], on_result: Callable[[Result], None] | None,
 
 
 def _title(launch: Launch, launches: Sequence[Launch]) -> str:
-    """The run's model, mode, set and recipe, and each setting in which the runs differ."""
+    """Name the run's model, mode, set and recipe, and each setting in which the runs differ."""
     settings = launch.settings
     words = [launch.controls.name or settings.model, settings.mode, settings.set, settings.recipe]
     for name, value in settings:
@@ -136,7 +135,7 @@ def _show_estimates(estimates: Sequence[tuple[Launch, Estimate]], *, sweep: bool
         printed = [{"title": _title(launch, launches), **each.model_dump(mode="json")} for launch, each in estimates]
         print_json({"runs": printed} if sweep else printed[0])
         return
-    out = console()
+    out, unit = console(), printable(launches[0].controls.currency)
     for launch, estimate in estimates:
         out.rule(printable(f"The first prompt of {_title(launch, launches)}"))
         for message in estimate.first_prompt:
@@ -149,8 +148,10 @@ def _show_estimates(estimates: Sequence[tuple[Launch, Estimate]], *, sweep: bool
         out.print(f"Requests:      {estimate.requests:,} still to send, for {estimate.questions:,} questions")
         out.print(f"Prompt tokens: about {estimate.prompt_tokens:,}")
         out.print(f"Reply tokens:  at most {estimate.completion_tokens:,}")
-        cost = "give --price-in and --price-out" if estimate.cost is None else f"about {estimate.cost:.4f} at most"
+        cost = (
+            "give --price-in and --price-out" if estimate.cost is None else f"about {estimate.cost:.4f} {unit} at most"
+        )
         out.print(f"Cost:          {cost}")
     if sweep and all(estimate.cost is not None for _, estimate in estimates):
-        out.print(f"All {len(estimates)} runs: about {sum(each.cost or 0 for _, each in estimates):.4f} at most")
+        out.print(f"All {len(estimates)} runs: about {sum(each.cost or 0 for _, each in estimates):.4f} {unit} at most")
     out.print("Repairs, a teacher's replies and a model's hidden reasoning come on top.")

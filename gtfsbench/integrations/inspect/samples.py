@@ -14,10 +14,12 @@ from gtfsbench.execute.sandbox import open_sandbox
 from gtfsbench.integrations.inspect.model import InspectModel, chat_messages
 from gtfsbench.models.reasoning import RoomToReason
 from gtfsbench.modes.attempt import Solution
-from gtfsbench.runs.plan import Plan, plan_run
+from gtfsbench.runs.launch import launches
+from gtfsbench.runs.options.sweep import by_model
+from gtfsbench.runs.planning.modes import plan_run
+from gtfsbench.runs.planning.plan import Plan
 from gtfsbench.runs.records import Result
 from gtfsbench.runs.results import graded
-from gtfsbench.runs.sweep import by_model, launches
 from gtfsbench.sets.question import ModeName, Question
 from gtfsbench.terminal import notice
 

@@ -1,196 +1,147 @@
-"""Which charts a report has, and the numbers in each."""
+"""Choose a report's charts and the numbers in each. Unfinished runs are not drawn."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from itertools import groupby
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
-from gtfsbench.report.comparison import Entry
-from gtfsbench.report.report import Group, Report
-from gtfsbench.report.scores.score import Score
+from gtfsbench.report.error_counts import LABELLED_BY
+from gtfsbench.report.factors import by_levels
+from gtfsbench.report.matrix import Cell
+from gtfsbench.report.report import Report
+from gtfsbench.report.scores.score import Score, in_order
 from gtfsbench.report.scores.stats import Interval
-from gtfsbench.report.tables.comparisons import LABELLED_BY, full_name
-from gtfsbench.report.tables.table import amount, count, coverage, percent, points
+from gtfsbench.report.tables.categories import agreements, scores_by_label
+from gtfsbench.report.tables.table import money_unit, slug
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart. Each bar also carries its run's letter.
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a6bbf", "#8c6d31")
-GREY = "#9aa3ad"
-_MOST_BARS = 48
+_MOST_BARS, _MOST_SERIES = 120, 16  # more are read better in a table
 _INTERVALS = "Whiskers are 95% intervals."
 
 
-class Bar(NamedTuple):
-    """One bar, with the key of its run before it and its text after it."""
+class Mark(NamedTuple):
+    """A bar at a label, or a point at a number."""
 
-    key: str
-    colour: str
+    at: str | float
     value: float
-    text: str
     interval: Interval | None = None
-    published: bool = False
 
 
-@dataclass
+@dataclass(frozen=True)
 class Chart:
-    """Horizontal bars in blocks."""
+    """A chart holds no title. Its caption goes beside it."""
 
-    title: str
-    blocks: dict[str, list[Bar]]  # by heading
-    notes: list[str]
-    axis: str = "share"  # or `points`, or `amount`
-    floors: Mapping[str, float] = field(default_factory=dict)  # by heading
-    legend: dict[str, str] = field(default_factory=dict)  # colours, by name
-    name: str = ""  # of its file
-
-
-def colour_of(report: Report, entry: Entry) -> str:
-    """The colour that a run has in every chart."""
-    return _COLOURS[report.entries.index(entry) % len(_COLOURS)]
+    name: str  # of its file
+    caption: str
+    kind: Literal["bars", "differences", "lines"]
+    series: Mapping[str, Sequence[Mark]]  # by their name in the legend
+    values: str = "Accuracy (%)"  # the name of the axis of the values
+    across: str = ""  # the name of the other axis, for lines
+    ticks: bool = False  # whether that axis is labelled at the points themselves
+    scale: float = 100  # by which the values are multiplied
 
 
 def charts_of(report: Report) -> list[Chart]:
-    """Every chart of the report, with its legend and the name of its file."""
-    charts: list[Chart] = []
-    for group in report.groups:
-        colours = {entry.key: colour_of(report, entry) for entry in group.entries}
-        for whole in _Charts(group, colours).every():
-            for chart in _split(whole):
-                keys = {bar.key for bars in chart.blocks.values() for bar in bars}
-                named = [entry for entry in group.entries if entry.key in keys or chart.axis == "points"]
-                chart.legend = {full_name(e): colours[e.key] for e in named}
-                words = "".join(c if c.isascii() and c.isalnum() else " " for c in chart.title.lower()).split()
-                chart.name = f"{len(charts) + 1:02}-{'-'.join(words)[:60]}"
-                charts.append(chart)
-    return charts
+    """Return every chart that has something to show, each with a name of its own."""
+    charts = [chart for name in report.sets for chart in _of_set(report, name)]
+    names, kept = set[str](), []
+    for chart in charts:
+        series = {label: marks for label, marks in chart.series.items() if marks}
+        if 0 < sum(map(len, series.values())) <= _MOST_BARS and len(series) <= _MOST_SERIES:
+            kept.append(replace(chart, name=slug(chart.name, names), series=series))
+    return kept
 
 
-def _split(chart: Chart) -> Iterator[Chart]:
-    """A chart with very many bars becomes several, and one with none is dropped."""
-    blocks = [(heading, bars) for heading, bars in chart.blocks.items() if bars]
-    size = max(1, _MOST_BARS // max((len(bars) + 1 for _, bars in blocks), default=1))
-    if len(blocks) > 4 * size:  # so many categories are read better in a table
-        return
-    for start in range(0, len(blocks), size):
-        title = f"{chart.title} (continued)" if start else chart.title
-        yield Chart(title, dict(blocks[start : start + size]), chart.notes, chart.axis, chart.floors)
+def _of_set(report: Report, name: str) -> Iterator[Chart]:
+    cells = [cell for cell in report.sets[name] if cell.complete and cell.accuracy is not None]
+    charts = [*_against_size(report, cells), *_against_cost(report, cells)]
+    if not any(chart.name.startswith("accuracy by budget") for chart in charts):
+        bars = {"": _bars({report.short_label(cell.levels): cell for cell in cells})}
+        charts.insert(0, Chart("accuracy", f"Accuracy. {_INTERVALS}", "bars", bars))
+    charts += [*_by_category(report, name), *_differences(report, name), _errors(report, name)]
+    for chart in charts:
+        yield replace(
+            chart, name=f"{chart.name} {name if len(report.sets) > 1 else ''}", caption=f"{name}: {chart.caption}"
+        )
 
 
-@dataclass
-class _Charts:
-    group: Group
-    colours: dict[str, str]
+def _against_size(report: Report, cells: Sequence[Cell]) -> Iterator[Chart]:
+    """Plot accuracy against the real size of each feed's trims."""
+    for group in by_levels([cell for cell in cells if cell.feed_tokens], lambda cell: cell.levels, ["feed"]):
+        if len({cell.levels["budget"] for cell in group}) > 1:
+            series: dict[str, list[Mark]] = {}
+            for cell in group:
+                mark = Mark(cell.feed_tokens or 0, cell.accuracy or 0, cell.interval)
+                series.setdefault(report.short_label(cell.levels, "budget", "feed"), []).append(mark)
+            feed = group[0].levels.get("feed", "the pooled feeds")
+            name = f"accuracy by budget {feed if 'feed' in report.factors.varying else ''}"
+            caption = f"Accuracy against the size of {feed} at each budget. {_INTERVALS}"
+            yield Chart(name, caption, "lines", series, across="Tokens in the feed", ticks=True)
 
-    def every(self) -> Iterator[Chart]:
-        if self.group.has_overall:
-            yield self._overall()
-        yield from self._categories()
-        yield from self._figures()
-        yield from self._differences()
-        yield from (self._outcomes(), self._traps(), self._positions(), self._errors())
 
-    def _bars(self, scores: Mapping[str, Score | None]) -> list[Bar]:
-        return [
-            Bar(key, self.colours[key], score.accuracy, f"{percent(score.accuracy)} ({count(score)})", score.interval)
-            for key, score in scores.items()
-            if score and score.accuracy is not None
-        ]
-
-    def _overall(self) -> Chart:
-        entries, published = self.group.entries, self.group.published
-        blocks = {"all questions": self._bars({entry.key: entry.summary for entry in entries})}
-        for name in dict.fromkeys(name for entry in entries for name in entry.views):
-            blocks[name] = self._bars({entry.key: entry.views.get(name) for entry in entries})
-        for name in dict.fromkeys(name for entry in entries for name in entry.summary.tags.get("type", {})):
-            blocks[f"type: {name}"] = self._bars({e.key: e.summary.tags.get("type", {}).get(name) for e in entries})
-        for row in published.rows if published else ():
-            if row.overall is not None:
-                blocks[f"{row.name} (published)"] = [Bar("", GREY, row.overall, percent(row.overall), published=True)]
-        notes = [_INTERVALS, *(["Hatched bars are published figures, by the authors' answers."] if published else [])]
-        floors = {bounds.floor / bounds.questions for entry in entries if (bounds := entry.summary.bounds)}
-        floor = {"all questions": floors.pop()} if len(floors) == 1 else {}
-        notes += ["Dashes mark the score of the best constant answer."] if floor else []
-        return Chart(f"Accuracy on {self.group.name}", blocks, notes, floors=floor)
-
-    def _categories(self) -> Iterator[Chart]:
-        group, figures = self.group, self.group.figures
-        names = [name for name in group.categories if name not in figures]
-        if len(names) < 2 and group.has_overall:
-            return
-        dimensions = {name: its for entry in group.entries for name, its in entry.summary.dimensions.items()}
-        doubted = {name for entry in group.entries for name in entry.summary.caveats}
-        for title, some in groupby(names, lambda name: dimensions.get(name, "By category")):
-            headings = {name: f"{name} †" if name in doubted else name for name in some}
-            blocks = {
-                heading: self._bars({entry.key: entry.summary.categories.get(name) for entry in group.entries})
-                for name, heading in headings.items()
-            }
-            floors = {headings[name]: floor for name, floor in group.floors.items() if name in headings}
-            notes = [_INTERVALS, *(["Dashes mark the trivial baseline."] if floors else [])]
-            notes += ["† Its labels deserve doubt: see the table's notes."] if doubted & set(headings) else []
-            yield Chart(f"{title}: {group.name}", blocks, notes, floors=floors)
-
-    def _figures(self) -> Iterator[Chart]:
-        for name, figure in self.group.figures.items():
-            leads = {e.key: s.lead[1] for e in self.group.entries if (s := e.summary.categories.get(name)) and s.lead}
-            bars = [
-                Bar(key, self.colours[key], lead.mean or 0, f"{amount(figure, lead.mean)}, {coverage(lead)}")
-                for key, lead in leads.items()
-            ]
-            floors = {name: floor} if (floor := self.group.floors.get(name)) else {}
-            notes = ["Lower is better.", *(["Dashes mark the trivial baseline."] if floors else [])]
-            if any(lead.count for lead in leads.values()):
-                yield Chart(f"Mean error on {name}: {self.group.name}", {name: bars}, notes, "amount", floors)
-
-    def _differences(self) -> Iterator[Chart]:
-        blocks: dict[str, list[Bar]] = {}
-        pairs, figures = self.group.pairs, self.group.figures
-        for pair in pairs:
-            parts = {"all questions": pair.overall} if pair.overall else {}
-            if not parts or (len(pairs) == 1 and len(pair.categories) > 1):
-                parts |= {name: each for name, each in pair.categories.items() if name not in figures}
-            for name, each in parts.items():
-                text = f"{points(each.difference)} (n={each.count:,})"
-                bar = Bar(
-                    f"{pair.second}−{pair.first}", self.colours[pair.second], each.difference, text, each.interval
+def _against_cost(report: Report, cells: Sequence[Cell]) -> Iterator[Chart]:
+    """Plot accuracy against the money and the tokens of a question. A line joins the budgets of one setup."""
+    units = {money_unit(cell.currency) for cell in cells if cell.per_question and cell.per_question.money}
+    axes = {"money": ("cost", f"{min(units)} per question")} if len(units) == 1 else {}
+    for measure, (name, axis) in (axes | {"tokens": ("tokens", "Tokens per question")}).items():
+        series: dict[str, list[Mark]] = {}
+        for cell in cells:
+            if cell.per_question and (spent := getattr(cell.per_question, measure)) is not None:
+                series.setdefault(report.short_label(cell.levels, "budget"), []).append(
+                    Mark(spent, cell.accuracy or 0, cell.interval)
                 )
-                blocks.setdefault(name, []).append(bar)
-        notes = ["In points of accuracy, on the questions that both runs answered.", _INTERVALS]
-        notes += [warning for pair in pairs for warning in pair.warnings][:3]
-        yield Chart(f"Paired differences: {self.group.name}", blocks, notes, "points")
+        if sum(map(len, series.values())) > 1:
+            joined = " A line joins the budgets." if any(len(marks) > 1 for marks in series.values()) else ""
+            yield Chart(
+                f"accuracy by {name}", f"Accuracy against {name}.{joined} {_INTERVALS}", "lines", series, across=axis
+            )
 
-    def _outcomes(self) -> Chart:
-        blocks: dict[str, list[Bar]] = {}
-        for entry in self.group.entries:
-            for outcome, n in entry.summary.outcomes.items():
-                if outcome != "correct":
-                    blocks.setdefault(outcome, []).append(self._share(entry, n, entry.summary.total))
-        plain = set(blocks) <= {"wrong"}
-        return Chart(f"Outcomes other than correct: {self.group.name}", {} if plain else blocks, [])
 
-    def _traps(self) -> Chart:
-        blocks: dict[str, list[Bar]] = {}
-        for entry in self.group.entries:
-            for name, trap in entry.summary.traps.items():
-                blocks.setdefault(name, []).append(self._share(entry, trap.fell_in, trap.total))
-        return Chart(f"Traps fallen into: {self.group.name}", blocks, ["As a share of the questions with that trap."])
+def _by_category(report: Report, name: str) -> Iterator[Chart]:
+    if not all(cell.complete for cell in report.sets[name]):
+        return
+    scores = scores_by_label(report, name)
+    every = {category: score for each in scores.values() for category, score in each.categories.items()}
+    plain = [category for category in in_order(every) if not every[category].lead]
+    if len(plain) > 1 and len(scores) <= 6:
+        series = {label: _bars({c: each.categories.get(c) for c in plain}) for label, each in scores.items()}
+        yield Chart("accuracy by category", f"Accuracy by category. {_INTERVALS}", "bars", series)
+    for category, score in every.items():
+        if score.lead:
+            leads = {label: s.lead for label, each in scores.items() if (s := each.categories.get(category)) and s.lead}
+            bars = [
+                Mark(f"{label} ({figure.count:,} of {figure.possible:,})", figure.mean)
+                for label, (_, figure) in leads.items()
+                if figure.mean is not None
+            ]
+            caption = f"Mean error on {category}, over the predictions that could be read. Lower is better."
+            yield Chart(f"error {category}", caption, "bars", {"": bars}, f"Mean error ({score.lead[0]})", scale=1)
+    agreeing = {each.label: [Mark(*pair) for pair in each.categories.items()] for each in agreements(report, name)}
+    caption = "Consistency by category. Consistent means both right or both wrong."
+    yield Chart("consistency by category", caption, "bars", agreeing, "Share of the questions (%)")
 
-    def _positions(self) -> Chart:
-        blocks: dict[str, list[Bar]] = {}
-        for entry in self.group.entries:
-            total = sum(place.total for place in entry.summary.positions.values())
-            for label, place in entry.summary.positions.items():
-                blocks.setdefault(f"option {label}", []).append(self._share(entry, place.chosen, total))
-        return Chart(f"Options chosen under rotation: {self.group.name}", blocks, [])
 
-    def _errors(self) -> Chart:
-        blocks: dict[str, list[Bar]] = {}
-        for entry in self.group.entries:
-            if counted := entry.errors:
-                for by, counts in counted.errors.items():
-                    for name, n in counts.items():
-                        bar = self._share(entry, n, counted.failures)
-                        blocks.setdefault(f"{name}, {LABELLED_BY[by]}", []).append(bar)
-        return Chart(f"Errors: {self.group.name}", blocks, ["As a share of the run's failures."])
+def _differences(report: Report, name: str) -> Iterator[Chart]:
+    """Plot the paired differences of each factor."""
+    unfinished = {entry.key for entry in report.entries if not entry.summary.complete}
+    marks: dict[str, list[Mark]] = {}
+    for each in report.comparisons:
+        if each.levels["set"] == name and unfinished.isdisjoint(f"{each.first}, {each.second}".split(", ")):
+            for task, difference in each.tested.items():
+                within = ", ".join(filter(None, (report.within_set(each.levels), task)))
+                text = f"{each.second_level} vs {each.first_level}" + (f"\n({within})" if within else "")
+                marks.setdefault(each.factor, []).append(Mark(text, difference.difference, difference.interval))
+    for factor, some in marks.items():
+        caption = f"Differences by {factor}. Whiskers are 95% intervals, not corrected for their number."
+        yield Chart(f"differences by {factor}", caption, "differences", {"": some}, "Difference (points)")
 
-    def _share(self, entry: Entry, part: int, whole: int) -> Bar:
-        return Bar(entry.key, self.colours[entry.key], part / whole, f"{percent(part / whole)} ({part:,}/{whole:,})")
+
+def _errors(report: Report, name: str) -> Chart:
+    series = {
+        f"{entry.label}, {LABELLED_BY[by]}": [Mark(*pair) for pair in counts.items()]
+        for entry in report.entries_of(*report.sets[name])
+        for by, counts in (entry.errors.errors.items() if entry.errors else ())
+    }
+    return Chart("errors", "Failures by their label.", "bars", series, "Labelled failures", scale=1)
+
+
+def _bars(scores: Mapping[str, Score | None]) -> list[Mark]:
+    return [Mark(label, s.accuracy, s.interval) for label, s in scores.items() if s and s.accuracy is not None]

@@ -1,4 +1,4 @@
-"""A report as files."""
+"""Write a report's files."""
 
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from gtfsbench.terminal import printable
 def export(
     report: Report,
     *,
+    details: bool = False,
     html: Path | None = None,
     csv: Path | None = None,
     markdown: Path | None = None,
@@ -23,39 +24,41 @@ def export(
     charts: Path | None = None,
 ) -> list[Path]:
     """Write each format that is given a path, and return the files written."""
-    written = [path for path in (html, csv, markdown, latex, methods) if path]
-    _check(report, written, charts)
-    if csv:
-        write_atomically(csv, as_csv(report))
-    for path, render in ((markdown, as_markdown), (latex, as_latex), (methods, _as_text)):
-        if path:
-            write_atomically(path, render(report).encode(errors="replace"))
-    if html or charts:
+    if latex and (latex.is_dir() or not latex.suffix):
+        latex /= "tables.tex"
+    _check(report, [path for path in (html, csv, markdown, latex, methods) if path], [charts, latex and latex.parent])
+    texts = {markdown: as_markdown(report, details=details)} if markdown else {}
+    texts |= {methods: printable(report.methods) + "\n"} if methods else {}
+    if latex:
+        texts[latex], tables = as_latex(report, latex.stem, details=details)
+        texts |= {latex.with_name(f"{name}.tex"): text for name, text in tables.items()}
+    files = {path: text.encode(errors="replace") for path, text in texts.items()}
+    files |= {csv: as_csv(report)} if csv else {}
+    if html or charts:  # matplotlib is slow to import
         from gtfsbench.report.render.charts import charts_of
         from gtfsbench.report.render.drawing import draw
         from gtfsbench.report.render.page import as_page
 
-        if html:
-            write_atomically(html, as_page(report))
-        for chart in charts_of(report) if charts else ():
-            for kind in ("svg", "png", "pdf"):
-                written.append(Path(charts or "", f"{chart.name}.{kind}"))
-                write_atomically(written[-1], draw(chart, kind))
-    return written
+        files |= {html: as_page(report)} if html else {}
+        if charts:
+            kinds = ("svg", "png", "pdf")
+            files |= {
+                charts / f"{chart.name}.{kind}": draw(chart, kind) for chart in charts_of(report) for kind in kinds
+            }
+    for path, content in files.items():
+        write_atomically(path, content)
+    return list(files)
 
 
-def _as_text(report: Report) -> str:
-    return printable(report.methods) + "\n"
-
-
-def _check(report: Report, files: list[Path], charts: Path | None) -> None:
-    folders = [part.path.resolve() for entry in report.entries for part in parts_of(entry.run)]
+def _check(report: Report, files: list[Path], folders: list[Path | None]) -> None:
+    runs = [part.path.resolve() for entry in report.entries for part in parts_of(entry.run)]
     if len({file.resolve() for file in files}) < len(files):
         raise InputError("Two formats would be written to one file. Give each its own.")
     for file in files:
         if file.is_dir():
             raise InputError(f"{file} is a folder. Give the name of a file.")
-        if file.resolve().parent in folders and file.resolve().suffix in (".json", ".jsonl"):
+        if file.resolve().parent in runs and file.resolve().suffix in (".json", ".jsonl", ".toml", ".zip"):
             raise InputError(f"{file} would be taken for part of the run, or replace one. Give another name.")
-    if charts and charts.exists() and not charts.is_dir():
-        raise InputError(f"{charts} is a file. Give --charts a folder.")
+    for folder in folders:
+        if folder and folder.exists() and not folder.is_dir():
+            raise InputError(f"{folder} is a file. Give a folder.")

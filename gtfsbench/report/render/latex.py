@@ -1,4 +1,4 @@
-"""A report as LaTeX, with every table cut into parts that fit a page."""
+"""Write a report as LaTeX, with every table cut into parts that fit a page."""
 
 import textwrap
 import unicodedata
@@ -7,19 +7,20 @@ from dataclasses import replace
 from itertools import groupby
 
 from gtfsbench.report.report import Report
-from gtfsbench.report.tables.comparisons import all_tables
-from gtfsbench.report.tables.table import Table
+from gtfsbench.report.tables.contents import tables_of
+from gtfsbench.report.tables.table import Table, slug
 from gtfsbench.terminal import printable
 
 # In characters and lines of the class `article`, which has about the smallest page.
-_WIDTH, _WIDEST_WORDS, _HEIGHT, _NOTE_WIDTH = 84, 30, 38, 85
-_MOST_NOTE_LINES = 14  # longer notes go below the table, where they may run over a page
+_WIDTH, _WIDEST_WORDS, _HEIGHT = 100, 30, 28
+_LONGEST_NOTES = 800  # longer notes go below the table, where they may run over a page
 _FLOATS_AT_ONCE = 16  # LaTeX fails when too many wait for a place
 _OPENING = r"""% Compile this file as it is, or \input it into a paper that uses the packages booktabs and graphicx.
 \ifdefined\section\let\gtfsbenchend\relax\else
   \documentclass{article}\usepackage{booktabs,graphicx}\def\gtfsbenchend{\end{document}}\begin{document}
-\fi
-% pdfLaTeX has no other scripts, and shows the code of such a character. XeLaTeX and LuaLaTeX need a font that has it.
+\fi"""
+_NEEDS = r"% \input this file into a paper that uses the packages booktabs and graphicx."
+_OTHER_SCRIPTS = r"""% pdfLaTeX shows a character of another script as its code. XeLaTeX needs a font that has it.
 \providecommand{\gtfsbenchchar}[1]{\ifdefined\Umathchar\symbol{"#1}\else\allowbreak\mbox{\tiny[U+#1]}\fi}"""
 _LETTERS = {"ß": "ss", "æ": "ae", "Æ": "AE", "ø": "o", "Ø": "O", "œ": "oe", "Œ": "OE", "ł": "l", "Ł": "L"}
 _ESCAPES = {
@@ -43,76 +44,68 @@ _ESCAPES = {
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
 )
-_WRAP = "\r"  # ends a line that was only too long, where a newline begins a detail in smaller type
 
 
-def as_latex(report: Report) -> str:
-    """Every table, and the methods paragraph."""
-    blocks = [_OPENING, rf"\paragraph{{Methods.}} {{\sloppy {_escaped(report.methods)}\par}}"]
+def as_latex(report: Report, prefix: str, *, details: bool) -> tuple[str, dict[str, str]]:
+    """Return a document with the methods and every table, and each table by itself, by the name of its file.
+
+    A table's label is `tab:` and that name, which starts with `prefix`.
+    """
+    blocks = [_OPENING, _OTHER_SCRIPTS, rf"\paragraph{{Methods.}} {{\sloppy {_escaped(report.methods)}\par}}"]
     blocks += map(_escaped, report.warnings)
-    parts = [part for table in all_tables(report) for part in _parts(table)]
-    for number, part in enumerate(parts, 1):
-        blocks += [_float(part), *[r"\clearpage"] * (number % _FLOATS_AT_ONCE == 0)]
-    return "\n\n".join([*blocks, r"\gtfsbenchend"]) + "\n"
+    files, names, every = {}, set[str](), []
+    for table in tables_of(report, details=details):
+        name = slug(f"{prefix} {table.name or table.title}", names)
+        floats = [_float(part, f"{name}-part-{n}" if n > 1 else name) for n, part in enumerate(_parts(table), 1)]
+        files[name] = "\n\n".join([f"{_NEEDS}\n{_OTHER_SCRIPTS}", *_with_breaks(floats)]) + "\n"
+        every += floats
+    return "\n\n".join([*blocks, *_with_breaks(every), r"\gtfsbenchend"]) + "\n", files
+
+
+def _with_breaks(floats: list[str]) -> Iterator[str]:
+    for number, text in enumerate(floats, 1):
+        yield text + "\n\\clearpage" * (number % _FLOATS_AT_ONCE == 0)
 
 
 def _parts(table: Table) -> Iterator[Table]:
-    """The table in parts that fit a page. The last has the notes."""
-
-    def wrapped(text: str, at: int) -> str:
-        width = _WIDEST_WORDS if at in table.words else max(table.width(at), 8)
-        return "\n".join(_WRAP.join(textwrap.wrap(line, width)) for line in text.split("\n"))
-
-    rows = [[wrapped(text, at) for at, text in enumerate(row)] if len(row) > 1 else row for row in table.rows]
-    whole = replace(table, header=[wrapped(text, at) for at, text in enumerate(table.header)], rows=rows)
-    parts = [
-        replace(narrow, rows=some)
-        for kept in table.column_groups(_WIDTH, _WIDEST_WORDS, _WIDEST_WORDS)
-        for narrow in [whole.columns(kept)]
-        for some in _pages(narrow)
-    ]
+    """Cut a table into parts that fit a page. The last has the notes."""
+    parts = []
+    for narrow in table.inline().fitted(_WIDTH, _WIDEST_WORDS):
+        parts.append(replace(narrow, rows=[]))
+        height = 0
+        for row in narrow.rows:
+            lines = max(len(_lines(narrow, row, at)) for at in range(len(row)))
+            if height and height + lines + 2 * (len(row) == 1) > _HEIGHT:  # a heading needs rows below it
+                parts.append(replace(narrow, rows=[]))
+                height = 0
+            parts[-1].rows.append(row)
+            height += lines
     for number, part in enumerate(parts, 1):
         title = f"{table.title} (part {number} of {len(parts)})" if len(parts) > 1 else table.title
         yield replace(part, title=title, notes=table.notes if number == len(parts) else [])
 
 
-def _pages(table: Table) -> Iterator[list[list[str]]]:
-    """The rows, in runs that leave room for the caption, the header and the notes."""
-
-    def height(row: list[str]) -> int:
-        return 1 + max(cell.count("\n") + cell.count(_WRAP) for cell in row)
-
-    caption = len(" ".join([table.title, *table.warnings])) // 60 + 1
-    room = max(_HEIGHT - caption - height(table.header) - min(_note_lines(table), _MOST_NOTE_LINES), 8)
-    page: list[list[str]] = []
-    for row in table.rows:
-        if page and sum(map(height, page)) + height(row) + 2 * (len(row) == 1) > room:  # a heading needs rows below
-            yield page
-            page = []
-        page.append(row)
-    yield page
+def _lines(table: Table, row: list[str], at: int) -> list[str]:
+    return textwrap.wrap(row[at], _WIDEST_WORDS if at in table.words else max(table.width(at), 12))
 
 
-def _note_lines(table: Table) -> int:
-    return len(" ".join(table.notes)) // _NOTE_WIDTH + 1
-
-
-def _float(table: Table) -> str:
+def _float(table: Table, name: str) -> str:
     sides = "".join("l" if at in table.words else "r" for at in range(len(table.header)))
 
     def line(row: list[str]) -> str:
         if len(row) == 1:
             return rf"\multicolumn{{{len(sides)}}}{{l}}{{\emph{{{_escaped(row[0])}}}}} \\"
-        return " & ".join(map(_cell, row, sides)) + r" \\"
+        return " & ".join(_cell(_lines(table, row, at), side) for at, side in enumerate(sides)) + r" \\"
 
     spans = [rf"\multicolumn{{{len(list(same))}}}{{c}}{{{_escaped(name)}}}" for name, same in groupby(table.spans)]
     notes = rf"\par\smallskip{{\raggedright\footnotesize {_escaped(' '.join(table.notes))}\par}}"
-    long_notes = _note_lines(table) > _MOST_NOTE_LINES
+    long_notes = len(" ".join(table.notes)) > _LONGEST_NOTES
     return "\n".join(
         [
             r"\begin{table}[!htbp]",
             r"\centering\small",
             rf"\caption{{{_escaped(' '.join([f'{table.title}.', *table.warnings]))}}}",
+            rf"\label{{tab:{name}}}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{sides}}}",
             r"\toprule",
@@ -127,10 +120,8 @@ def _float(table: Table) -> str:
     )
 
 
-def _cell(text: str, side: str) -> str:
-    first, *details = (line.split(_WRAP) for line in text.split("\n"))
-    lines = [*map(_escaped, first), *(rf"\scriptsize {_escaped(line)}" for detail in details for line in detail)]
-    stacked = r"\\".join(lines)
+def _cell(lines: list[str], side: str) -> str:
+    stacked = r"\\".join(map(_escaped, lines))
     return rf"\begin{{tabular}}[t]{{@{{}}{side}@{{}}}}{stacked}\end{{tabular}}" if len(lines) > 1 else stacked
 
 

@@ -1,18 +1,23 @@
-"""A report as Markdown."""
+"""Write a report as Markdown."""
 
 import re
 
+from gtfsbench.report.headline import headline
 from gtfsbench.report.report import Report
-from gtfsbench.report.tables.comparisons import all_tables
+from gtfsbench.report.tables.contents import tables_of
 from gtfsbench.report.tables.table import Table
 from gtfsbench.terminal import printable
 
 
-def as_markdown(report: Report) -> str:
-    """Every table, and the methods paragraph."""
-    blocks = [f"> {_escaped(warning)}" for warning in report.warnings]
-    for table in all_tables(report):
-        blocks += [f"## {_escaped(table.title)}", *(f"> {_escaped(text)}" for text in table.warnings), _grid(table)]
+def as_markdown(report: Report, *, details: bool) -> str:
+    """Return the result, the tables and the methods paragraph."""
+    blocks = [_escaped(headline(report)), *(f"> {_escaped(warning)}" for warning in report.warnings)]
+    for table in tables_of(report, details=details):
+        blocks += [
+            f"## {_escaped(table.title)}",
+            *(f"> {_escaped(text)}" for text in table.warnings),
+            _grid(table.inline()),
+        ]
         blocks += ["\n".join(f"- {_escaped(note)}" for note in table.notes)] if table.notes else []
     return "\n\n".join([*blocks, "## Methods", _escaped(report.methods)]) + "\n"
 

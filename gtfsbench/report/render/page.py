@@ -1,4 +1,4 @@
-"""A report as one page that needs nothing else.
+"""Write a report as one page that works offline.
 
 The questions travel as gzipped JSON: one index for the list, and chunks that are unpacked only when one is opened.
 """
@@ -17,15 +17,16 @@ from gtfsbench.formats.natural_order import natural_key
 from gtfsbench.formats.page import packed, render_page
 from gtfsbench.models.exchange import Message
 from gtfsbench.modes.attempt import Attempt
-from gtfsbench.report import titles
-from gtfsbench.report.comparison import Entry
-from gtfsbench.report.render.charts import Chart, charts_of, colour_of
+from gtfsbench.report import factors
+from gtfsbench.report.entry import Entry
+from gtfsbench.report.error_counts import LABELLED_BY
+from gtfsbench.report.headline import headline
+from gtfsbench.report.render.charts import charts_of
 from gtfsbench.report.render.drawing import draw
 from gtfsbench.report.report import Report
-from gtfsbench.report.scores.result_summary import traps_of
-from gtfsbench.report.tables.comparisons import LABELLED_BY, comparison_tables, entry_tables, overview
-from gtfsbench.report.tables.single_run import bounds_by_name, usage, with_gold
-from gtfsbench.report.tables.table import amount, count, percent, score_cell
+from gtfsbench.report.scores.result_summary import VARIANTS, kind_of, traps_of
+from gtfsbench.report.tables.contents import detail_tables, main_tables
+from gtfsbench.report.tables.table import amount
 from gtfsbench.runs.records import Result
 from gtfsbench.terminal import progress
 
@@ -35,33 +36,34 @@ _ROWS = 50  # of a program's result
 
 
 def as_page(report: Report) -> bytes:
-    """The whole page, as UTF-8."""
-    questions = _Questions(report)
+    """Return the whole page, as UTF-8."""
+    first, *others = main_tables(report, details=True)
     return render_page(
         Path(__file__).with_name("assets") / "page.html",
-        title=", ".join(dict.fromkeys(group.name for group in report.groups)),
+        title=", ".join(report.sets),
         version=version("gtfsbench"),
+        headline=headline(report),
         warnings=report.warnings,
-        cards=[_card(report, entry) for entry in report.entries],
-        charts=[_image(chart) for chart in charts_of(report)],
-        tables=[*overview(report), *comparison_tables(report)],
+        first=first,
+        charts=[(chart.caption, base64.b64encode(draw(chart, "svg")).decode()) for chart in charts_of(report)],
+        tables=others,
+        details=detail_tables(report),
         methods=report.methods,
-        details=[(entry, entry_tables(entry)) for entry in report.entries],
         spans=lambda table: [(name, len(list(same))) for name, same in groupby(table.spans)],
-        questions=questions,
+        questions=_Questions(report),
     )
 
 
 class _Questions:
     def __init__(self, report: Report) -> None:
         self._report = report
-        # A row is a question's id, category and start, then for each run that asked it: the run, the outcome,
-        # the chunk, the place in that, and any error category.
+        # A row is a question's id, category, start and kind of variant. Then for each run that asked it: the run,
+        # the outcome, the chunk, the place in that, and any error category.
         self._rows: dict[tuple[str, int], list[Any]] = {}
         self._prefixes: dict[tuple[Message, ...], int] = {}
 
     def chunks(self) -> Iterator[str]:
-        """The details of every result, packed a few hundred at a time."""
+        """Yield the details of every result, packed a few hundred at a time."""
         entries, number = self._report.entries, 0
         with progress("Writing the page", sum(entry.summary.total for entry in entries)) as advance:
             for place, entry in enumerate(entries):
@@ -76,25 +78,50 @@ class _Questions:
                     advance(len(chunk))
 
     def index(self) -> str:
-        """The list of questions, in natural order. Call it after `chunks`."""
-        report, flips = self._report, {"first", "second", "gained", "lost"}
+        """Return the list of questions, in natural order. Call it after `chunks`."""
+        entries = self._report.entries
+        flips = [
+            {
+                "name": f"{winner} right, {loser} not" + (f" ({each.given})" if each.given else ""),
+                "ids": ids,
+                "runs": runs,
+            }
+            for each in self._report.comparisons
+            for winner, loser, ids, runs in (
+                (each.second_level, each.first_level, each.gained, each.second.split(", ")),
+                (each.first_level, each.second_level, each.lost, each.first.split(", ")),
+            )
+            if ids
+        ]
         return packed(
             {
-                "runs": [{"key": e.key, "label": e.label, "colour": colour_of(report, e)} for e in report.entries],
-                "pairs": [pair.model_dump(include=flips) for group in report.groups for pair in group.pairs],
+                "runs": [{"key": entry.key, "label": entry.label, "short": self._short(entry)} for entry in entries],
+                "flips": flips,
                 "questions": sorted(self._rows.values(), key=lambda row: natural_key(row[0])),
                 "prefixes": [[(message.role, message.content) for message in prefix] for prefix in self._prefixes],
             }
         )
 
+    def _short(self, entry: Entry) -> str:
+        pooled = self._report.layout.pooled
+        return ", ".join(
+            filter(None, [self._report.short_label(entry.levels, *pooled), factors.label(entry.levels, pooled)])
+        )
+
     def _row(self, result: Result, entry: Entry) -> list[Any]:
         text = result.question.question
         start = " ".join(text[:_SNIPPET].split()) + "..." * (len(text) > _SNIPPET)
-        return self._rows.setdefault((result.id, entry.by_id[result.id].asked), [result.id, result.category, start])
+        row = [
+            result.id,
+            result.category,
+            start,
+            VARIANTS[kind_of(result.question)],
+        ]
+        return self._rows.setdefault((result.id, entry.by_id[result.id].asked), row)
 
     def _detail(self, result: Result, entry: Entry) -> dict[str, Any]:
         question, label = result.question, entry.errors and entry.errors.labels.get(result.id)
-        gold = entry.summary.gold
+        gold, answers = entry.summary.gold, result.answer if isinstance(result.answer, list) else [result.answer]
         by_published = {True: " (by which it is right)", False: " (by which it is not right)", None: ""}
         facts = {
             "Answer": None if result.answer is None and result.outcome != "correct" else _text(result.answer),
@@ -116,6 +143,8 @@ class _Questions:
         return {
             "question": question.question,
             "options": list((question.options or {}).items()),
+            "right": question.labels if question.labelled else [],
+            "picked": [each for each in question.options or () if each in answers],
             "reference": question.reference and question.reference.model_dump(),
             "facts": [(name, text) for name, text in facts.items() if text],
             "attempts": list(self._attempts(result.attempts)),
@@ -158,35 +187,6 @@ def _execution(execution: Execution) -> dict[str, Any]:
     }
 
 
-def _card(report: Report, entry: Entry) -> dict[str, Any]:
-    summary = entry.summary
-    beside = [f"{percent(s.accuracy)} ({count(s)}) {with_gold(name, summary)}" for name, s in entry.gradings.items()]
-    beside += [f"{percent(n / of)} ({n:,}/{of:,}) {name}" for name, (n, of) in bounds_by_name(summary).items()]
-    score, *details = score_cell(summary).split("\n")
-    return {
-        "entry": entry,
-        "colour": colour_of(report, entry),
-        "set": f"{titles.set_name(entry.run)}, {titles.set_identity(entry.run.info)}",
-        "status": summary.status,
-        "score": score if summary.has_overall and summary.scored else None,
-        "detail": ", 95% interval ".join(details),
-        "beside": beside,
-        "warnings": summary.warnings,
-        "usage": usage(summary),
-    }
-
-
-def _image(chart: Chart) -> dict[str, str]:
-    described = "; ".join(
-        f"{name}: {', '.join(f'{b.key} {b.text}' for b in bars)}" for name, bars in chart.blocks.items()
-    )
-    return {
-        "name": chart.name,
-        "alt": f"{chart.title}. {described}",
-        "svg": base64.b64encode(draw(chart, "svg")).decode(),
-    }
-
-
 def _text(value: object) -> str:
-    """Numbers go as text, since a browser would round a long id."""
+    """Write a value as text, since a browser would round a long id."""
     return json.dumps(value, ensure_ascii=False)

@@ -1,124 +1,113 @@
-"""A report as CSV."""
+"""Write a report as CSV: one unrounded figure in each row, and a column for each factor."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gtfsbench.formats.spreadsheet import csv_bytes
-from gtfsbench.report import titles
-from gtfsbench.report.comparison import Entry
-from gtfsbench.report.matrix import Matrix
-from gtfsbench.report.report import Group, Report
+from gtfsbench.report.comparison import Comparison
+from gtfsbench.report.entry import Entry
+from gtfsbench.report.error_counts import LABELLED_BY
+from gtfsbench.report.factors import MAIN, WHOLE_FEED, Levels
+from gtfsbench.report.report import Report
 from gtfsbench.report.scores.score import Breakdown, Score
 from gtfsbench.report.summary import Summary
-from gtfsbench.report.tables.comparisons import LABELLED_BY
-from gtfsbench.report.tables.single_run import bounds_by_name
+from gtfsbench.report.tables.table import money_unit
 
 Row = dict[str, Any]
-_COLUMNS = (
-    "set",
-    "run",
-    "label",
-    "status",
-    "part",
-    "category",
-    "measure",
-    "value",
-    "low",
-    "high",
-    "count",
-    "of",
-    "note",
-    "set_version",
-    "set_fingerprint",
-)
+_FIRST = ("set", "run", "label", "status", "part", "category", "measure", "value", "low", "high", "count", "of", "note")
+_THEN = ("set_version", "set_fingerprint", *MAIN[1:], "feed_tokens", "trimmed", "unit", "factor", "first", "second")
 
 
 def as_csv(report: Report) -> bytes:
-    """One figure a row, unrounded, so that it can be filtered or pivoted."""
-    rows = [{"set": group.name, **row} for group in report.groups for row in _group_rows(group)]
-    rows += _matrix_rows(report.matrix) if report.matrix else []
-    return csv_bytes([_COLUMNS, *([row.get(name) for name in _COLUMNS] for row in rows)])
+    """Return the figures of each run, each pooled cell, each comparison and the papers."""
+    columns = dict.fromkeys([*_FIRST, *_THEN, *report.factors.varying])
+    return csv_bytes([list(columns), *([row.get(name) for name in columns] for row in _rows(report))])
 
 
-def _matrix_rows(matrix: Matrix) -> Iterator[Row]:
-    """The cells that join several seeds. Every other cell is a run, and has its rows already."""
-    for row in matrix.rows:
-        for column, cell in zip(matrix.columns, row.cells, strict=True):
-            if cell and cell.seeds > 1:
-                where: Row = {"set": column.name, "run": ", ".join(cell.runs), "label": row.label, "part": "all seeds"}
-                where["status"] = "; ".join(filter(None, (column.gold and f"{column.gold} answers", cell.status)))
-                yield from (where | each for each in _score_rows(cell))
-                yield where | {"measure": "standard deviation", "value": cell.standard_deviation}
-
-
-def _group_rows(group: Group) -> Iterator[Row]:
-    for entry in group.entries:
-        who: Row = {"set": titles.set_name(entry.run), "run": entry.key, "label": entry.label}
-        who |= {"status": entry.summary.status, "set_version": entry.summary.set_version}
-        who["set_fingerprint"] = entry.summary.set_fingerprint
+def _rows(report: Report) -> Iterator[Row]:
+    for entry in report.entries:
+        who = _levels(entry.levels) | {"run": entry.key, "label": entry.label, "status": entry.summary.status}
+        who |= entry.summary.model_dump(include={"set_version", "set_fingerprint", "feed_tokens", "trimmed"})
         yield from (who | row for row in _entry_rows(entry))
-    for pair in group.pairs:
-        for name, each in [*([("", pair.overall)] if pair.overall else []), *pair.categories.items()]:
-            where: Row = {"run": f"{pair.second} against {pair.first}", "category": name, "of": each.count}
-            where["note"] = " ".join(pair.warnings)
-            low, high = each.interval
-            yield where | {"measure": "difference", "value": each.difference, "low": low, "high": high}
-            yield where | {"measure": "consistency", "value": each.consistency, "count": each.both + each.neither}
-            yield from (
-                where | {"measure": n, "count": getattr(each, n)} for n in ("both", "neither", "gained", "lost")
-            )
-    for best in group.best:
+    for cell in (cell for cell in report.cells if len(cell.runs) > 1):
+        part = "all " + " and ".join(f"{name}s" for name in report.layout.pooled)
+        who = _levels(cell.levels) | {"run": ", ".join(cell.runs), "label": cell.label, "part": part}
+        yield from (who | row for row in _breakdown_rows(cell))
+        yield who | {"measure": "standard deviation", "value": cell.standard_deviation}
+    for comparison in report.comparisons:
+        yield from _comparison_rows(comparison)
+    for best in report.best:
+        who = {
+            "set": report.by_key[best.runs[0]].levels["set"],
+            "measure": "best",
+            "note": f"of {', '.join(best.runs)}",
+        }
         for name, won in [*([("", best.overall)] if best.overall else []), *best.categories.items()]:
-            yield {
-                "run": ", ".join(won.runs),
-                "category": name,
-                "measure": "best",
-                "note": f"of {', '.join(best.runs)}",
-            }
-    if published := group.published:
-        figures, names = group.figures, group.categories
-        for row in published.rows:
-            who = {"label": row.name, "status": "published", "note": published.source}
-            if row.overall is not None:
-                yield who | {"measure": "accuracy", "value": row.overall}
-            for name in filter(row.categories.__contains__, names):
-                yield who | {"category": name, "measure": figures.get(name, "accuracy"), "value": row.categories[name]}
-            yield from (who | {"measure": f"error: {name}", "count": count} for name, count in row.errors.items())
+            yield who | {"run": ", ".join(won.runs), "category": name}
+    for name, cells in report.sets.items():
+        scores = {category: score for cell in cells for category, score in cell.categories.items()}
+        for row in published.rows if (published := report.published(name)) else ():
+            who = {"set": name, "label": row.name, "status": "published", "note": published and published.source}
+            yield from [who | {"measure": "accuracy", "value": row.overall}] if row.overall is not None else []
+            for category in filter(row.categories.__contains__, scores):
+                measure = lead[0] if (lead := scores[category].lead) else "accuracy"
+                yield who | {"category": category, "measure": measure, "value": row.categories[category]}
+            yield from (who | {"measure": f"error: {error}", "count": count} for error, count in row.errors.items())
+
+
+def _levels(levels: Levels) -> Row:
+    """Return the factors' cells. The budget is a number, or empty for a whole feed."""
+    budget = levels.get("budget", WHOLE_FEED)
+    return {**levels, "budget": None if budget == WHOLE_FEED else int(budget)}
+
+
+def _comparison_rows(comparison: Comparison) -> Iterator[Row]:
+    who = _levels(comparison.levels) | {"run": f"{comparison.second} against {comparison.first}"}
+    who |= {"label": comparison.label, "note": " ".join(comparison.warnings), "factor": comparison.factor}
+    who |= {"first": comparison.first_level, "second": comparison.second_level}
+    for name, each in (comparison.tested | comparison.categories).items():
+        where = who | {"category": name, "of": each.count}
+        yield where | {"measure": "difference", "value": each.difference, **_interval(each.interval)}
+        yield where | {"measure": "consistency", "value": each.consistency, "count": each.both + each.neither}
+        yield from (where | {"measure": n, "count": getattr(each, n)} for n in ("both", "neither", "gained", "lost"))
+        for measure in ("p_value", "uncorrected_p_value") if each.p_value is not None else ():
+            yield where | {"measure": measure, "value": getattr(each, measure)}
 
 
 def _entry_rows(entry: Entry) -> Iterator[Row]:
     summary = entry.summary
-    views: dict[str, Breakdown] = {"all": summary, **entry.views}
-    for part, view in views.items():
-        for name, score in [*([("", view)] if summary.has_overall else []), *view.categories.items()]:
-            where: Row = {"part": part, "category": name, "note": summary.caveats.get(name)}
-            yield from (where | row for row in _score_rows(score))
+    for part, view in {"all": summary, **entry.views}.items():
+        yield from ({"part": part, "note": summary.caveats.get(row["category"])} | row for row in _breakdown_rows(view))
     groupings: dict[str, Mapping[str, Score]] = {**summary.tags, "right option": summary.positions}
     for tag, scores in groupings.items():
         for value, score in scores.items():
             yield from ({"part": f"{tag}: {value}"} | row for row in _score_rows(score))
     for label, place in summary.positions.items():
         yield {"part": f"option: {label}", "measure": "chosen", "count": place.chosen}
-    yield from _further_rows(summary)
     for name, floor in summary.floors.items():
         yield {"part": "all", "category": name, "measure": "trivial baseline", "value": floor}
     for by, counts in entry.errors.errors.items() if entry.errors else ():
         yield from ({"part": LABELLED_BY[by], "measure": f"error: {name}", "count": n} for name, n in counts.items())
-    for name in ("prompt_tokens", "completion_tokens", "seconds", "cost"):
-        yield {"part": "all", "measure": name, "value": getattr(summary, name)}
+    costs = summary.model_dump(include={"prompt_tokens", "completion_tokens", "seconds", "cost"})
+    costs |= {f"{name} per right answer": value for name, value in summary.per_right_answer or ()}
+    for name, value in costs.items():
+        is_money = value is not None and name in ("cost", "money per right answer")
+        yield {"part": "all", "measure": name, "value": value, "unit": money_unit(summary.currency) if is_money else ""}
+    yield from _further_rows(summary)
 
 
 def _further_rows(summary: Summary) -> Iterator[Row]:
-    for name, (right, of) in bounds_by_name(summary).items():
-        yield {"part": "bounds", "measure": name, "value": right / of, "count": right, "of": of}
-    if repeats := summary.repeats:
+    if bounds := summary.bounds:
+        counts = {"count": bounds.floor, "of": bounds.questions}
+        yield {"part": "bounds", "measure": "floor", "value": bounds.floor / bounds.questions, **counts}
+    if (repeats := summary.repeats) and summary.has_overall:
         where: Row = {"part": "repeats", "of": repeats.questions}
         for number, accuracy in enumerate(repeats.accuracies, 1):
             yield where | {"measure": f"repeat {number}", "value": accuracy}
         yield where | {"measure": "mean", "value": repeats.mean}
         yield where | {"measure": "standard deviation", "value": repeats.standard_deviation}
         for k, at in repeats.pass_at.items():
-            yield where | {"measure": f"pass@{k}", "value": at.value, "low": at.interval[0], "high": at.interval[1]}
+            yield where | {"measure": f"pass@{k}", "value": at.value, **_interval(at.interval)}
         yield from ({"part": "majority vote"} | row for row in _score_rows(repeats.majority))
     for name, n in summary.trust or ():
         yield {"part": "warnings", "measure": name.replace("_", " "), "count": n, "of": summary.scored}
@@ -127,17 +116,18 @@ def _further_rows(summary: Summary) -> Iterator[Row]:
             yield {"part": f"trap: {name}", "measure": measure, "count": n, "of": trap.total}
 
 
+def _breakdown_rows(view: Breakdown) -> Iterator[Row]:
+    for name, score in [*([("", view)] if view.has_overall else []), *view.categories.items()]:
+        yield from ({"category": name} | row for row in _score_rows(score))
+
+
 def _score_rows(score: Score) -> Iterator[Row]:
     for name, figure in score.figures.items():
         yield {"measure": name, "value": figure.mean, "count": figure.count, "of": figure.possible}
-    low, high = score.interval or (None, None)
-    measure = "within our bar" if score.lead else "accuracy"
-    yield {
-        "measure": measure,
-        "value": score.accuracy,
-        "low": low,
-        "high": high,
-        "count": score.correct,
-        "of": score.scored,
-    }
+    counts = {"count": score.correct, "of": score.scored, **_interval(score.interval)}
+    yield {"measure": "within our bar" if score.lead else "accuracy", "value": score.accuracy, **counts}
     yield from ({"measure": f"outcome: {name}", "count": n, "of": score.total} for name, n in score.outcomes.items())
+
+
+def _interval(interval: tuple[float, float] | None) -> Row:
+    return dict(zip(("low", "high"), interval or (), strict=False))

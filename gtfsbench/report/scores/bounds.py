@@ -1,4 +1,4 @@
-"""A set's floor and ceiling: what one constant answer scores, and what the reference answers score."""
+"""Find a run's floor: the score of giving the same answer to every question."""
 
 import json
 from collections import Counter
@@ -21,12 +21,10 @@ class Bounds(Record):
     questions: int
     floor: int  # that the best constant answer gets right
     constant: str  # that answer as JSON, or `decline`
-    ceiling: int  # that the reference answers get right
-    published_ceiling: int | None  # the same by the published answers, in a run that is graded by audited ones
 
 
 def bounds(results: Sequence[ResultSummary]) -> Bounds | None:
-    """The bounds of the questions that were scored. Predictions, which are scored by their error, have none."""
+    """Return the floor of the scored questions. Predictions are scored by their error, and have none."""
     questions = list({result.question_id: result for result in results if result.scored}.values())
     if not questions or any(question.figures for question in questions):
         return None
@@ -38,14 +36,7 @@ def bounds(results: Sequence[ResultSummary]) -> Bounds | None:
     guesses = [text for text, _ in commonest.most_common(_COMMONEST)] + list(map(json.dumps, _USUAL_GUESSES))
     scores = {text: _constant_score(json.loads(text), expected) for text in guesses} | {"decline": counts[None]}
     constant = max(scores, key=scores.__getitem__)
-    audited = any(question.published is not None for question in questions)
-    return Bounds(
-        questions=len(questions),
-        floor=scores[constant],
-        constant=constant,
-        ceiling=sum(question.reference_is_right for question in questions),
-        published_ceiling=sum(question.reference_is_published for question in questions) if audited else None,
-    )
+    return Bounds(questions=len(questions), floor=scores[constant], constant=constant)
 
 
 def _constant_score(answer: JsonValue, expected: Sequence[tuple[Expected, int]]) -> int:

@@ -1,4 +1,4 @@
-"""How a model goes wrong: with a warning or without, and into which traps."""
+"""Count wrong answers with and without a warning, and the traps that a model fell into."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,8 +8,8 @@ from gtfsbench.report.scores.result_summary import ResultSummary
 from gtfsbench.report.scores.score import in_order
 
 
-class Trust(Record):
-    """What someone who asked these questions would have been told. The first five add up to the scored results."""
+class WarningCounts(Record):
+    """Right and wrong answers, with and without warnings. The first five add up to the scored results."""
 
     right: int = 0
     wrong_with_warning: int = 0
@@ -28,7 +28,7 @@ class Trap(Record):
     fell_in: int  # the answer is that of the program that falls into it
 
 
-def count_trust(results: Sequence[ResultSummary]) -> Trust:
+def count_warnings(results: Sequence[ResultSummary]) -> WarningCounts:
     """Sort the scored results by whether they are right, and whether the asker was warned."""
     counts = Counter[str]()
     for result in (result for result in results if result.scored):
@@ -40,11 +40,11 @@ def count_trust(results: Sequence[ResultSummary]) -> Trust:
             counts["wrong_with_warning" if result.warned else "wrong_without_warning"] += 1
         else:
             counts["no_answer"] += 1
-    return Trust(**counts)
+    return WarningCounts(**counts)
 
 
 def count_traps(results: Sequence[ResultSummary]) -> dict[str, Trap]:
-    """The counts of each trap that a scored question has."""
+    """Count the results for each trap that a scored question has."""
     cases = [(*trap, each.correct) for each in results if each.scored and each.traps for trap in each.traps.items()]
     total = Counter(name for name, _, _ in cases)
     correct = Counter(name for name, _, right in cases if right)

@@ -21,7 +21,7 @@ class PassAtK(Record):
 
 
 class Repeats(Record):
-    """Over the questions that were scored in every repeat."""
+    """Figures over the questions that were scored in every repeat."""
 
     repeats: int
     questions: int
@@ -33,7 +33,7 @@ class Repeats(Record):
 
 
 def summarise_repeats(results: Sequence[ResultSummary], repeats: int) -> Repeats | None:
-    """None unless some question was scored in each of two or more repeats. `results` are in order of repeat."""
+    """Summarise two or more repeats, if some question was scored in all of them. `results` are in order of repeat."""
     if repeats < 2:
         return None
     by_question = grouped(results, lambda result: result.question_id if result.scored else None)
@@ -53,7 +53,7 @@ def summarise_repeats(results: Sequence[ResultSummary], repeats: int) -> Repeats
 
 
 def _pass_at(k: int, questions: Sequence[Sequence[ResultSummary]]) -> PassAtK:
-    """The unbiased estimate of Chen et al. (2021): the share of all choices of k repeats that hold a right one."""
+    """Estimate pass@k as Chen et al. (2021) do: the share of all choices of k repeats that hold a right one."""
     chances = [
         (tries[0].cluster, 1 - comb(sum(not each.correct for each in tries), k) / comb(len(tries), k))
         for tries in questions
@@ -64,6 +64,6 @@ def _pass_at(k: int, questions: Sequence[Sequence[ResultSummary]]) -> PassAtK:
 
 
 def _majority(tries: Sequence[ResultSummary]) -> ResultSummary:
-    """The first result with the commonest answer. A tie goes to the answer that came first."""
+    """Return the first result with the commonest answer. A tie goes to the answer that came first."""
     votes = Counter(result.vote for result in tries if result.vote is not None)
     return max(tries, key=lambda result: 0 if result.vote is None else votes[result.vote])

@@ -10,12 +10,17 @@ from gtfsbench.grading.compare import TOO_LARGE, answer_key, holds_answer, is_an
 from gtfsbench.grading.verdict import Expected
 from gtfsbench.runs.folder import Run
 from gtfsbench.runs.records import Result, RunInfo
-from gtfsbench.sets.official import retrieval
 from gtfsbench.sets.question import Question
 
 # The figures that a question of each type is scored by. The first is the one to quote.
 FIGURES = {"point": ("metres",), "series": ("mae", "rmse")}
 GROUPING_TAGS = ("type", "topic", "audit")
+VARIANTS = {
+    "original": "original questions",
+    "kept": '"None of these", answer kept',
+    "removed": '"None of these", answer removed',
+    "rotation": "options rotated",
+}
 _KEPT_TAGS = (*GROUPING_TAGS, "dimension", "left-out")
 
 
@@ -29,7 +34,7 @@ class ResultSummary(NamedTuple):
     category: str
     outcome: str
     scored: bool  # the model got to answer, and the question has a label
-    kind: str  # original, kept or removed (the right answer, by "None of these"), or rotation
+    kind: str  # a key of `VARIANTS`
     tags: dict[str, str]
     figures: dict[str, float | None] | None  # null for each that the question could have had, but has not
     published: bool | None  # right by the published answer
@@ -43,12 +48,11 @@ class ResultSummary(NamedTuple):
     right: str | None  # the option that is right, where only one is
     asked: int  # equal for the same question, within this process
     expected: str | None  # an `Expected` as JSON; null where the feed holds no answer
-    reference_is_right: bool  # by the answers that the run is graded by
-    reference_is_published: bool
     prompt_tokens: int
     completion_tokens: int
     seconds: float
-    cost: float | None
+    cost: float | None  # what was paid
+    full_cost: float | None  # what would have been paid without our reply cache
 
     @property
     def correct(self) -> bool:
@@ -56,23 +60,20 @@ class ResultSummary(NamedTuple):
         return self.outcome == "correct"
 
     def regraded(self, correct: bool | None) -> "ResultSummary":
-        """This result with another grade. One that is not scored stays as it is."""
+        """Return this result with another grade. One that is not scored stays as it is."""
         if correct is None or correct == self.correct or not self.scored:
             return self
         return self._replace(outcome="correct" if correct else "wrong")
 
 
 def read_results(run: Run) -> list[ResultSummary]:
-    """The run's results, in the natural order of their ids."""
-    info = run.info
-    by_published = info.settings.set == retrieval.NAME and info.settings.gold == "published"
-    audit = retrieval.read_checks() if by_published else {}
-    results = [_summary(result, info, audit.get(result.question.id)) for result in run.results(attempts=False)]
+    """Read the run's results, in the natural order of their ids."""
+    results = [_summary(result, run.info) for result in run.results(attempts=False)]
     return sorted(results, key=lambda result: (natural_key(result.question_id), result.repeat))
 
 
 def traps_of(result: Result) -> dict[str, bool]:
-    """For each trap of the question, whether the model gave the answer of the program that falls into it."""
+    """Tell for each trap of the question whether the model gave the answer of the program that falls into it."""
     question = result.question
     return {
         trap: result.outcome == "wrong"
@@ -81,9 +82,17 @@ def traps_of(result: Result) -> dict[str, bool]:
     }
 
 
-def _summary(result: Result, info: RunInfo, check: retrieval.Check | None) -> ResultSummary:
-    question, variant = result.question, result.question.variant
-    kind = "original" if variant is None else "removed" if variant.removed_answer else "kept"
+def kind_of(question: Question) -> str:
+    """Return the question's key in `VARIANTS`."""
+    if question.variant is None:
+        return "original"
+    return (
+        "rotation" if question.variant.kind == "rotation" else "removed" if question.variant.removed_answer else "kept"
+    )
+
+
+def _summary(result: Result, info: RunInfo) -> ResultSummary:
+    question = result.question
     single = question.options and isinstance(question.answer, str)
     return ResultSummary(
         id=intern(result.id),
@@ -93,7 +102,7 @@ def _summary(result: Result, info: RunInfo, check: retrieval.Check | None) -> Re
         category=intern(result.category),
         outcome=intern(result.outcome),
         scored=question.labelled and result.outcome not in ("api-error", "unscored"),
-        kind="rotation" if variant and variant.kind == "rotation" else kind,
+        kind=kind_of(question),
         tags=_shared(tuple((name, question.tags[name]) for name in _KEPT_TAGS if name in question.tags)),
         figures={name: result.figures.get(name) for name in FIGURES.get(question.type or "", ())} or None,
         published=result.published_correct,
@@ -107,13 +116,19 @@ def _summary(result: Result, info: RunInfo, check: retrieval.Check | None) -> Re
         right=intern(str(question.answer)) if single else None,
         asked=hash((question.question, repr(question.options), question.cue)),
         expected=_expected(question) if question.answerable else None,
-        reference_is_right=check is None or is_answer(question, check.readings[0].answer),
-        reference_is_published=_is_published(question),
         prompt_tokens=result.prompt_tokens,
         completion_tokens=result.completion_tokens,
         seconds=result.seconds,
         cost=result.cost,
+        full_cost=_full_cost(result, info),
     )
+
+
+def _full_cost(result: Result, info: RunInfo) -> float | None:
+    # A run without a currency is from an early release, which stored 0 for a cached reply and nothing else.
+    if result.cost is None or not (result.cost or info.currency):
+        return None
+    return result.cost + result.cached_cost
 
 
 def _lenient(result: Result) -> bool | None:
@@ -135,13 +150,6 @@ def _vote(result: Result) -> int | None:
 
 def _expected(question: Question) -> str:
     return intern(json.dumps({name: getattr(question, name) for name in Expected.model_fields}))
-
-
-def _is_published(question: Question) -> bool:
-    """Whether the audited answer is right by the published one."""
-    if question.published is None or question.published.answer == question.answer:
-        return True
-    return is_answer(question.model_copy(update=dict(question.published)), question.answer)
 
 
 @lru_cache(maxsize=1024)

@@ -46,11 +46,24 @@ class Breakdown(Score):
 
     categories: dict[str, Score]
 
+    @property
+    def has_overall(self) -> bool:
+        """Whether it has, or will have, one accuracy across its categories."""
+        return self.accuracy is not None or not self.scored
+
 
 def breakdown(results: Sequence[ResultSummary]) -> Breakdown:
     """Score the results, and each category of them."""
     categories = grouped(results, lambda result: result.category)
-    return Breakdown(**dict(score(results)), categories={name: score(some) for name, some in categories.items()})
+    whole = score(results)
+    if stbench_tasks(results) and (len(categories) > 1 or whole.lead):  # STBench has no accuracy across its tasks
+        whole = whole.model_copy(update={"accuracy": None, "interval": None})
+    return Breakdown(**dict(whole), categories={name: score(some) for name, some in categories.items()})
+
+
+def stbench_tasks(results: Sequence[ResultSummary]) -> dict[str, str]:
+    """Return the dimension of each STBench task among the results."""
+    return {r.category: r.tags["dimension"] for r in results if "dimension" in r.tags and r.category in TASKS}
 
 
 def score(results: Sequence[ResultSummary]) -> Score:
@@ -82,8 +95,13 @@ def grouped(items: Iterable[T], key: Callable[[T], str | None]) -> dict[str, lis
 
 
 def in_order(names: Iterable[str]) -> list[str]:
-    """The distinct names, in the order in which the papers list them, and then in natural order."""
-    return sorted(set(names), key=lambda name: (_ORDER.get(name, len(_ORDER)), natural_key(name), name))
+    """Return the distinct names, sorted by `category_key`."""
+    return sorted(set(names), key=category_key)
+
+
+def category_key(name: str) -> tuple[int, list[str | int], str]:
+    """Return a key for the order in which the papers list categories, and then natural order."""
+    return _ORDER.get(name, len(_ORDER)), natural_key(name), name
 
 
 def _figure(values: Sequence[float | None]) -> Figure:

@@ -148,7 +148,10 @@ class _Workers:
         result = graded(plan.info.settings.mode, question, solution, task.repeat)
         extra: dict[str, object] = {}
         if self.prices:
-            extra["cost"] = sum(self.prices.cost(attempt.reply) for attempt in solution.attempts)
+            replies = [attempt.reply for attempt in solution.attempts]
+            extra["cost"] = sum(map(self.prices.cost, replies))
+            cached = [reply.model_copy(update={"cached": False}) for reply in replies if reply.cached]
+            extra["cached_cost"] = sum(map(self.prices.cost, cached), 0.0)
         if plan.robust and is_computable(question) and result.outcome != "api-error":
             program = solution.final.program if result.outcome == "correct" else None
             extra["robust"] = await asyncio.to_thread(plan.robust.holds, question, program)
@@ -193,6 +196,9 @@ def _record(plan: Plan, out: Path, *, asking: bool) -> RunInfo:
     update: dict[str, object] = {"settings": plan.info.settings, "feed": plan.info.feed, "feed_source": None}
     update["name"] = plan.info.name or info.name
     if asking:
+        if len({info.currency, plan.info.currency} - {None}) > 1:
+            raise InputError(f"The costs in {out} are in {info.currency}. Give prices in that --currency.")
+        update["currency"] = plan.info.currency or info.currency
         earlier = {"gtfsbench": info.version} | info.libraries
         update["libraries"] = {
             name: joined_names([earlier.get(name), now]) for name, now in plan.info.libraries.items()

@@ -28,7 +28,7 @@ def rescore(
             robust = old.robust
             if robust is not None and new.outcome != old.outcome:
                 robust = None if new.outcome == "correct" else False
-            new = new.model_copy(update={"cost": old.cost, "robust": robust})
+            new = new.model_copy(update={"cost": old.cost, "cached_cost": old.cached_cost, "robust": robust})
             if new != old:
                 writer.add(new)
                 changes.append((old.id, old.outcome, new.outcome))

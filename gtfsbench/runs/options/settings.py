@@ -166,6 +166,7 @@ class Controls(Record):
         float | None, Option("Price of a million prompt tokens that the server had cached.", "X", "pair")
     ] = None
     prices: Annotated[Path | None, Option("Prices by model, as JSON.", "FILE")] = None
+    currency: Annotated[str, Option("The currency of the prices, for reports.", "CODE")] = "USD"
     max_cost: Annotated[float | None, Option("Stop before the run or sweep costs more.", "X", least=0)] = None
     out: Annotated[
         Path | None, Option("The run's folder, or the parent of a sweep's. Default: under runs/.", "DIR")

@@ -13,7 +13,7 @@ from gtfsbench.runs.options.sweep import FOR_ENDPOINTS, Given, as_list, by_model
 from gtfsbench.runs.options.values import read_params
 from gtfsbench.sets.catalogue import split_name
 
-_FOR_THE_WHOLE_STUDY = ("max_cost", "out")
+_FOR_THE_WHOLE_STUDY = ("max_cost", "currency", "out")
 
 
 def read_study(path: Path, overrides: Given) -> list[Given]:

@@ -9,10 +9,16 @@ from gtfsbench.execute.program import Execution, Program
 from gtfsbench.models.exchange import Message, Reply, Request
 from gtfsbench.modes.attempt import Attempt
 from gtfsbench.report.render.page import as_page
-from gtfsbench.report.report import build_report
+from gtfsbench.report.report import Report
 
 MARKUP = '</script><img class=planted src=x onerror="document.title=1"><b class=planted>bold</b>'
 PROGRAM = f"SELECT '{MARKUP}', 7"
+VARIANT = {
+    "options": {"a": "stops", "b": "None of these"},
+    "answer": "b",
+    "variant": {"kind": "none", "removed_answer": True},
+}
+CHOICE = result("which", "-", VARIANT, answer="a")
 
 
 def marked_up():
@@ -34,10 +40,15 @@ def opened(tmp_path_factory):
     need(chromium, "Chromium is not installed")
     folder = tmp_path_factory.mktemp("page")
     runs = [
-        stored(folder / "a", [*results("+" * 440 + "?" * 10)[::-1], marked_up()], {"notices": (MARKUP,)}, model=MARKUP),
-        stored(folder / "b", results("-" * 3 + "+" * 447), {"planned": 451}),
+        stored(
+            folder / "a",
+            [*results("+" * 440 + "?" * 10)[::-1], marked_up(), CHOICE],
+            {"notices": (MARKUP,)},
+            model=MARKUP,
+        ),
+        stored(folder / "b", [*results("-" * 3 + "+" * 447), CHOICE], {"planned": 452}),
     ]
-    (folder / "page.html").write_bytes(as_page(build_report(runs)))
+    (folder / "page.html").write_bytes(as_page(Report(runs)))
     with sync_playwright() as playwright:
         yield (
             playwright.chromium.launch(executable_path=chromium).new_page(offline=True),
@@ -56,18 +67,19 @@ def page(opened):
     page.set_default_timeout(60_000)
     expect.set_options(timeout=60_000)
     page.goto(address)
-    expect(page.locator("#found")).to_have_text("451 of 451 questions")
+    expect(page.locator("#found")).to_have_text("452 of 452 questions")
     yield page
     assert troubles == []
 
 
 @pytest.mark.slow
-def test_charts_come_first_and_are_drawn(page):
+def test_the_result_comes_first_and_charts_are_drawn(page):
     assert page.locator("h2").all_inner_texts() == ["Charts", "Tables", "Methods", "Questions"]
     widths = page.locator(".charts img").evaluate_all("images => images.map(image => image.naturalWidth)")
-    assert len(widths) == 4
+    assert len(widths) == 1
     assert all(widths)
-    expect(page.locator(".card").nth(1)).to_contain_text("Unfinished: 450 of 451")
+    expect(page.locator(".warning").first).to_contain_text("m: Unfinished: 451 of 452")
+    expect(page.locator("#headline")).to_contain_text("On own")
 
 
 def test_the_list_pages_filters_and_searches(page):
@@ -75,19 +87,19 @@ def test_the_list_pages_filters_and_searches(page):
     page.click("#next")
     expect(page.locator(".question")).to_have_count(50)
     expect(page.locator(".question").first).to_contain_text("Question q49?")  # in natural order, after "odd"
-    page.select_option("#flip", label="A right, B not (3)")
-    expect(found).to_have_text("3 of 451 questions")
+    page.select_option("#flip", label=f"{MARKUP} right, m not: 3")
+    expect(found).to_have_text("3 of 452 questions")
     page.select_option("#flip", index=0)
     page.select_option("#outcome", label="not correct")
-    expect(found).to_have_text("14 of 451 questions")
-    page.select_option("#run", label="In A")
-    expect(found).to_have_text("11 of 451 questions")
+    expect(found).to_have_text("15 of 452 questions")
+    page.select_option("#run", label=MARKUP)
+    expect(found).to_have_text("12 of 452 questions")
     page.fill("#search", "QUESTION q44")
-    expect(found).to_have_text("10 of 451 questions")
+    expect(found).to_have_text("10 of 452 questions")
     page.fill("#search", "needle")
-    expect(found).to_have_text("0 of 451 questions")
+    expect(found).to_have_text("0 of 452 questions")
     page.check("#deep")
-    expect(found).to_have_text("1 of 451 questions")
+    expect(found).to_have_text("1 of 452 questions")
 
 
 def test_a_question_opens_and_its_markup_stays_text(page):
@@ -104,3 +116,24 @@ def test_a_question_opens_and_its_markup_stays_text(page):
     assert "and more that was cut off" in text
     assert page.locator(".planted").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_filters_survive_back_and_can_be_cleared(page):
+    found = page.locator("#found")
+    page.click("nav a[href='#questions']")
+    page.select_option("#outcome", "unreadable")
+    page.fill("#search", "q44")
+    for leave, come_back in ((page.go_back, page.reload), (lambda: page.goto("about:blank"), page.go_back)):
+        leave()
+        come_back()
+        expect(found).to_have_text("10 of 452 questions")
+        expect(page.locator("#search")).to_have_value("q44")
+    page.click("#clear")
+    expect(found).to_have_text("452 of 452 questions")
+    assert "?" not in page.url
+
+
+def test_a_variant_shows_its_right_and_chosen_options(page):
+    page.select_option("#variant", '"None of these", answer removed')
+    page.click(".question > summary")
+    expect(page.locator(".option")).to_have_text([f"stopschosen by {MARKUP}chosen by m", "None of theseright answer"])

@@ -1,8 +1,6 @@
-from reported import result, stored
+from reported import markdown, result, stored
 
 from gtfsbench.grounding.findings import Finding
-from gtfsbench.report.render.markdown import as_markdown
-from gtfsbench.report.report import build_report
 from gtfsbench.report.summary import summarise
 
 WARNED = {"warnings": [Finding(kind="unused-date", message="The date is not used.")]}
@@ -20,7 +18,7 @@ def test_each_answer_is_right_wrong_with_or_without_a_warning_declined_or_missin
         result("h", "?", **WARNED),
         result("i", "!"),
     ]
-    text = as_markdown(build_report([stored(tmp_path, some, mode="ps")]))
+    text = markdown(stored(tmp_path, some, mode="ps"), details=True)
     assert (
         "| right | 25.0% | 2/8 | 1 with a warning |\n| wrong, with a warning | 12.5% | 1/8 |  |\n"
         "| wrong, with no warning | 25.0% | 2/8 |  |\n| declined | 25.0% | 2/8 | 1 rightly |\n"
@@ -42,5 +40,5 @@ def test_a_trap_is_known_by_the_answer_that_it_leads_to(tmp_path):
     answers = {"a": ("+", 10), "b": ("-", 4.05), "c": ("-", 4), "d": ("-", 3), "e": ("!", None)}
     some = [result(id, sign, question, answer=answer) for id, (sign, answer) in answers.items()]
     some.append(result("crash", "?", {"naive": {"loop": None}}))
-    text = as_markdown(build_report([stored(tmp_path, some, mode="ps")]))
+    text = markdown(stored(tmp_path, some, mode="ps"), details=True)
     assert "| holiday | 4 | 1 | 2 | 1 |\n| loop | 1 | 0 | 0 | 1 |\n| past-midnight | 4 | 1 | 0 | 3 |" in text

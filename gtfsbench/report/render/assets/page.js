@@ -1,5 +1,6 @@
 // The list of questions.
 const PAGE = 50;
+const MOST_PILLS = 4;
 
 function showAttempt(attempt, prefixes) {
   const turns = (messages) => messages.map(([role, text]) => block(role, text));
@@ -17,24 +18,28 @@ async function showQuestion(question, index) {
   const details = await Promise.all(question.results.map(async ({ chunk, at }) => (await unpack(`chunk-${chunk}`))[at]));
   const answers = details.map((detail, place) => {
     const { run, outcome } = question.results[place];
-    const { key, label, colour } = index.runs[run];
     const attempts = detail.attempts.map((attempt, at, { length }) => {
       const shown = showAttempt(attempt, index.prefixes), title = `Attempt ${at + 1} of ${length}`;
       return at !== detail.chosen ? folded(title, shown) : [length > 1 && make("p", "last", `${title}, which was graded`), shown];
     });
-    const panel = make("section", "panel", make("h3", "", `${key}: ${label} `, pill(outcome, outcome)), pairs(detail.facts), attempts);
-    panel.style.borderTopColor = colour;
-    return panel;
+    return make("section", "panel", make("h3", "", `${index.runs[run].short} `, pill(outcome, outcome)), pairs(detail.facts), attempts);
   });
-  const { question: text, options } = details[0];
+  const { question: text, options, right } = details[0];
+  const marked = options.map(([label, option]) => {
+    const choosers = question.results.filter((_, at) => details[at].picked.includes(label));
+    const chosen = choosers.map(({ run, outcome }) => pill(index.runs.length > 1 ? `chosen by ${index.runs[run].short}` : "chosen", outcome));
+    return [label, make("span", "option", option, right.includes(label) && pill("right answer", "right"), chosen)];
+  });
   const reference = details.find((detail) => detail.reference)?.reference;
-  return make("div", "body", text !== question.start && make("p", "text", text), pairs(options),
+  return make("div", "body", text !== question.start && make("p", "text", text), pairs(marked),
     reference && folded("Reference program", highlighted(reference)), make("div", "answers", answers));
 }
 
 function showRow(question, index) {
-  const pills = question.results.map(({ run, outcome }) =>
-    pill(index.runs.length > 1 ? `${index.runs[run].key} ${outcome}` : outcome, outcome));
+  const outcomes = question.results.map(({ outcome }) => outcome);
+  const pills = outcomes.length > MOST_PILLS
+    ? [...new Set(outcomes)].sort().map((name) => pill(`${outcomes.filter((each) => each === name).length} ${name}`, name))
+    : question.results.map(({ run, outcome }) => pill(index.runs.length > 1 ? `${index.runs[run].short}: ${outcome}` : outcome, outcome));
   const asked = make("span", "asked", make("span", "", question.start), make("small", "", `${question.id} · ${question.category}`));
   const row = make("details", "question", make("summary", "", asked, make("span", "pills", pills)));
   row.addEventListener("toggle", async () => row.append(await showQuestion(question, index)), { once: true });
@@ -59,30 +64,30 @@ async function searchDeeply(terms, current) {
 
 async function start() {
   const index = await unpack("index");
-  const questions = index.questions.map(([id, category, start, ...results]) => ({
-    id, category, start, text: `${id} ${start}`.toLowerCase(),
+  const questions = index.questions.map(([id, category, start, variant, ...results]) => ({
+    id, category, start, variant, text: `${id} ${start}`.toLowerCase(),
     results: results.map(([run, outcome, chunk, at, error]) => ({ run, outcome, chunk, at, error })),
   }));
   const each = (pick) => [...new Set(questions.flatMap(pick))].filter(Boolean).sort();
-  const asked = (key) => (question) => question.results.some(({ run }) => index.runs[run].key === key);
-  const flips = (winner, loser, ids) => {
-    const flipped = new Set(ids);
-    return [`${winner} right, ${loser} not (${number(ids.length)})`, (q) => flipped.has(q.id) && asked(winner)(q)];
+  const flipped = ({ name, ids, runs }) => {
+    const wanted = new Set(ids), won = (r) => r.outcome === "correct" && runs.includes(index.runs[r.run].key);
+    return [`${name}: ${number(ids.length)}`, (q) => wanted.has(q.id) && q.results.some(won)];
   };
   // Each choice is its text and its test: of a question, or for `outcome` and `run`, of a result.
   const choices = {
     category: each((q) => q.category).map((name) => [name, (q) => q.category === name]),
+    variant: each((q) => q.variant).map((name) => [name, (q) => q.variant === name]),
     outcome: [
       ["not correct", (r) => r.outcome !== "correct"],
       ...each((q) => q.results.map((r) => r.outcome)).map((name) => [name, (r) => r.outcome === name]),
       ...each((q) => q.results.map((r) => r.error)).map((name) => [`labelled ${name}`, (r) => r.error === name]),
     ],
-    run: index.runs.length > 1 ? index.runs.map(({ key }, place) => [`In ${key}`, (r) => r.run === place]) : [],
-    flip: index.pairs.flatMap((p) => [flips(p.first, p.second, p.lost), flips(p.second, p.first, p.gained)]),
+    run: index.runs.map(({ label }, place) => [label, (r) => r.run === place]),
+    flip: index.flips.map(flipped),
   };
   for (const [id, list] of Object.entries(choices)) {
-    list.forEach(([text]) => $(id).add(new Option(text)));
-    $(id).hidden = !list.length;
+    list.forEach(([text]) => $(id).add(new Option(text, text)));
+    $(id).hidden = list.length < (id === "flip" ? 1 : 2);
   }
 
   let shown = questions, page = 0, turn = 0;
@@ -103,18 +108,37 @@ async function start() {
       $("found").textContent = "Searching…";
       if (!(deep = await searchDeeply(terms, () => mine === turn))) return;
     }
-    const [category, outcome, run, flip] = Object.keys(choices).map((id) => choices[id][$(id).selectedIndex - 1]?.[1] ?? (() => true));
+    const [category, variant, outcome, run, flip] = Object.keys(choices).map((id) => choices[id][$(id).selectedIndex - 1]?.[1] ?? (() => true));
     shown = questions.filter((q) => {
       const named = terms.every((term) => q.text.includes(term));
-      return category(q) && flip(q) && q.results.some((r) => outcome(r) && run(r) && (named || deep.has(`${r.chunk}:${r.at}`)));
+      return category(q) && variant(q) && flip(q) && q.results.some((r) => outcome(r) && run(r) && (named || deep.has(`${r.chunk}:${r.at}`)));
     });
     showPage(0);
   }
-  $("filters").addEventListener("input", filter);
+  // The filters are kept in the address, so that they survive Back and a reload, and can be sent as a link.
+  const fields = ["search", ...Object.keys(choices)];
+  function remember() {
+    const query = new URLSearchParams(fields.map((id) => [id, $(id).value]).filter(([, value]) => value));
+    if ($("deep").checked) query.set("deep", "1");
+    const address = new URL(location);
+    address.search = query;
+    history.replaceState(null, "", address);
+  }
+  function apply(query) {
+    for (const id of fields) $(id).value = query.get(id) ?? "";
+    for (const id of Object.keys(choices)) if ($(id).selectedIndex < 0) $(id).value = "";
+    $("deep").checked = query.has("deep");
+    remember();
+    return filter();
+  }
+  $("filters").addEventListener("input", () => { remember(); filter(); });
+  $("filters").addEventListener("submit", (event) => event.preventDefault());
+  $("clear").addEventListener("click", () => apply(new URLSearchParams()));
+  addEventListener("popstate", remember);
   for (const [id, step] of [["previous", -1], ["next", 1]]) {
     $(id).addEventListener("click", () => { showPage(page + step); $("questions").scrollIntoView(); });
   }
-  await filter();
+  await apply(new URLSearchParams(location.search));
 }
 
 start().catch((error) => { $("found").textContent = `This browser could not open the questions: ${error.message}`; });
