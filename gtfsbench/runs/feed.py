@@ -47,14 +47,11 @@ def _has_own_copy(info: RunInfo) -> bool:
     return info.feed is not None and info.feed.fingerprint != info.fingerprints.get("feed")
 
 
-def find_feed(run: Run | RunInfo, given: str | None = None, encoding: str | None = None) -> LoadedFeed | None:
+def find_feed(run: Run, given: str | None = None, encoding: str | None = None) -> LoadedFeed | None:
     """Load the feed that a run's model saw, if it had one. `given` is where the user says that it is.
 
     `encoding` is only for runs of version 0.2 and earlier, which did not record theirs.
     """
-    if isinstance(run, RunInfo):
-        stored, run = run, object.__new__(Run)
-        run.info, run.path = stored, Path()
     info = run.info
     if "feed" not in info.fingerprints:
         return None

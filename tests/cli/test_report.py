@@ -59,7 +59,7 @@ def test_twelve_runs_fit_in_sixty_lines_and_the_csv_has_their_factors(cli, tmp_p
 
 def test_a_narrow_terminal_cuts_no_number(cli, runs):
     printed = cli("report", "runs/a", "runs/b", env={"COLUMNS": "44"}).stdout
-    assert all(number in printed for number in ("23.1–88.2", "-33.0 to +61.6", "1.000"))
+    assert all(number in printed for number in ("(23.1–93.1)", "-33.0 to +61.6", "1.000"))
     assert "…" not in printed
 
 

@@ -30,7 +30,7 @@ def test_the_paragraph_says_what_was_recorded_and_sent(tmp_path):
         "north was not trimmed.",
         "on the raw tables only, 3 times for each question (recipe agent, temperature 0.7, ",
         "the server's default temperature",
-        "top_p 0.9",
+        "top_p=0.9",
         "reasoning-effort low",
         "y replied between 2025-03-02 and 2025-03-04, under the name y-0613.",
         "docker sandbox",

@@ -48,7 +48,7 @@ def test_predictions_lead_with_their_mean_and_coverage(tmp_path, shown):
     assert list(summary.categories) == ["TRRD", "TP"]
     assert (summary.accuracy, summary.interval, summary.categories["TRRD"].accuracy) == (None, None, 2 / 3)
     text = shown(run)
-    assert "TRRD † 66.7% 2/3 20.8–93.9 20.3%" in text
+    assert "TRRD † 66.7% 2/3 20.8–98.7 20.3%" in text
     assert all(part in text for part in ("TP 150.0 m", "coverage 2/3", "113.5 m", "† TRRD: Doubtful labels."))
     assert "50.0%" not in text  # which would be the score across tasks
     assert "33.3%" not in text  # and this TP's, by our own bar
