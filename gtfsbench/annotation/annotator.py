@@ -48,14 +48,13 @@ class Annotator:
     def refresh(self) -> None:
         """Read what all annotators have saved so far."""
         self.histories = read_histories(self.run.path)
-        for annotation in (each for history in self.histories.values() for each in history):
-            if annotation.is_judgement and annotation.category:
-                self.define(annotation.category)
+        used = (each.category for history in self.histories.values() for each in history if each.is_judgement)
+        for name in filter(None, used):
+            self.codebook.setdefault(name, self._also_accepted.get(name, Category()))
 
     def define(self, text: str) -> str:
         """Add a category to the codebook, and return its name."""
-        if (name := new_category_name(text)) not in self.codebook:
-            self.codebook[name] = self._also_accepted.get(name, Category())
+        self.codebook.setdefault(name := new_category_name(text), self._also_accepted.get(name, Category()))
         return name
 
     def results(self, *, correct_too: bool = False) -> list[Result]:
@@ -70,6 +69,10 @@ class Annotator:
     def label(self, result: Result) -> Label | None:
         """Return the label that counts, from all annotators."""
         return settle(self.current(result), result)
+
+    def is_disputed(self, result: Result) -> bool:
+        """Whether annotators dispute the result. One that this author settled still counts, so it can be corrected."""
+        return self.own(result, "settlement").is_judgement or bool((label := self.label(result)) and label.disputed)
 
     def own(self, result: Result, kind: Kind | None = None) -> Annotation:
         """Return this author's annotation of the result, or an empty one."""

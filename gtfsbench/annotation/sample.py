@@ -15,7 +15,7 @@ Unit = tuple[Annotator, list[Result]]  # a failure with its identical repeats
 def draw_sample(workload: Workload, size: int, seed: int) -> list[Item]:
     """Record a sample in the runs, and return it. Labels play no part, so every annotator gets the same one.
 
-    The first part of a sample is itself a sample, so a larger one with the same seed keeps the work already done.
+    A larger sample with the same seed contains a smaller one. The order is random, so it does not reveal the runs.
     """
     by_run = {}
     for place, annotator in enumerate(workload.annotators):
@@ -30,6 +30,7 @@ def draw_sample(workload: Workload, size: int, seed: int) -> list[Item]:
         failures = [result.id for _, group in units for result in group]
         add_sample(annotator.run.path, [id for its, id in drawn if its is annotator], failures, seed)
     items = {(item.annotator, item.result.id): item for item in workload.items()}
+    drawn.sort(key=lambda key: digest([seed, key[0].run.info.settings.model, key[1], "order"]))
     return [items[key] for key in drawn if key in items]
 
 

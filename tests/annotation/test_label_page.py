@@ -83,6 +83,9 @@ def test_two_annotators_label_a_sample_and_settle_their_disputes(cli, tab, tmp_p
     page.keyboard.type("345")
     cli("annotate", "run", "--import", saved(page, tmp_path / "settled.json"))
 
+    again = cli("annotate", "run", "--disagreements", "--author", "Ana", "--export", "disputes.html", "--json").json
+    assert again["exported"] == 2  # so that a settlement can be corrected
+
     counted = cli("report", "run", "--html", "report.html", "--json").json["runs"][0]["annotation"]
     assert counted["errors"] == {"person": {"invented-value": 2, "missed-row": 1, "miscount": 3, "failed-join": 2}}
     assert (counted["disputed"], counted["sample"]["size"], counted["failures"]) == (0, 8, 20)
@@ -99,7 +102,7 @@ def test_the_page_has_the_terminals_keys(cli, tab, tmp_path):
     page = tab("labels.html")
     page.keyboard.type("\nocIt is five\ncOwn kind\n1bu")
     page.keyboard.press("Control+1")
-    page.keyboard.type("/q3\nbh")
+    page.keyboard.type("/q3\nh")
     expect(page.locator("#progress")).to_have_text("3 of 4 labelled")
     expect(page.locator("#failure h4")).to_contain_text(["History"])
     page.keyboard.press("v")

@@ -47,7 +47,8 @@ def test_every_annotator_gets_the_same_sample_and_a_larger_one_extends_it(run, t
     say(*sample[0], grade="correct", reason="It is right.")
     say(sample[0].annotator, answered("right", "Answer: 4"), grade="wrong", reason="By luck.")
     copy = Run(shutil.copytree(run.path, tmp_path / "renamed"))
-    assert ids(sample) == ids(drawn([copy], 8, author="second")) == ids(drawn([run], 20))[:8]
+    assert ids(sample) == ids(drawn([copy], 8, author="second"))
+    assert set(ids(sample)) < set(ids(drawn([run], 20)))
     assert ids(sample) != ids(drawn([run], 8, seed=1))
     assert len(drawn([run], 500)) == 40
 

@@ -95,6 +95,7 @@ function filter(text) {
   if (text && !found.length) return `No question matches '${text}'.`;
   [shown, filterWords, trail] = [found, text, []];
   goOn(0);
+  if (text) place %= shown.length; // if all are judged, the user has come to review them
 }
 
 function askName() {

@@ -64,8 +64,8 @@ def command(
         raise InputError("A sample is drawn from the failures. Drop --all or --sample.")
     if feed and len({run.info.fingerprints.get("feed") for run in runs} - {None}) > 1:
         raise InputError("--feed names one feed, and these runs have several. Give the folder of one run.")
-    for run in runs:
-        if codebook:
+    if codebook:
+        for run in runs:
             store_codebook(run, codebook)
     name = _login() if author is None else author
     by: Literal["person", "model"] = "model" if as_model else "person"
@@ -77,7 +77,7 @@ def command(
         notice(f"Imported changes to {counts['imported']:,} questions, as {name.strip()}'s.")
     items = draw_sample(workload, sample, seed) if sample else workload.items(correct_too=correct_too)
     if settling:
-        items = [item for item in items if (label := item.annotator.label(item.result)) and label.disputed]
+        items = [item for item in items if item.annotator.is_disputed(item.result)]
     for annotator, results in workload.by_run(items):
         annotator.apply_rules(results)
     chosen = [item for item in items if item.matches(words)]
