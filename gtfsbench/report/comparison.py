@@ -129,9 +129,7 @@ def _comparison(
     if not paired or 2 * len(paired) < sum(min(entry.summary.planned for entry in pair) for pair in runs):
         return None
     one, other = runs[0][0].levels, runs[0][1].levels
-    shared = {
-        name: value for name, value in (one | other).items() if one.get(name) == other.get(name) and name not in pooled
-    }
+    shared = {name: value for name, value in one.items() if other.get(name) == value and name not in pooled}
     own = [name for name in factors.varying if name not in shared and name not in pooled]
     reasons = "; ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)
     categories = grouped(paired, lambda two: two[0].category)

@@ -99,7 +99,7 @@ def _factor_names(given: Sequence[str], factors: Factors) -> list[str]:
 def pool(entries: Sequence[Entry], factors: Factors, layout: Layout, *, by_category: bool = False) -> list[Cell]:
     """Return a cell for each combination of the factors that are not pooled, in the order of their levels."""
     kept = [name for name in factors.varying if name not in layout.pooled]
-    cells = []
+    cells: list[Cell] = []
     for group in by_levels(sorted(entries, key=lambda entry: factors.order(entry.levels)), lambda e: e.levels, kept):
         levels = {name: value for name, value in group[0].levels.items() if name not in layout.pooled}
         whole = _cell(group, levels, factors.label(levels) or levels["model"])

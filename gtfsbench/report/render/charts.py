@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from gtfsbench.report.error_counts import LABELLED_BY
 from gtfsbench.report.factors import by_levels
 from gtfsbench.report.matrix import Cell
 from gtfsbench.report.report import Report
@@ -56,7 +55,7 @@ def _of_set(report: Report, name: str) -> Iterator[Chart]:
     if not any(chart.name.startswith("accuracy by budget") for chart in charts):
         bars = {"": _bars({report.short_label(cell.levels): cell for cell in cells})}
         charts.insert(0, Chart("accuracy", f"Accuracy. {_INTERVALS}", "bars", bars))
-    charts += [*_by_category(report, name), *_differences(report, name), _errors(report, name)]
+    charts += [*_by_category(report, name), *_differences(report, name)]
     for chart in charts:
         yield replace(
             chart, name=f"{chart.name} {name if len(report.sets) > 1 else ''}", caption=f"{name}: {chart.caption}"
@@ -132,15 +131,6 @@ def _differences(report: Report, name: str) -> Iterator[Chart]:
     for factor, some in marks.items():
         caption = f"Differences by {factor}. Whiskers are 95% intervals, not corrected for their number."
         yield Chart(f"differences by {factor}", caption, "differences", {"": some}, "Difference (points)")
-
-
-def _errors(report: Report, name: str) -> Chart:
-    series = {
-        f"{entry.label}, {LABELLED_BY[by]}": [Mark(*pair) for pair in counts.items()]
-        for entry in report.entries_of(*report.sets[name])
-        for by, counts in (entry.errors.errors.items() if entry.errors else ())
-    }
-    return Chart("errors", "Failures by their label.", "bars", series, "Labelled failures", scale=1)
 
 
 def _bars(scores: Mapping[str, Score | None]) -> list[Mark]:

@@ -86,8 +86,6 @@ def _bars(axes: Axes, chart: Chart) -> tuple[float, list[Artist]]:
         axes.axvline(0, color=_INK, lw=0.8)
     elif chart.scale == 100:
         axes.set_xlim(0, 100)
-    else:
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
     lines = max(0.8 * len(chart.series), *(text.count("\n") + 1 for text in texts))

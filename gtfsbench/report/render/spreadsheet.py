@@ -86,8 +86,12 @@ def _entry_rows(entry: Entry) -> Iterator[Row]:
         yield {"part": f"option: {label}", "measure": "chosen", "count": place.chosen}
     for name, floor in summary.floors.items():
         yield {"part": "all", "category": name, "measure": "trivial baseline", "value": floor}
-    for by, counts in entry.errors.errors.items() if entry.errors else ():
-        yield from ({"part": LABELLED_BY[by], "measure": f"error: {name}", "count": n} for name, n in counts.items())
+    if errors := entry.errors:
+        basis = {"of": errors.sample.size, "note": "of a sample"} if errors.sample else {"of": errors.failures}
+        for by, counts in errors.errors.items():
+            for name, n in counts.items():
+                interval = _interval(errors.sample.intervals[by][name] if errors.sample else None)
+                yield {"part": LABELLED_BY[by], "measure": f"error: {name}", "count": n, **basis, **interval}
     costs = summary.model_dump(include={"prompt_tokens", "completion_tokens", "seconds", "cost"})
     costs |= {f"{name} per right answer": value for name, value in summary.per_right_answer or ()}
     for name, value in costs.items():

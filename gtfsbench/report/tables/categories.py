@@ -43,7 +43,9 @@ def agreements(report: Report, name: str) -> list[Agreement]:
 
         given = report.within_set(each.levels)
         label = f"{given + ', ' if given else ''}{each.first_level} and {each.second_level}: {measure}"
-        return Agreement(label, each.overall and share(each.overall), {c: share(d) for c, d in each.categories.items()})
+        return Agreement(
+            label, share(each.overall) if each.overall else None, {c: share(d) for c, d in each.categories.items()}
+        )
 
     pairs = [each for each in report.comparisons if each.levels["set"] == name and each.factor == published.paired_by]
     return [measured(each, theirs.measure) for each in pairs for theirs in published.agreement]

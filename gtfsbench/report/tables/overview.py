@@ -7,8 +7,10 @@ from gtfsbench.report import names
 from gtfsbench.report.factors import by_levels
 from gtfsbench.report.matrix import Cell, Matrix
 from gtfsbench.report.report import Report
+from gtfsbench.report.scores.cost import Cost
 from gtfsbench.report.tables.table import NOTHING, Table, count, money_unit, number, percent, score_cell
 
+_UNKNOWN = Cost(tokens=None, money=None, seconds=None)
 _NOT_NOTED = ("budget", "limit", "shard", "gold", "encoding")
 
 
@@ -33,8 +35,8 @@ def _costs(report: Report, title: str, notes: list[str], name: str) -> Table:
     leads = name == "accuracy"
 
     def row(cell: Cell) -> list[str]:
-        cost = cell.per_right_answer
-        money = number(cost and cost.money)
+        cost = cell.per_right_answer or _UNKNOWN
+        money = number(cost.money)
         if len(units) > 1 and money != NOTHING:
             money += f" {money_unit(cell.currency)}"
         score = _cell(cell) if leads else score_cell(cell, with_interval=False)
@@ -42,9 +44,9 @@ def _costs(report: Report, title: str, notes: list[str], name: str) -> Table:
             cell.label,
             score,
             count(cell) if cell.has_overall else NOTHING,
-            number(cost and cost.tokens),
+            number(cost.tokens),
             money,
-            number(cost and cost.seconds),
+            number(cost.seconds),
         ]
 
     header = ["", "Accuracy", "Right", "Tokens", next(iter(units)) if len(units) == 1 else "Money", "Seconds"]
@@ -74,7 +76,7 @@ def _notes(report: Report) -> Iterator[str]:
         said.append(f"Graded by the {names.listed(golds)} answers.")
     if samples := [f"{entry.summary.sample:,}" for entry in entries if entry.summary.sample]:
         said.append(f"The questions are a sample of {names.listed(samples)}.")
-    own = {}
+    own: dict[str, None] = {}
     for entry in entries:
         settings = entry.run.info.settings
         recipe = [f"recipe {entry.levels['recipe']}"] if settings.recipe and "recipe" not in varying else []
