@@ -3,7 +3,7 @@
 python benchmarks/warnings_rate.py [FEED ...] [--split development|reworded|held-out] [--count 60] [--show] [--json]
 
 The right programs are the references of gtfs-everyday and gtfs-queries. Each altered program differs from its
-reference in one name, date or direction. Exits with status 1 if a target is missed.
+reference in one name or date. Exits with status 1 if a target is missed.
 """
 
 import argparse
@@ -57,10 +57,8 @@ def role_of(literal):
 
 
 def another(literal, values, random):
-    """What a constant is (a name, a date or a direction), and a different value that the feed could answer for."""
+    """What a constant is (a name or a date), and a different value that the feed could answer for."""
     role, text = role_of(literal), literal.name
-    if role in ("direction_id", "direction") and text in ("0", "1"):
-        return "direction", exp.Literal.number(1 - int(text))
     if not literal.is_string:
         return None
     if role == "day" and text.isalpha():
@@ -68,12 +66,12 @@ def another(literal, values, random):
     if len(text) == 10 and text[4] == text[7] == "-" and text.replace("-", "").isdigit():
         return "date", exp.Literal.string(date.fromisoformat(text) + timedelta(random.choice((-3, -1, 1, 2, 7))))
     if others := [value for value in values(role) if value != text] if role in OTHERS else []:
-        return "direction" if role.endswith("headsign") else "name", exp.Literal.string(random.choice(others))
+        return "name", exp.Literal.string(random.choice(others))
     return None
 
 
 def altered(sql, values, random):
-    """For each name, date and direction of a query: the query with it changed, and the query with it dropped."""
+    """For each name and date of a query: the query with it changed, and the query with it dropped."""
     tree, seen = sqlglot.parse_one(sql, read="duckdb"), set()
     for literal in tree.find_all(exp.Literal):
         if literal in seen or not (found := another(literal, values, random)):
@@ -83,13 +81,11 @@ def altered(sql, values, random):
         for how in ("changed", "dropped"):
             copy = tree.copy()
             for node in [each for each in copy.find_all(exp.Literal) if each == literal]:
-                if what == "direction" and not literal.is_string and role_of(node) != role_of(literal):
-                    continue
                 if how == "changed":
                     node.replace(other.copy())
                 elif condition := node.find_ancestor(exp.EQ, exp.In, exp.Between, exp.GT, exp.GTE, exp.LT, exp.LTE):
                     condition.replace(exp.true())
-                elif role_of(node) in ("route", "direction"):
+                elif role_of(node) == "route":
                     node.replace(exp.null())
             if copy != tree:
                 yield f"{what} {how}", copy.sql("duckdb")

@@ -40,6 +40,8 @@ def _spelt_out(dates: Dates, text: str) -> str | None:
     has_preposition = re.search(
         r"(?i)\b(?:on|in|for|of|from|to|until|by|after|before|during) \Z", text[: dates.span[0]]
     )
+    if dates.kind == "period" and dates.weekdays:
+        return re.sub(r"(?:,? \d{4})?\Z", f" {dates.first.year}", dates.words, count=1)
     if dates.kind == "period":
         return f"{'the days ' * bool(has_preposition)}from {dates.first} to {dates.last}"
     day = f"the night of {dates.first}" if re.search("(?i)night|nite", dates.words) else str(dates.first)

@@ -39,10 +39,10 @@ def _dates(dates: Dates) -> str:
     # "Which services run on weekdays?" is about the calendar's columns, and a date in their place gives another answer.
     if dates.kind == "typical":
         return f'"{dates.words}" may mean every such day in the calendar, or one typical day such as {dates.first}'
-    value = (
-        f"date = '{dates.first}'" if dates.first == dates.last else f"date BETWEEN '{dates.first}' AND '{dates.last}'"
-    )
-    return f"{value} ({dates.words or dates.remark})"
+    value = f"= '{dates.first}'" if dates.first == dates.last else f"BETWEEN '{dates.first}' AND '{dates.last}'"
+    if dates.kind == "period" and dates.weekdays:
+        value += f" AND isodow(date) IN ({', '.join(str(number + 1) for number in dates.weekdays)})"
+    return f"date {value} ({dates.words or dates.remark})"
 
 
 def _times(times: Times) -> str:

@@ -69,7 +69,7 @@ class Dates:
     kind: DateKind
     first: date
     last: date  # the same as `first`, except in a period
-    weekdays: tuple[int, ...] = ()  # for a kind of day, with Monday as 0
+    weekdays: tuple[int, ...] = ()  # of a kind of day, or of a period such as "Saturdays in March"; Monday is 0
     remark: str = ""  # why this date, where that is not obvious
 
 

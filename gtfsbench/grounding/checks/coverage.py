@@ -51,7 +51,8 @@ def check_coverage(case: CheckedProgram) -> Iterator[Finding]:
         yield Finding(kind="partly-covered", message=message, subject=str(first))
     query = "SELECT first_date, last_date FROM derived.stated_span WHERE ? NOT BETWEEN first_date AND last_date"
     for day in case.days[:7] if case.relations & DATED and not uncovered and not case.bounds else ():
-        for first, last in case.index.rows(query, day):
+        # Where feed_info.txt has none of the calendar's dates, it is merely out of date.
+        for first, last in (span for span in case.index.rows(query, day) if calendar.overlaps(*span)):
             message = f"feed_info.txt says that the timetable is complete only from {first} to {last}, not on {day}."
             yield Finding(kind="partly-covered", message=message, subject=str(day))
     windows = [each for each in asked.times if each.end and each.start < SMALL_HOURS] if asked else []

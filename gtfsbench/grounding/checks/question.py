@@ -80,10 +80,14 @@ def _uses_entity(case: CheckedProgram, name: Name, entity: Entity) -> bool:
 def uses_dates(case: CheckedProgram, dates: Dates) -> bool:
     """Tell whether the program has this date, kind of day or period."""
     reading, days, services = case.reading, case.days, case.index.calendar.services
+    names = {WEEKDAYS[number].lower() for number in dates.weekdays}
+    spelt = reading.columns | reading.functions | {text.lower() for text in reading.texts}
+    by_weekday = bool(names and spelt & (names | _WEEKDAY_FUNCTIONS))
     if dates.kind == "period":
         is_spelt = any(text.startswith(f"{dates.first:%Y}") and len(text) < 10 for text in reading.texts)
         has_part = is_spelt or bool({dates.first.year, dates.first.month} & reading.numbers)
-        return has_part or any(dates.first - _ONE_DAY <= day <= dates.last + _ONE_DAY for day in days)
+        has_part = has_part or any(dates.first - _ONE_DAY <= day <= dates.last + _ONE_DAY for day in days)
+        return has_part and (by_weekday or not names or not case.bounds)
     # Another date stands as well for a kind of day, if the same services run on it.
     alike = [day for day in days if day.weekday() in dates.weekdays and (dates.kind == "typical" or not reading.dates)]
     if dates.first in days or any(services(day) == services(dates.first) for day in alike):
@@ -92,9 +96,7 @@ def uses_dates(case: CheckedProgram, dates: Dates) -> bool:
         return any(each.start >= DAY for each in case.resolved.times) and max(reading.times, default=DAY) < DAY
     if not dates.words:  # "now" or a fixed date matters only to a program about service
         return not case.relations & (DATED | OF_TRIPS) and not days
-    names = {WEEKDAYS[number].lower() for number in dates.weekdays}
-    spelt = reading.columns | reading.functions | {text.lower() for text in reading.texts}
-    return bool(names and spelt & (names | _WEEKDAY_FUNCTIONS)) and (bool(case.bounds) or not days)
+    return by_weekday and (bool(case.bounds) or not days)
 
 
 def _uses_times(case: CheckedProgram, times: Times) -> bool:

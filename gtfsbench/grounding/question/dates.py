@@ -56,7 +56,7 @@ _FORMS = (
     ("kind_of_day", rf"""(?:(?P<shift>this|next|(?<!the\s)last)\s+(?:coming\s+)?
           | (?P<usual>typical|normal|ordinary|regular|usual|standard|(?<!on\s)average)\s+)?
         (?:(?P<working>{date_words.WORKING_DAY}) | (?P<weekend>{date_words.WEEKEND}) | (?(usual)(?<=al\s)day|(?!))
-          | (?!(?<=the\s)s(?:at|un)\b|s(?:at|un)\s(?:valley|in|at\sthe)\b)(?P<weekday>{_DAY}))
+          | (?!(?<=the\s)sun\b|(?:(?<=\bi\s)|(?<=\bwe\s))sat\b|s(?:at|un)\s(?:valley|in|at\sthe)\b)(?P<weekday>{_DAY}))
         (?P<plural>s|en|er|ar)?(?:na|sin)?(?!\s*[=<>]|['"`’]?\s+(?:column|field|flag|is\s+[01]|set\s+to))"""),
 )  # fmt: skip
 # Dates that would be misread as a plain day of the week.
