@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 MAX_CELL, MAX_ROWS, MAX_COLUMNS = 32_767, 1_048_576, 16_384  # Excel's own limits
 _EXACT_BELOW = 10**15  # Excel keeps 15 digits
 _WIDEST, _LONGEST_INLINE_LIST = 50, 255  # characters
+_TALLEST = 20  # lines of a row
 
 Table = Iterable[Sequence[object]]  # the header, then the rows
 Choices = Mapping[str, Sequence[str]]  # for a column's name, the values of its drop-down list
@@ -117,6 +118,9 @@ def workbook_bytes(
                 if values:
                     _add_drop_down(workbook, sheet, column, len(rows) - 1, values)
             for number, row in enumerate(rows):
+                if wrap:  # LibreOffice does not fit a row to its text when it opens the file
+                    lines = max(sum(len(line) // _WIDEST + 1 for line in str(cell).split("\n")) for cell in row)
+                    sheet.set_row(number, 15 * min(lines, _TALLEST) + 3)
                 for column, value in enumerate(row):
                     style = by_type.get(type(value))
                     if isinstance(value, str):
