@@ -50,7 +50,8 @@ def split_reply(text: str) -> ReplyParts:
     answer, *after = _END.split(_WRAPPING.sub("", rest), maxsplit=1)
     reasoning = "".join([*before, *(block[0] for block in blocks)])
     unfinished = bool(blocks and blocks[-1].lastindex)
-    return ReplyParts(reasoning, answer, any(map(str.strip, before)) and not blocks, unfinished, bool(after))
+    opened_in_prompt = any(map(str.strip, before)) and not blocks
+    return ReplyParts(reasoning, answer, opened_in_prompt, unfinished, bool(after and answer.strip()))
 
 
 def without_reasoning(text: str) -> str:

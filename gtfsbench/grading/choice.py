@@ -1,4 +1,4 @@
-"""Which options a reply chooses. Where that is not plain the answer is none, since a guess could be right by luck."""
+"""Read which options a reply chooses. An unclear reply chooses none, since a guess could be right by luck."""
 
 import re
 from collections.abc import Mapping
@@ -58,7 +58,7 @@ _REMARK = 200  # characters after an answer that are still a remark on it
 def read_choice(
     text: str, options: Mapping[str, str], *, multiple: bool = False, cut_off: bool = False, continued: bool = False
 ) -> Labels:
-    """The labels that `text`, a reply without its reasoning, chooses, in the options' order.
+    """Return the labels that `text`, a reply without its reasoning, chooses, in the options' order.
 
     `continued` says that the reply continues a text, and so has no cause to repeat the question.
     """
@@ -76,21 +76,21 @@ def read_choice(
 
 
 class _Reader:
-    """Each way of reading gives None if the reply makes no such statement, and `()` if it makes an unclear one."""
+    """Reads one reply. Each way of reading returns None if it finds no statement, and `()` for an unclear one."""
 
     def __init__(self, text: str, options: Mapping[str, str], multiple: bool, cut_off: bool) -> None:
         self.text, self.labels, self.multiple, self.cut_off = text, tuple(options), multiple, cut_off
         self.names = Names(text, options, multiple=multiple)
 
     def read(self) -> Labels:
-        """The most explicit kind of statement that the reply makes decides."""
+        """Return the labels of the most explicit kind of statement that the reply makes."""
         for way in (self._declared, self._approved, self._opening, self._closing, self._mentioned):
             if (labels := way()) is not None:
                 return labels
         return ()
 
     def _declared(self) -> Labels | None:
-        """`The answer is C`. The last one counts, since a reply may correct itself."""
+        """Read `The answer is C`. The last one counts, since a reply may correct itself."""
         for marker in reversed(list(_MARKER.finditer(self.text))):
             if _SUPPOSED.search(self.text[max(0, marker.start() - 40) : marker.start()]):
                 continue
@@ -102,7 +102,7 @@ class _Reader:
         return None
 
     def _approved(self) -> Labels | None:
-        """`C is correct`."""
+        """Read `C is correct`."""
         labels: set[str] = set()
         for approval in list(_APPROVAL.finditer(self.text))[-20:]:
             end = approval.start()
@@ -117,7 +117,7 @@ class _Reader:
         return tuple(labels) if (not self.cut_off if self.multiple else len(labels) == 1) else ()
 
     def _opening(self) -> Labels | None:
-        """`C. trips.txt`, at the start."""
+        """Read `C. trips.txt` at the start."""
         named = self.names.several(2 if self.text.startswith(("- ", "• ", ": ")) else 0)
         if not named or self._walks_through(named):
             return None
@@ -133,7 +133,7 @@ class _Reader:
         return named.labels if self._closing() in (None, named.labels) and not self._wavers(named) else ()
 
     def _closing(self) -> Labels | None:
-        """`C`, alone in the last line or sentence or after a last `so`, and not as the last item of a list."""
+        """Read `C` alone in the last line or sentence or after a last `so`, and not as the last item of a list."""
         if self.cut_off:
             return None
         for clause in list(_LAST_CLAUSE.finditer(self.text.rstrip(".。")))[-2:]:
@@ -144,7 +144,7 @@ class _Reader:
         return None
 
     def _mentioned(self) -> Labels | None:
-        """`It is kept in trips.txt`: one option stated without doubt, and no other so much as mentioned."""
+        """Read `It is kept in trips.txt`, if one option is stated without doubt and no other is mentioned."""
         if self.cut_off:
             return None
         seen: set[str] = set()
@@ -183,7 +183,7 @@ class _Reader:
         return self.cut_off and not rest and self.text.endswith(" a")
 
     def _items(self, start: int, end: int) -> dict[str, int]:
-        """The labels that open items of a list in this part of the reply, and where each first does."""
+        """Return the labels that begin list items in this part of the reply, each with its first position."""
         starts = [start, *(found.end() for found in _ITEM_BREAK.finditer(self.text, start, end))]
         return {label: at for at in reversed(starts) if at < end and (label := self.names.item(at))}
 

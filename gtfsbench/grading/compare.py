@@ -1,4 +1,4 @@
-"""Whether a table of values is the expected answer."""
+"""Compare a table of values with the expected answer."""
 
 import re
 from collections.abc import Callable, Hashable, Sequence
@@ -8,7 +8,7 @@ from itertools import islice, product
 
 from pydantic import JsonValue
 
-from gtfsbench.grading.quantities import as_quantity, asks_for_amount, asks_for_count
+from gtfsbench.grading.quantities import as_quantity, asks_for_amount, asks_for_count, asks_for_money
 from gtfsbench.grading.values import as_boolean, as_date, as_moment, as_number, as_seconds, as_text, type_of
 from gtfsbench.grading.verdict import Expected, Verdict
 
@@ -23,7 +23,7 @@ _COLOUR = re.compile(r"#[0-9a-f]{6}")
 
 
 def answer_from_rows(rows: Sequence[Row]) -> JsonValue:
-    """A result in the form of an answer: null, a scalar, a list, or a list of rows."""
+    """Return a result in the form of an answer: null, a scalar, a list, or a list of rows."""
     if not rows:
         return None
     if all(len(row) == 1 for row in rows):
@@ -65,7 +65,7 @@ def holds_answer(expected: Expected, answer: JsonValue) -> bool:
 
 
 def answer_key(answer: JsonValue, *, ordered: bool = False) -> Hashable:
-    """A value that is equal for answers that say the same, to six digits. The expected answer plays no part."""
+    """Return a key that is equal for answers that agree to six digits. The expected answer plays no part."""
 
     def spelling(cell: JsonValue) -> str:
         number = as_seconds(cell)
@@ -78,7 +78,7 @@ def answer_key(answer: JsonValue, *, ordered: bool = False) -> Hashable:
 
 
 def _table(answer: JsonValue) -> list[Row]:
-    """An answer as rows. An empty table and a table of nulls both say that nothing matches."""
+    """Return an answer as rows. An empty table and a table of nulls both say that nothing matches."""
     if isinstance(answer, dict):
         answer = [[key, value] for key, value in answer.items()]
     items = answer if isinstance(answer, list) else [answer]
@@ -123,7 +123,7 @@ def _same_set(wanted: list[Row], got: list[Row], same_row: Callable[[Row, Row], 
 
 
 def _distinct(rows: list[Row]) -> list[Row]:
-    """Without repeats, and in an order that does not depend on how the values are spelt."""
+    """Remove duplicate rows, and sort the rest in an order that does not depend on how values are spelt."""
 
     def rank(cell: JsonValue) -> tuple[Decimal, str]:
         number = as_seconds(str(cell).replace("-", "") if type_of(cell) == "date" else cell)
@@ -137,7 +137,7 @@ def _distinct(rows: list[Row]) -> list[Row]:
 
 
 def _all_in(rows: list[Row], others: list[Row], same: Callable[[Row, Row], bool]) -> bool:
-    """Each search begins at the row's own place, so two sets that agree take one pass."""
+    """Whether every row is among `others`. Each search begins at the row's own place, so equal sets take one pass."""
     count = len(others)
     return all(any(same(row, others[(at + step) % count]) for step in range(count)) for at, row in enumerate(rows))
 
@@ -171,7 +171,7 @@ def _same_value(expected: Expected, wanted: JsonValue, got: JsonValue) -> bool:
 
 
 def _without_hash(value: JsonValue) -> str | None:
-    """GTFS writes the colour #FFFFFF as FFFFFF."""
+    """Remove the # of a colour, which GTFS leaves out."""
     text = as_text(value)
     return text[1:] if text and _COLOUR.fullmatch(text) else text
 
@@ -181,18 +181,20 @@ def _close(expected: Expected, wanted: Decimal, got: Decimal | None) -> bool:
 
 
 def _tolerance(expected: Expected, number: Decimal) -> Decimal:
-    """As stated; else none for a count or a number without decimals, and otherwise half of the last digit shown."""
+    """Return the stated tolerance, or else half of the last decimal shown. Counts and integers must be exact."""
     if expected.tolerance is not None:
         return Decimal(str(expected.tolerance))
     exponent = int(number.as_tuple().exponent)
     if exponent >= 0 or (number == number.to_integral_value() and asks_for_count(expected.wording)):
         return Decimal(0)
+    if asks_for_money(expected.wording):  # As a float, 2.50 has lost its last digit.
+        exponent = min(exponent, -2)
     # Past twelve digits, what is shown is the noise of floating point and not a claim of precision.
     return Decimal(5).scaleb(min(-1, max(exponent, number.adjusted() - 11)) - 1)
 
 
 def _near_miss(expected: Expected, answer: JsonValue) -> str | None:
-    """Say so where the answer is there, but not alone or not in order."""
+    """Explain a result that holds the answer, but with other values or in another order."""
     wanted, got = _table(expected.answer), _table(answer)
     if expected.ordered and is_answer(expected.model_copy(update={"ordered": False}), answer):
         return OTHER_ORDER

@@ -1,4 +1,4 @@
-"""The ways in which a text names options at a given place: by label, by text or by both; one, or a list."""
+"""Find the options that a text names at a given position, by label, by text or by both."""
 
 import re
 import unicodedata
@@ -35,18 +35,18 @@ _SYNONYMS = {
     **{y + x: (f"{y}-{x}", f"{y} {x}") for y in ("north", "south") for x in ("east", "west")},
 }
 _STRAIGHT_QUOTES = str.maketrans("‘’“”「」", '\'\'""""', "\r\u200b\ufeff")
-_MARKUP = re.compile(
-    r"```\w*\n|[*`$]|\\[()\[\]]|\\(?=_)|</?(?:b|i|p|em|strong)>|<\|\w+\|>|</s>|(?<![\w\\])_+|(?<!_)_++(?!\w)"
-)
+_MARKUP = re.compile(r"```\w*\n|[*`$]|\\[()\[\]]|\\(?=_)|</?(?:b|i|p|em|strong)>|(?<![\w\\])_+|(?<!_)_++(?!\w)")
 
 
 class Named(NamedTuple):
+    """The options that are named at a position, and where their names end."""
+
     labels: tuple[str, ...]  # empty where the text hedges or contradicts itself
     end: int
 
 
 def plain(text: str) -> str:
-    """`text` without Markdown, LaTeX, tags and full-width forms. What was boxed is declared to be the answer."""
+    """Remove Markdown, LaTeX, tags and full-width forms. Boxed text becomes a line that states the answer."""
     text = unicodedata.normalize("NFKC", text).translate(_STRAIGHT_QUOTES)
     text = re.sub(r"\\(?:text\w*|math\w+)\{([^{}]*)\}", r"\1", text)
     text = re.sub(r"\\(?:boxed|fbox)\{([^{}]*)\}|<answer>([^<]*)(?:</answer>)?", r"\nAnswer: \1\2\n", text)
@@ -73,7 +73,7 @@ class Names:
         self._like_label = re.compile(r"\(?\d{1,2}" if all(map(str.isdigit, options)) else r"\(?[A-Z]")
 
     def several(self, start: int, stop: int | None = None) -> Named | None:
-        """The options named from `start` on: one, or several joined by commas, `and` or new lines."""
+        """Return the options named from `start` on: one, or several joined by commas, `and` or new lines."""
         named = self.one(start, stop=stop) or self._letters(start, stop)
         if not named:
             return None
@@ -101,7 +101,7 @@ class Names:
         return Named(() if doubtful else tuple(labels), end)
 
     def one(self, start: int, *, stop: int | None = None, loose: bool = False) -> Named | None:
-        """The option named at `start`. Unless `loose`, the name must end at `stop` or where no phrase goes on."""
+        """Return the option named at `start`. Unless `loose`, its name must end at `stop` or end a phrase."""
 
         def ends(at: int) -> bool:
             return loose or at == stop or bool(END.match(self._text, at) or _HEDGE.match(self._text, at))
@@ -123,7 +123,7 @@ class Names:
         return Named((label,), end) if found["close"] or ends(end) or spaced or clause else None
 
     def by_text(self, start: int, prefer: str | None = None) -> Named | None:
-        """The option whose text stands at `start`. The longest wins: `Avon` is not in `Avon Lake`."""
+        """Return the option whose text stands at `start`. The longest wins: `Avon` is not in `Avon Lake`."""
         ends = {}
         ahead = self._text[start : start + 1].lower()
         for label, option in self._options.items():
@@ -147,7 +147,7 @@ class Names:
         return Named(tuple(longest) if len(longest) == 1 else (), end)
 
     def item(self, start: int) -> str | None:
-        """The label that opens an item of a list at `start`."""
+        """Return the label that begins an item of a list at `start`."""
         item = self.label.match(self._text, start + 2 * self._text.startswith("- ", start))
         if item and (item["close"] or item["word"] or self._text.startswith((".", ":"), item.end())):
             return self._labels[item["label"].casefold()]
@@ -159,7 +159,7 @@ class Names:
         return bool(found and END.match(self._text, found.end()) and not self.label.match(self._text, start))
 
     def _with_text(self, label: str, found: re.Match[str]) -> Named | None:
-        """A label and then an option's text. With the text of another option, which one is meant is unknown."""
+        """Read a label followed by an option's text. The text of another option makes the choice unclear."""
         between = _BETWEEN.match(self._text, found.end())
         if not between or not (spelt := self.by_text(between.end(), prefer=label)):
             return None
@@ -173,7 +173,7 @@ class Names:
         return named if named and _REJECTED.match(self._text, named.end) else None
 
     def _letters(self, start: int, stop: int | None) -> Named | None:
-        """`ACD`. In lower case they must be in order, which words seldom are."""
+        """Read letters such as `ACD`. In lower case they must be in order, which words seldom are."""
         run = re.compile(r"[\"'(\[]?([A-Z]{2,}|[a-z]{2,})").match(self._text, start)
         if not run or not (run.end() == stop or END.match(self._text, run.end())):
             return None

@@ -1,4 +1,4 @@
-"""Reading what a program printed, where it gave no other result."""
+"""Grade what a program printed, if it gave no other result."""
 
 import ast
 import re
@@ -29,7 +29,7 @@ def grade_printed(expected: Expected, printed: str) -> Verdict:
 
 
 def _readings(text: str, expected: Expected) -> list[Rows | None]:
-    """The output whole, or after its label. Of several labelled lines, the last is the conclusion."""
+    """Read the output whole, and after its label. Of several labelled lines, the last is the conclusion."""
     lines = text.split("\n")
     if (rows := _collection(text)) is not None:
         return [rows]
@@ -48,7 +48,7 @@ def _readings(text: str, expected: Expected) -> list[Rows | None]:
 
 
 def _collection(text: str) -> Rows | None:
-    """The rows of a Python literal, a NumPy array, a Series or a DataFrame, as each is printed."""
+    """Read the rows of a Python literal, a NumPy array, a Series or a DataFrame, as each is printed."""
     if _EMPTY.fullmatch(text):
         return []
     if footer := _SERIES_FOOTER.search(text):
@@ -66,7 +66,7 @@ def _collection(text: str) -> Rows | None:
 
 
 def _indexed(lines: list[str]) -> Rows:
-    """Lines that start with an index. Row numbers are dropped, and a named index is a column."""
+    """Read lines that start with an index. Row numbers are dropped, and a named index is a column."""
     rows: Rows = [[*re.split(r" {2,}", line.strip())] for line in lines if not line.endswith(":")]
     if len(rows) > 1 and len(rows[0]) == 1:
         return rows[1:]

@@ -1,4 +1,4 @@
-"""Finding the program in a reply, apart from the reasoning and the prose around it."""
+"""Find the program in a reply, apart from the reasoning and the prose around it."""
 
 import ast
 import re
@@ -50,7 +50,7 @@ class FoundProgram(NamedTuple):
 
 
 def find_program(reply: str) -> FoundProgram | None:
-    """The last whole program: models correct themselves, and follow a program with its output or its use."""
+    """Return the last whole program. Models correct themselves, and may follow a program with its output."""
     text = without_reasoning(reply).replace("\r\n", "\n")
     blocks: list[FoundProgram] = []
     end = 0
@@ -101,7 +101,7 @@ def _unfenced(text: str) -> FoundProgram | None:
 
 
 def _bare_python(text: str) -> str | None:
-    """The longest stretch of Python around the last line that looks like part of a program."""
+    """Return the longest stretch of Python around the last line that looks like part of a program."""
     lines = text.replace("`", "\n").split("\n")
     for sign in (_SETS_RESULT, _USES_DATA):
         if not (marked := [at for at, line in enumerate(lines) if sign.search(line)]):
@@ -117,7 +117,7 @@ def _bare_python(text: str) -> str | None:
 
 
 def _stretches(lines: list[str], inside: int) -> Iterator[str | None]:
-    """Runs of lines that include line `inside` and parse, longest first. Each try that fails yields None."""
+    """Yield runs of lines that include line `inside` and parse, longest first. Each failed try yields None."""
     before, after = (
         sum(size <= _MOST_BARE_CHARACTERS for size in accumulate(map(len, side[:_MOST_BARE_LINES])))
         for side in (lines[inside::-1], lines[inside:])
@@ -145,7 +145,7 @@ def _is_program(code: str) -> bool:
 
 
 def _parse(code: str) -> ast.Module | int:
-    """The code's tree, or the number of the line at which it fails to parse."""
+    """Return the code's tree, or the number of the line at which it fails to parse."""
     with warnings.catch_warnings(action="ignore"):
         try:
             return ast.parse(code)
@@ -154,7 +154,7 @@ def _parse(code: str) -> ast.Module | int:
 
 
 def _names(code: str) -> tuple[set[str], set[str]]:
-    """The names that the code defines, and those that it uses before it has defined them."""
+    """Return the names that the code defines, and those that it uses before it has defined them."""
     defined: set[str] = set()
     free: set[str] = set()
     for statement in tree.body if isinstance(tree := _parse(code), ast.Module) else []:

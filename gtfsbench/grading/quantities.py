@@ -1,10 +1,12 @@
-"""Numbers as people write them, with separators and units, and what a question's wording says of its number."""
+"""Read numbers as people write them, with fractions and units, and find what a question says about its number."""
 
 import re
+import unicodedata
 from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
+from gtfsbench.formats.readings import in_ascii, number_readings
 from gtfsbench.grading.values import as_number, as_seconds
 
 
@@ -43,6 +45,15 @@ _AMOUNT = re.compile(
 )
 _COUNT = re.compile(r"\b(?:how many|number of|count)\b")
 _RATE = re.compile(r"\b(?:average|mean|median|per|an hour|a day|times as|share|ratio|percent(?:age)?)\b")
+_MONEY = re.compile(r"\b(?:fares?|prices?|costs?|pay|dollars?|euros?|tickets?)\b|[$€£]")
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve"
+_TEENS = "thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_WORDS = {word: n for n, word in enumerate(f"{_SMALL} {_TEENS}".split())}
+_WORDS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
+NUMBER_WORD = rf"(?:{'|'.join(_WORDS)})\b"
+_IN_WORDS = re.compile(rf"^(?:({_TENS.replace(' ', '|')})[ -](?={NUMBER_WORD}))?({NUMBER_WORD})(?!-)")
+_FRACTION = re.compile(r"(?<![\w.,/])(?:(\d{1,9})(?: and | ?-| +))?(\d{1,9}) ?/ ?([1-9]\d{0,8})(?![\d/]|[.,]\d)")
 _LOOKUP = re.compile(r"\b(?:what|which|when|where|give|list|name|show|return|find|look up)\b")
 
 
@@ -58,9 +69,34 @@ def asks_for_count(wording: str) -> bool:
     return bool(_COUNT.search(wording)) and not _RATE.search(wording) and unit_asked(wording) is None
 
 
+def asks_for_money(wording: str) -> bool:
+    """Whether the answer is an amount of money, and so is exact to the cent."""
+    return bool(_MONEY.search(wording.lower())) and not _RATE.search(wording.lower()) and unit_asked(wording) is None
+
+
+def in_decimals(text: str) -> str:
+    """Write the numbers in lower-case text as decimals: `2½`, `5/2`, `2,5`, `two and a half` and `25 × 10^-1`."""
+    text = re.sub("[¼-¾⅐-⅞]", lambda sign: " " + unicodedata.normalize("NFKC", sign[0]), in_ascii(text))
+    text = " ".join(text.replace("\N{FRACTION SLASH}", "/").split()).replace("- ", "-", text.startswith("-"))
+    text = _IN_WORDS.sub(lambda words: str(_WORDS[words[1] or "zero"] + _WORDS[words[2]]), text)
+    text = re.sub(r"^half(?: an?\b|$)", "1/2", re.sub(r"(?<=\d) and a half\b", " 1/2", text))
+    text = _FRACTION.sub(lambda parts: f"{int(parts[1] or 0) + int(parts[2]) / int(parts[3]):.12g}", text)
+    text = re.sub(r"(?<=\d) ?[×x*·] ?10\^(-?\d{1,2})\b", r"e\1", text)
+
+    def decimal(match: re.Match[str]) -> str:
+        readings = number_readings(match[0])
+        return (
+            match[0]
+            if not readings or ("." in readings and "e" not in match[0])
+            else f"{next(iter(readings.values())):f}"
+        )
+
+    return re.sub(r"\d[\d.,]*(?:e[-+]?\d\d?)?(?<=\d)", decimal, text)
+
+
 @lru_cache(maxsize=256)
 def unit_asked(wording: str) -> Unit | None:
-    """The unit in which a question wants its answer, if it names one."""
+    """Return the unit in which a question wants its answer, if it names one."""
     found = (match for pattern in _ASKS_IN if (match := pattern.search(wording.lower())))
     return next((_unit(match[1]) for match in found), None)
 
@@ -71,16 +107,16 @@ def is_quantity(text: str) -> bool:
 
 
 def as_quantity(text: str, wording: str) -> Decimal | None:
-    """A number such as `1,200` or `300 seconds`, in the unit that the question asks for.
+    """Read a number such as `1,200` or `300 seconds`, in the unit that the question asks for.
 
-    None if the text is no quantity, or measures something else.
+    Return None if the text is not a quantity, or measures something else.
     """
-    text, wanted = " ".join(text.lower().replace("\N{MINUS SIGN}", "-").split()), unit_asked(wording)
+    text, wanted = " ".join(in_ascii(text).lower().split()), unit_asked(wording)
     if not (quantity := _QUANTITY.fullmatch(text)):
         # "05:00" could be hours or minutes.
         seconds = as_seconds(text) if wanted and wanted.dimension == "time" and text.count(":") != 1 else None
         return seconds / wanted.size if wanted and seconds is not None else None
-    number = as_number(re.sub("[, '’]", "", quantity[1]))
+    number = as_number(quantity[1])
     if number is not None and quantity[2]:
         is_share = re.search(r"(?i)share|fraction|proportion", wording) and not re.search(r"(?i)per ?cent|%", wording)
         return number / 100 if is_share else number

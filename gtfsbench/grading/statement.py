@@ -1,4 +1,4 @@
-"""Finding the words of a reply that state its answer. The expected answer plays no part in this."""
+"""Find the words of a reply that state its answer. The expected answer plays no part in this."""
 
 import json
 import re
@@ -49,6 +49,11 @@ _FENCED = re.compile(r"```(?:\w*\n)?(.*?)```", re.DOTALL)
 _LATEX = (
     (r"\{,\}|,\\!", ","),
     (r"\\(?:text|textbf|texttt|mathrm|mathbf)\{([^{}]*)\}", r" \1"),
+    (r"\\[dt]?frac ?(\d) ?(\d)", r"\\frac{\1}{\2}"),
+    (r"(?<=\d)(?=\\[dt]?frac)", " "),
+    (r"\\[dt]?frac ?\{ ?(-?\d+) ?\} ?\{ ?(\d+) ?\}", r"\1/\2"),
+    (r"\^\{(-?\d+)\}", r"^\1"),
+    (r"\\times\b|\\cdot\b", "×"),
     (r"\\approx\b|\\sim\b", "≈"),
     (r"\\[,; ]", " "),
     (r"\\([%_#&])", r"\1"),
@@ -58,7 +63,7 @@ _MOST_WORDS = 12  # of a bare reply that is taken as a name; more is prose
 
 
 def find_statement(reply: str, *, cut_off: bool = False) -> str | None:
-    """The part of the reply that is its answer, or None if it gives none with confidence."""
+    """Return the part of the reply that is its answer, or None if it gives none with confidence."""
     whole = _plain(reply)
     text = _before_next_question(whole)
     stated = _statement(text, cut_off=cut_off and text == whole)
@@ -76,24 +81,24 @@ def is_refusal(reply: str) -> bool:
 
 
 def predicate(sentence: str) -> str | None:
-    """What a sentence says that something is, unless it denies or doubts it."""
+    """Return the value that a sentence states, such as the 4 of "The count is 4", unless it denies or doubts it."""
     *subject, value = _VERB.split(sentence)
     denied = re.match(r"(?i)not?\b", value) and not re.match(r"(?i)there (?:is|are|was|were) no\b", sentence)
     return value if subject and not denied and not _doubted(sentence, len(sentence) - len(value)) else None
 
 
 def parse_json(text: str) -> JsonValue:
-    """A JSON value that could be a table, else None. Numbers stay as they were written, since 1.10 may be an id."""
+    """Return a JSON value that could be a table, or None. Numbers stay text, since 1.10 may be an id."""
     try:
         value: JsonValue = json.loads(text, parse_float=str, parse_int=str, parse_constant=str)
         json.dumps(value, ensure_ascii=False).encode()  # an escape may spell half a character, which cannot be stored
     except (ValueError, RecursionError):
         return None
-    return value if _depth(value) <= 2 else None
+    return value if _is_flat(value, 2) else None
 
 
 def _plain(reply: str) -> str:
-    """The reply without its reasoning, emphasis and LaTeX."""
+    """Return the reply without its reasoning, emphasis and LaTeX."""
     text = _BOLD.sub(r"\1", without_reasoning(reply).replace("\r\n", "\n"))
     for pattern, replacement in _LATEX:
         text = re.sub(pattern, replacement, text)
@@ -101,7 +106,7 @@ def _plain(reply: str) -> str:
 
 
 def _before_next_question(text: str) -> str:
-    """A model that has answered may go on to make up another question, and answer that."""
+    """Cut the text where a model that has answered goes on to make up another question."""
     first = _BARE_NUMBER.match(text) or next(iter(_markers(text)), None) or _BOXED.search(text)
     if not first:
         return text
@@ -167,12 +172,10 @@ def _doubted(text: str, end: int) -> bool:
     return bool(_DOUBT.search(re.split(r"[.,;:] |\n", text[max(0, end - 200) : end])[-1]))
 
 
-def _depth(value: JsonValue) -> int:
-    """How deep lists and objects nest, counted no further than is needed to see that it is no table."""
-    level: list[JsonValue] = [value]
-    for depth in range(3):
-        nested = [item for item in level if isinstance(item, list | dict)]
-        if not nested:
-            return depth
-        level = [child for item in nested for child in (item.values() if isinstance(item, dict) else item)]
-    return 3
+def _is_flat(value: JsonValue, depth: int) -> bool:
+    """Whether lists and objects nest no deeper than `depth`."""
+    if not isinstance(value, list | dict):
+        return True
+    return depth > 0 and all(
+        _is_flat(item, depth - 1) for item in (value.values() if isinstance(value, dict) else value)
+    )

@@ -1,6 +1,6 @@
-"""Reading an answer that is stated in words, as in zero-shot mode.
+"""Read an answer that is stated in words, as in zero-shot mode.
 
-The question lends its wording, and the expected answer its shape and type. Its value never decides which words count.
+The reply is parsed as the same type and shape as the expected answer, whose value never decides which words count.
 """
 
 import re
@@ -8,7 +8,7 @@ import re
 from pydantic import JsonValue
 
 from gtfsbench.grading.compare import grade_rows
-from gtfsbench.grading.quantities import NUMBER, UNIT, asks_for_amount, is_quantity
+from gtfsbench.grading.quantities import NUMBER, NUMBER_WORD, UNIT, asks_for_amount, in_decimals, is_quantity
 from gtfsbench.grading.statement import BULLET, find_statement, parse_json, predicate
 from gtfsbench.grading.values import as_boolean, as_date, as_number, as_seconds, as_text, type_of
 from gtfsbench.grading.verdict import AnswerType, Expected
@@ -16,22 +16,7 @@ from gtfsbench.grading.verdict import AnswerType, Expected
 Rows = list[list[JsonValue]]
 
 _TUPLE = re.compile(r"\([^()]*\)")
-_NUMBER_WORDS = (
-    "zero",
-    "one",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-)
-_ANY_NUMBER = rf"(?:\d|(?:{'|'.join(_NUMBER_WORDS)})\b)"
+_ANY_NUMBER = rf"(?:\d|{NUMBER_WORD})"
 _ABOUT = re.compile(r"^(?:(?:about|approximately|approx\.?|around|roughly|exactly|only|a total of) |[~≈≃=$€£] ?)+")
 # A number with its unit if it has one, and then the things that it counts.
 _COUNTED = re.compile(
@@ -40,6 +25,7 @@ _COUNTED = re.compile(
 # Words after a number that change it, or take it back.
 _CHANGES = re.compile(
     rf"^ ?k\b|\b(?:or|not|half|dozen|hundred|thousand|million|billion|least|most|plus|minus)\b"
+    r"|^ (?:point|thirds?|quarters?|fifths?|tenths?|over|divided|squared|x)\b|\band (?:a|\w+) (?:third|quarter)"
     rf"|\b(?:to|and|but|maybe|perhaps|then) {_ANY_NUMBER}"
 )
 # What sets a remark off from the answer: "3 (Bus)", "3, counting the depot", "3. The depot is one".
@@ -58,13 +44,13 @@ _LONGEST_VALUE = 1000  # characters
 
 
 def read_stated(reply: str, expected: Expected, *, cut_off: bool = False) -> Rows | None:
-    """The reply's answer as rows, or None where none can be read with confidence."""
+    """Return the reply's answer as rows, or None if none can be read with confidence."""
     stated = find_statement(reply, cut_off=cut_off)
     return read_value(stated, expected) if stated else None
 
 
 def read_value(stated: str, expected: Expected) -> Rows | None:
-    """Words that are an answer and no more, as rows."""
+    """Read text that holds only an answer, and return it as rows."""
     # Alternatives differ in form, as a route type's number does from its name, so each has its own reading.
     answers: list[JsonValue] = [a for a in (expected.answer, *expected.alternatives) if a not in (None, [])] or [None]
     readings = [
@@ -80,7 +66,7 @@ def read_value(stated: str, expected: Expected) -> Rows | None:
 
 
 def _trimmed(stated: str, answer: JsonValue, expected: Expected) -> list[str]:
-    """The statement whole, and without a remark or a word such as "Route". Either may be part of a name."""
+    """Return the statement whole, and without a remark or a word such as "Route". Either may be part of a name."""
     if "\n" in stated or len(stated) > _LONGEST_VALUE:
         return [stated]
     is_text = isinstance(answer, list) or (expected.type or type_of(answer)) == "text"
@@ -100,7 +86,7 @@ def _trimmed(stated: str, answer: JsonValue, expected: Expected) -> list[str]:
 
 
 def _read_like(answer: JsonValue, stated: str, expected: Expected) -> Rows | None:
-    """The statement as rows of the same shape and type as `answer`."""
+    """Read the statement as rows of the same shape and type as `answer`."""
     samples = answer if isinstance(answer, list) else [answer]
     kinds = {None if isinstance(sample, list) else expected.type or type_of(sample) for sample in samples}
     kind = kinds.pop() if len(kinds) == 1 else None
@@ -114,7 +100,10 @@ def _read_like(answer: JsonValue, stated: str, expected: Expected) -> Rows | Non
         and (only in _NOTHING or (answer is None and _ZERO.fullmatch(only)))
     ):
         return []
-    rows = [i if isinstance(i, list) else [_number(i) if kind == "number" else i] for i in items]
+    rows = [
+        i if isinstance(i, list) else [_number(i) if kind == "number" else _time(i) if kind == "time" else i]
+        for i in items
+    ]
     if not kind or all(_is_a(kind, cell) for row in rows for cell in row):
         return rows
     # "Answer: There are 4 routes", but not "Answer: 5 (there are 4 more)".
@@ -127,7 +116,7 @@ def _with_full_stop(row: list[JsonValue], stated: str) -> str | None:
 
 
 def _items(stated: str, *, several: bool) -> list[JsonValue]:
-    """The values that a statement lists, or the one that it gives."""
+    """Return the values that a statement lists, or the one that it gives."""
     stated = _unwrap(stated, ("**", "__", "`", "$"))
     value = parse_json(stated)
     if isinstance(value, dict):
@@ -153,7 +142,7 @@ def _listed(value: JsonValue) -> list[JsonValue]:
 
 
 def _unwrap(text: str, wrappers: tuple[str, ...] = _WRAPPERS) -> str:
-    """Without emphasis, quotes or the sentence's full stop. A full stop inside quotes belongs to the name."""
+    """Remove emphasis, quotes and the sentence's full stop. A full stop inside quotes belongs to the name."""
     text = text.strip().removesuffix(".")
     for mark in wrappers:
         if len(text) > 2 * len(mark) and text.startswith(mark) and text.endswith(mark):
@@ -162,18 +151,26 @@ def _unwrap(text: str, wrappers: tuple[str, ...] = _WRAPPERS) -> str:
 
 
 def _number(value: JsonValue) -> JsonValue:
-    """The number in words such as "about 1,200 trips". A unit stays with it, to be converted when it is compared."""
-    if not isinstance(value, str) or as_number(value) is not None or len(value) > _LONGEST_VALUE:
+    """Return the number in words such as "about 1,200 trips". A unit stays with it, to be converted later."""
+    if not isinstance(value, str) or len(value) > _LONGEST_VALUE:
         return value
-    text = _ABOUT.sub("", " ".join(value.lower().replace("\N{MINUS SIGN}", "-").replace("$", "").split()))
-    word, space, rest = text.partition(" ")
-    text = f"{_NUMBER_WORDS.index(word)}{space}{rest}" if word in _NUMBER_WORDS else text
+    text = _bare_amount(value)
     if not is_quantity(text):
         counted = _COUNTED.fullmatch(text)
         if not counted or _CHANGES.search(counted["things"] or ""):
             return value
         text = f"{counted['number']} {counted['unit'] or ''}".strip()
     return re.sub("[, '’]", "", text) if re.fullmatch(NUMBER, text) else text
+
+
+def _time(value: JsonValue) -> JsonValue:
+    """Return the duration in words such as "about 2½ hours". A bare fraction is not a number of seconds."""
+    text = _bare_amount(value) if isinstance(value, str) and len(value) <= _LONGEST_VALUE else ""
+    return text if as_seconds(value) is None and as_seconds(text) is not None and as_number(text) is None else value
+
+
+def _bare_amount(text: str) -> str:
+    return in_decimals(_ABOUT.sub("", " ".join(text.lower().replace("$", "").split())))
 
 
 def _is_a(kind: AnswerType, value: JsonValue) -> bool:

@@ -1,4 +1,4 @@
-"""One value in any of its spellings. Each reader gives None for what is not of its type."""
+"""Read one value in any of its spellings. Each function returns None for a value that is not of its type."""
 
 import datetime
 import math
@@ -8,28 +8,22 @@ from decimal import Decimal
 
 from pydantic import JsonValue
 
+from gtfsbench.formats.readings import date_readings, number_readings, only, read_time, split_timestamp
 from gtfsbench.grading.verdict import AnswerType
 
-# No leading zeros: "007" is an id, and never the number 7.
-_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,99})(?:\.\d{0,99})?|\.\d{1,99})(?:[eE][-+]?\d{1,2})?", re.ASCII)
-_ZONE = r"(?:z|[-+]\d\d(?::?\d\d)?)?"  # ignored: a timestamp is read as the clock on the wall shows it
-_CLOCK = re.compile(
-    r"(?:(?P<days>\d{1,4}) days?,? |(?P<date>\d{4}-\d\d-\d\d)[t ])?"
-    r"(?P<hours>\d{1,6})(?::(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d{1,9})?))?)?"
-    rf" ?(?:(?P<half>[ap])\.?m\.?)?(?(date){_ZONE})",
+_LONGEST_VALUE = 100  # characters of a number, a time or a date
+_AMOUNT = r"(\d{1,9}(?:\.\d{1,12})?)"
+_DURATION = re.compile(
+    rf"(?:pt)?(?:{_AMOUNT} ?h(?:ours?|rs?)?,? ?(?:and )?)?(?:{_AMOUNT} ?m(?:in(?:ute)?s?)?,? ?(?:and )?)?"
+    rf"(?:{_AMOUNT} ?s(?:ec(?:ond)?s?)?)?",
     re.ASCII,
 )
-_SPAN = re.compile(
-    r"(?:pt)?(?:(\d{1,6}) ?h(?:ours?|rs?)?,? ?(?:and )?)?(?:(\d{1,9}) ?m(?:in(?:ute)?s?)?,? ?(?:and )?)?"
-    r"(?:(\d{1,9}(?:\.\d{1,9})?) ?s(?:ec(?:ond)?s?)?)?",
-    re.ASCII,
-)
-_DATE_FORMS = ("%Y-%m-%d", "%Y/%m/%d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")
+_DAYS = re.compile(r"(?:(\d{1,4}) days?,? )?(.*)")  # as Python and pandas print a time span
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def type_of(value: JsonValue) -> AnswerType:
-    """The type that a scalar's JSON form implies."""
+    """Return the type that a scalar's JSON form implies."""
     if isinstance(value, bool):
         return "boolean"
     if isinstance(value, int | float):
@@ -42,7 +36,7 @@ def type_of(value: JsonValue) -> AnswerType:
 
 
 def as_text(value: JsonValue) -> str | None:
-    """192 and 192.0 are "192". Case, the form of accents and runs of spaces do not count."""
+    """Return text without differences of case, Unicode form or spacing. Both 192 and 192.0 become "192"."""
     if value is None or isinstance(value, list | dict):
         return None
     if isinstance(value, float) and value.is_integer():
@@ -51,52 +45,44 @@ def as_text(value: JsonValue) -> str | None:
 
 
 def as_number(value: JsonValue) -> Decimal | None:
-    """A finite number, or text that is one and nothing else."""
-    if isinstance(value, bool) or (isinstance(value, float) and not math.isfinite(value)):
-        return None
-    if isinstance(value, int | float):
-        return Decimal(str(value))
-    return Decimal(value.strip()) if isinstance(value, str) and _NUMBER.fullmatch(value.strip()) else None
+    """Read a finite number, or text that is only a number. "007" is an id, and never the number 7."""
+    if isinstance(value, str):
+        is_id = len(value) > _LONGEST_VALUE or re.match(r"\s*[-+]?0\d", value)
+        return None if is_id else number_readings(value).get(".")
+    is_number = type(value) is not bool and (
+        isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+    )
+    return Decimal(str(value)) if is_number else None
 
 
 def as_seconds(value: JsonValue) -> Decimal | None:
-    """A time of the service day, or a duration. Hours never wrap: 01:10:00 is not 25:10:00."""
+    """Read a time of the service day, or a duration. Hours never wrap: 01:10:00 is not 25:10:00."""
     if (number := as_number(value)) is not None:
         return number
-    text = as_text(value) or ""
-    if (clock := _CLOCK.fullmatch(text)) and (clock["minutes"] or clock["half"]):
-        hours = int(clock["hours"])
-        if clock["half"]:
-            if not 1 <= hours <= 12:
-                return None
-            hours = hours % 12 + (12 if clock["half"] == "p" else 0)
-        hours += 24 * int(clock["days"] or 0)
-        return hours * 3600 + int(clock["minutes"] or 0) * 60 + Decimal(clock["seconds"] or 0)
-    if (span := _SPAN.fullmatch(text)) and any(span.groups()):
-        return int(span[1] or 0) * 3600 + int(span[2] or 0) * 60 + Decimal(span[3] or 0)
-    return None
+    text = _short_text(value)
+    if (days := _DAYS.fullmatch(text)) and (seconds := read_time(days[2])) is not None:
+        return int(days[1] or 0) * 86400 + seconds
+    if (duration := _DURATION.fullmatch(text)) and any(duration.groups()):
+        hours, minutes, seconds = map(Decimal, duration.groups("0"))
+        return hours * 3600 + minutes * 60 + seconds
+    return moment[1] if (moment := as_moment(text)) else None
 
 
-def as_moment(value: JsonValue) -> tuple[str, Decimal] | None:
-    """A timestamp as its date and its seconds since midnight."""
-    clock = _CLOCK.fullmatch(as_text(value) or "") if isinstance(value, str) else None
-    seconds = as_seconds(value) if clock and clock["date"] else None
-    return (clock["date"], seconds) if clock and seconds is not None else None
+def as_moment(value: JsonValue) -> tuple[datetime.date, Decimal] | None:
+    """Read a timestamp as its date and its seconds since midnight."""
+    day, seconds = split_timestamp(_short_text(value))
+    return (date, seconds) if seconds is not None and (date := as_date(day)) else None
 
 
 def as_date(value: JsonValue) -> datetime.date | None:
-    """03/05/2023 is no date here: nothing says which number is the month."""
-    text = re.sub(r"[t ]00:00(:00(\.0+)?)?$|^[a-z]+day,? |(?<=\d)(st|nd|rd|th)\b|,", "", as_text(value) or "")
-    if not re.search(r"\d{4}", text):  # each failed form is slow, and a result may have thousands of rows
-        return None
-    for form in ("%Y%m%d",) if len(text) == 8 and text.isdigit() else _DATE_FORMS:
-        try:
-            return datetime.datetime.strptime(text, form).date()
-        except ValueError:
-            continue
-    return None
+    """Read a date that has only one meaning. In 03/05/2023, nothing says which number is the month."""
+    return only(date_readings(_short_text(value)))
 
 
 def as_boolean(value: JsonValue) -> bool | None:
-    """True for true, yes and 1, and false for their opposites."""
+    """Read true, yes and 1 as true, and their opposites as false."""
     return _TRUTHS.get(as_text(value) or "")
+
+
+def _short_text(value: JsonValue) -> str:
+    return text if len(text := as_text(value) or "") <= _LONGEST_VALUE else ""

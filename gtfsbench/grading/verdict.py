@@ -1,4 +1,4 @@
-"""What a question expects, and what grading says of an answer."""
+"""The expected answer of a question, and the grade of an answer."""
 
 from typing import Literal
 

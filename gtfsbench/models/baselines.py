@@ -1,4 +1,4 @@
-"""Floors to compare a model with, and a check of the harness. None of them is a model."""
+"""Baselines to compare a model with, and a check of the harness. None of them is a language model."""
 
 import random
 from collections.abc import Callable
@@ -9,6 +9,8 @@ from gtfsbench.record import digest
 
 
 class Baseline(Model):
+    """Replies by a fixed rule."""
+
     is_baseline = True
     concurrency = 4  # replies are instant, but the programs in them take time
 
@@ -36,6 +38,6 @@ def _rule(name: str) -> Callable[[Request], str]:
 
 
 def _guess(request: Request) -> str:
-    """Seeded by the request, so that neither the order of questions nor a resume changes a guess."""
+    """Pick a random choice. The request seeds it, so that neither the order of questions nor a resume changes it."""
     seed = digest([request.sample, *(message.content for message in request.messages)])
     return random.Random(seed).choice(request.choices) if request.choices else ""

@@ -1,7 +1,8 @@
-"""Replies kept across runs: one SQLite file for each model."""
+"""The reply cache, which is one SQLite file for each model."""
 
+import asyncio
 import sqlite3
-from pathlib import Path
+from functools import cached_property
 
 from pydantic import ValidationError
 
@@ -10,76 +11,72 @@ from gtfsbench.models.exchange import Model, ModelWrapper, Reply, Request
 from gtfsbench.record import digest
 from gtfsbench.terminal import notice
 
+_SCHEMA = """
+PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL);
+"""
+
 
 def request_key(request: Request) -> str:
     """Return a hash of everything in a request that can change its reply."""
     return digest(request.model_dump(exclude={"shared"}))
 
 
-class ReplyStore:
-    """Replies by key. Many processes may share one, and a killed process leaves it whole."""
-
-    def __init__(self, path: Path) -> None:
-        self._database = sqlite3.connect(path, timeout=5, isolation_level=None, check_same_thread=False)
-        self._database.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            "CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL)"
-        )
-
-    def get(self, key: str) -> Reply | None:
-        row = self._database.execute("SELECT reply FROM replies WHERE key = ?", (key,)).fetchone()
-        try:
-            return Reply.model_validate_json(row[0]) if row else None
-        except ValidationError:  # written by another release
-            return None
-
-    def put(self, key: str, reply: Reply) -> None:
-        self._database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", (key, reply.model_dump_json()))
-
-    def close(self) -> None:
-        self._database.close()
-
-
 class CachedModel(ModelWrapper):
-    """Asks `model` only what it has not answered before. A cache that fails is given up, and the work goes on."""
+    """Asks `model` only what it has not answered before. If the cache fails, the work goes on without it."""
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._store: ReplyStore | None = None
-        self._failed = False
+        self._failed = self._asked_version = False
+        self._asking_version = asyncio.Lock()
+
+    @cached_property
+    def _database(self) -> sqlite3.Connection:
+        path = cache_dir("replies") / f"{digest(self.fingerprint())}.sqlite"
+        database = sqlite3.connect(path, timeout=5, isolation_level=None, check_same_thread=False)
+        database.executescript(_SCHEMA)
+        return database
+
+    @cached_property
+    def _version(self) -> str:
+        """The version that the server last reported. It serves dry runs, and runs while the server is down."""
+        return self._get("version") or ""
 
     def cached(self, request: Request) -> Reply | None:
-        if self._failed:
-            return None
         try:
-            self._store = self._store or ReplyStore(cache_dir("replies") / f"{digest(self.fingerprint())}.sqlite")
-            reply = self._store.get(request_key(request))
-            if reply is None and request.hard_cap:  # one that was asked without a hard cap will do, if it kept to it
-                soft = self._store.get(request_key(request.model_copy(update={"hard_cap": False})))
-                reply = soft if soft and soft.completion_tokens <= request.max_tokens else None
-        except (sqlite3.Error, OSError) as error:
-            self._give_up(error)
+            stored = self._get(self._version + request_key(request))
+            return Reply.model_validate_json(stored).model_copy(update={"cached": True}) if stored else None
+        except ValidationError:  # Another release wrote it.
             return None
-        return reply and reply.model_copy(update={"cached": True})
 
     async def reply(self, request: Request) -> Reply:
+        async with self._asking_version:
+            if not self._asked_version and (version := await self.model.served_version()) is not None:
+                self._version = version
+                self._put("version", version)
+            self._asked_version = True
         if reply := self.cached(request):
             return reply
         reply = await self.model.reply(request)
-        # `too-long` is an error too: the server may come back with a larger context.
-        if self._store and not self._failed and reply.finish not in ("api-error", "too-long"):
-            try:
-                self._store.put(request_key(request), reply)
-            except sqlite3.Error as error:
-                self._give_up(error)
+        if reply.finish not in ("api-error", "too-long"):  # The server may come back with a larger context.
+            self._put(self._version + request_key(request), reply.model_dump_json())
         return reply
 
-    def _give_up(self, error: Exception) -> None:
-        self._failed = True
-        notice(f"Going on without the reply cache ({error}). Free some space, or delete the cache's `replies` folder.")
-
     async def close(self) -> None:
-        if self._store:
-            self._store.close()
-            self._store = None
+        if database := self.__dict__.pop("_database", None):
+            database.close()
         await self.model.close()
+
+    def _get(self, key: str) -> str | None:
+        return self._execute("SELECT reply FROM replies WHERE key = ?", key)
+
+    def _put(self, key: str, value: str) -> None:
+        self._execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", key, value)
+
+    def _execute(self, statement: str, *values: str) -> str | None:
+        try:
+            row = None if self._failed else self._database.execute(statement, values).fetchone()
+        except (sqlite3.Error, OSError) as error:
+            row, self._failed = None, True
+            notice(f"Going on without the reply cache ({error}). Free some space, or delete its folder `replies`.")
+        return row[0] if row else None

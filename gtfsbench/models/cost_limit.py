@@ -1,4 +1,4 @@
-"""`--max-cost`: each request is admitted before it is sent, so retries, repairs and extra room all count."""
+"""Enforce `--max-cost`. Each request is checked before it is sent, so retries and repairs count too."""
 
 import asyncio
 import math
@@ -11,7 +11,7 @@ from typing import TypeVar
 from gtfsbench.errors import GtfsbenchError
 from gtfsbench.models.exchange import Model, ModelWrapper, Reply, Request
 from gtfsbench.models.prices import Prices
-from gtfsbench.models.tokens import overestimate_tokens, prompt_tokens
+from gtfsbench.models.tokens import overestimate_tokens
 from gtfsbench.record import Record
 
 T = TypeVar("T")
@@ -41,8 +41,8 @@ class CostLimit:
 class Meter:
     """Admits and charges the requests of one run.
 
-    A request joins others in flight only if all fit at their worst. So the limit can be passed only by a request that
-    goes alone, which it does if it fits at the cost of the dearest so far. A line of a batch never goes on those terms.
+    Requests run together only if their highest possible costs all fit the limit. Near the limit, a request runs alone
+    if the highest cost seen so far fits, so only that one request can pass the limit. A line of a batch never does so.
     """
 
     def __init__(self, prices: Prices, limit: CostLimit) -> None:
@@ -51,9 +51,9 @@ class Meter:
         self._by_key: dict[str, float] = {}
         self._in_flight: set[object] = set()
         self._reserved = 0.0
-        self._dearest: float | None = None
+        self._highest_cost: float | None = None
         self._numbers = count()
-        self._landed = asyncio.Event()
+        self._finished = asyncio.Event()
 
     @property
     def is_limited(self) -> bool:
@@ -79,7 +79,7 @@ class Meter:
             return result
         finally:
             self._reserved -= worst
-            self._land(number)
+            self._finish(number)
 
     async def reserve(self, line: str, worst: float) -> None:
         """Admit a line of a batch. It counts at its worst until it is settled, even if the process ends."""
@@ -99,28 +99,28 @@ class Meter:
         if cost != self._by_key.get(line, 0.0):
             self._charge(Charge(cost=cost, key=line))
         if line in self._in_flight:
-            self._land(line)
+            self._finish(line)
 
     async def _admit(self, worst: float, *, strict: bool) -> float:
         """Wait until the request fits, and return the amount to reserve for it."""
         limit = self.limit
         while self.is_limited:
-            worst = max(worst, self._dearest or 0.0)
+            worst = max(worst, self._highest_cost or 0.0)
             left = limit.most - limit.spent - self._reserved
-            if not self._in_flight and (left <= 0 or left < (worst if strict else self._dearest or 0.0)):
+            if not self._in_flight and (left <= 0 or left < (worst if strict else self._highest_cost or 0.0)):
                 limit.reached = True
             if limit.reached:
                 raise CostLimitReached(f"Stopped at a cost of {limit.spent:.4f}, to stay within --max-cost.")
             # The first request goes alone, since a server may count far more tokens than we do.
-            if not self._in_flight or (worst <= left and (strict or self._dearest is not None)):
+            if not self._in_flight or (worst <= left and (strict or self._highest_cost is not None)):
                 break
-            await self._landed.wait()
+            await self._finished.wait()
         return worst
 
-    def _land(self, request: object) -> None:
+    def _finish(self, request: object) -> None:
         self._in_flight.discard(request)
-        self._landed.set()
-        self._landed.clear()
+        self._finished.set()
+        self._finished.clear()
 
     def _charge(self, charge: Charge) -> None:
         self._count(charge)
@@ -129,7 +129,7 @@ class Meter:
     def _count(self, charge: Charge) -> None:
         self.limit.spent += charge.cost
         if charge.key is None:
-            self._dearest = max(self._dearest or 0.0, charge.cost)
+            self._highest_cost = max(self._highest_cost or 0.0, charge.cost)
         else:
             self.limit.spent -= self._by_key.get(charge.key, 0.0)
             self._by_key[charge.key] = charge.cost
@@ -144,5 +144,5 @@ class MeteredModel(ModelWrapper):
 
     async def reply(self, request: Request) -> Reply:
         prices = self._meter.prices
-        worst = prices.at_most(prompt_tokens(request, overestimate_tokens), request.max_tokens)
+        worst = prices.at_most(request.prompt_tokens(overestimate_tokens), request.max_tokens)
         return await self._meter.pay(lambda: self.model.reply(request), worst, prices.cost)

@@ -1,10 +1,12 @@
-"""What a model is asked, what it replies, and what every model can do."""
+"""The request, the reply and the interface that every model has."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Literal
 
 from pydantic import Field, JsonValue, model_validator
 
+from gtfsbench.models.tokens import count_tokens
 from gtfsbench.record import Record
 
 
@@ -16,7 +18,7 @@ class Message(Record):
 
 
 class Request(Record):
-    """At most one system message, then turns that alternate and end with the user's."""
+    """A conversation to answer: at most one system message, then alternating turns that end with the user's."""
 
     messages: tuple[Message, ...]
     shared: int = 0  # how many leading messages other questions send too: stored once, and computed once
@@ -27,7 +29,7 @@ class Request(Record):
     sample: int = 0  # seeds sampling, and keeps repeated samples apart in the cache
     choices: tuple[str, ...] = ()  # the replies that name each option
     logprobs: bool = False  # score `choices` as the start of the reply
-    hard_cap: bool = False  # the user chose `max_tokens`, so no room for reasoning is added to it
+    hard_cap: bool = False  # the user chose `max_tokens`, so it is never raised for reasoning
     # What `baseline:reference` replies. No other model may read it, and it is neither stored nor cached.
     reference: str | None = Field(default=None, exclude=True)
 
@@ -36,6 +38,10 @@ class Request(Record):
     def _without_grammar(cls, data: object) -> object:
         """Drop the field `grammar`, which the requests of some stored runs have."""
         return {name: value for name, value in data.items() if name != "grammar"} if isinstance(data, dict) else data
+
+    def prompt_tokens(self, count: Callable[[str], int], per_turn: int = 8) -> int:
+        """Count the prompt's tokens. A chat template adds some to each turn: 4 at OpenAI, 5 or 6 in ChatML."""
+        return sum(count(message.content) + (0 if self.completion else per_turn) for message in self.messages)
 
 
 class Reply(Record):
@@ -48,6 +54,7 @@ class Reply(Record):
     logprobs: dict[str, float] = {}  # by choice, for those that the model scored
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    reasoning_tokens: int = 0  # those of `completion_tokens` that the server counts as reasoning
     seconds: float = 0.0
     cached: bool = False
     sent: dict[str, JsonValue] = {}  # the parameters that were really used
@@ -58,15 +65,16 @@ class Reply(Record):
 
 
 class Model(ABC):
-    """Opening a model is cheap: weights load, and connections open, on the first request.
+    """A language model. Creating one is cheap, because weights and connections wait for the first request.
 
-    A fault of one request comes back as a `Reply`. A fault that every request would meet raises `GtfsbenchError`.
+    An error in one request is returned as a `Reply`. An error that every request would meet raises `GtfsbenchError`.
     """
 
     name: str
-    concurrency: int = 1  # how many requests at once serve it best
+    concurrency: int = 1  # the best number of simultaneous requests
     completes: bool = False  # whether it takes `Request.completion`
     prefers_chat: bool = False  # if so, it gets a text to continue only when the user asks for that
+    marks_reasoning: bool = False  # whether its reasoning can always be recognised, even when it is cut off
     is_baseline: bool = False
 
     @property
@@ -76,24 +84,26 @@ class Model(ABC):
 
     @abstractmethod
     def fingerprint(self) -> str:
-        """What decides its replies: the endpoint and name, or the weights. Never a key."""
+        """Identify what decides its replies, such as the endpoint and name, or the weights. It never holds a key."""
 
     @abstractmethod
     async def reply(self, request: Request) -> Reply:
-        """Safe to await many times at once, and to cancel."""
+        """Answer a request. Several calls may run at once, and any may be cancelled."""
+
+    async def served_version(self) -> str | None:
+        """Identify the weights that a server offers under this name now. Return None if it cannot be asked."""
+        return None
 
     def title(self) -> str:
-        """What a report calls it."""
+        """Return its name in a report."""
         return self.name
 
     def context(self) -> int | None:
-        """The most tokens that a prompt and its reply may hold together, where that is known."""
+        """Return the most tokens that a prompt and its reply may hold together, if that is known."""
         return None
 
     def count_tokens(self, text: str) -> int:
-        """The tokens of `text`, for budgets and estimates."""
-        from gtfsbench.models.tokens import count_tokens
-
+        """Count the tokens of `text`, for budgets and estimates."""
         return count_tokens(text)
 
     async def close(self) -> None:  # noqa: B027
@@ -107,6 +117,7 @@ class ModelWrapper(Model):
         self.model = model
         self.name, self.concurrency, self.is_baseline = model.name, model.concurrency, model.is_baseline
         self.completes, self.prefers_chat = model.completes, model.prefers_chat
+        self.marks_reasoning = model.marks_reasoning
 
     @property
     def can_retry(self) -> bool:
@@ -114,6 +125,9 @@ class ModelWrapper(Model):
 
     def fingerprint(self) -> str:
         return self.model.fingerprint()
+
+    async def served_version(self) -> str | None:
+        return await self.model.served_version()
 
     def title(self) -> str:
         return self.model.title()
@@ -128,7 +142,7 @@ class ModelWrapper(Model):
         await self.model.close()
 
     def cached(self, request: Request) -> Reply | None:
-        """The reply that `request` would get from the cache."""
+        """Return the reply that `request` would get from the cache."""
         return self.model.cached(request) if isinstance(self.model, ModelWrapper) else None
 
 

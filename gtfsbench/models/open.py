@@ -1,4 +1,4 @@
-"""From a model's name to a `Model`."""
+"""Open a model by its name."""
 
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from gtfsbench.models.baselines import Baseline
 from gtfsbench.models.cache import CachedModel
 from gtfsbench.models.cost_limit import Meter, MeteredModel
 from gtfsbench.models.exchange import Model
-from gtfsbench.models.reasoning import RoomToReason
+from gtfsbench.models.reasoning import ReasoningModel
 from gtfsbench.models.remote.endpoint import ATTEMPTS, EndpointModel
 
 
@@ -26,30 +26,27 @@ def open_model(
     key_variable: str | None = None,
     meter: Meter | None = None,
 ) -> Model:
-    """Open a model. Nothing is loaded or sent, and no key is needed, until a request that the cache cannot answer.
+    """Open a model. Nothing is loaded or sent until the first request.
 
     `name` may be a `Model` of your own. With `batch_dir`, requests go through the endpoint's Batch API, and that
     folder keeps track of them. `params` are further fields of each request to an endpoint.
     """
     model = name if isinstance(name, Model) else _in_process(name)
-    in_process = model is not None
     options: dict[str, Any] = {"attempts": attempts, "timeout": request_timeout, "params": params}
     options |= {"key_variable": key_variable, "meter": meter}
-    if model is None and batch_dir is None:
-        model = EndpointModel(str(name), base_url, **options)
-    elif model is None:
+    if model is not None:
+        if batch_dir:
+            raise InputError(f"--batch needs an endpoint, and {model.name} runs in this process. Drop --batch.")
+        if model.is_baseline:
+            return model
+        model = ReasoningModel(MeteredModel(model, meter) if meter else model)
+    elif batch_dir:
         from gtfsbench.models.remote.batch import BatchModel
 
-        assert batch_dir is not None
         model = BatchModel(str(name), base_url, batch_dir, **options)
-    elif batch_dir is not None:
-        raise InputError(f"--batch needs a model at an endpoint, and {model.name} runs in this process. Drop --batch.")
-    elif meter and not model.is_baseline:
-        model = MeteredModel(model, meter)
-    if model.is_baseline:
-        return model
-    model = CachedModel(model) if cache else model
-    return RoomToReason(model) if in_process else model
+    else:
+        model = EndpointModel(str(name), base_url, **options)
+    return CachedModel(model) if cache else model
 
 
 def _in_process(name: str) -> Model | None:

@@ -30,7 +30,7 @@ class Replay(Model):
         return f"replay:{digest({id: [reply.text for reply in turns] for id, turns in self.replies.items()})}"
 
     def for_result(self, result_id: str) -> Model:
-        """The model that gives this id's replies."""
+        """Return the model that gives this id's replies."""
         return StoredReplies(self.name, result_id, self.replies.get(result_id, ()))
 
     async def reply(self, request: Request) -> Reply:
@@ -61,7 +61,7 @@ class StoredReplies(Model):
 
 
 def repeat_id(question_id: str, repeat: int) -> str:
-    """The id of a question's result: `q1` for the first repeat, then `q1#2` and so on."""
+    """Return the id of a question's result: `q1` for the first repeat, then `q1#2` and so on."""
     return question_id if repeat == 1 else f"{question_id}#{repeat}"
 
 
@@ -94,7 +94,7 @@ def read_replay(path: Path, encoding: str | None = None) -> Replay:
 
 
 def _read_line(fields: JsonValue) -> tuple[str, list[str]]:
-    """The id and its replies. A null stands for a request that failed, and gives none."""
+    """Return a line's id and its replies. A null stands for a request that failed."""
     if not isinstance(fields, dict) or type(fields.get("id")) not in (str, int):
         raise ValueError("it has no `id`")
     if "reply" not in fields:

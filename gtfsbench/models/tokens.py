@@ -4,14 +4,12 @@ import os
 import re
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gtfsbench.locations import cache_dir
-from gtfsbench.models.exchange import Request
 from gtfsbench.terminal import notice
 
 if TYPE_CHECKING:
@@ -28,7 +26,7 @@ _LETTERS = re.compile("[a-z]{3}")
 
 
 def count_tokens(text: str) -> int:
-    """The tokens of `text` in `cl100k_base`. Markers such as `<|endoftext|>` count as the text that they are."""
+    """Count the tokens of `text` in `cl100k_base`. Markers such as `<|endoftext|>` count as the text that they are."""
     encoding = _encoding()
     if encoding is None:
         return overestimate_tokens(text)
@@ -42,14 +40,9 @@ def count_tokens(text: str) -> int:
     return total
 
 
-def prompt_tokens(request: Request, count: Callable[[str], int], a_turn: int = 8) -> int:
-    """The tokens of a request's prompt. A chat template adds `a_turn` to each turn: 4 at OpenAI, 5 or 6 in ChatML."""
-    return sum(count(message.content) + (0 if request.completion else a_turn) for message in request.messages)
-
-
 @lru_cache(maxsize=64)
 def overestimate_tokens(text: str) -> int:
-    """A token for each byte, except that up to three digits take one, and three small letters take two."""
+    """Count a token for each byte, but only one for up to three digits, and two for three lower-case letters."""
     size = len(_DIGITS.sub("0", text).encode(errors="surrogatepass"))
     return size - len(_LETTERS.findall(text))
 
@@ -75,7 +68,7 @@ def _encoding() -> "Encoding | None":
 
 
 def _load(seconds: float) -> "Encoding | None":
-    """tiktoken downloads with no time limit, so it runs in a thread that can be left behind."""
+    """Load the vocabulary in a thread that can be abandoned, because tiktoken's download has no timeout."""
     import tiktoken
 
     loaded = []

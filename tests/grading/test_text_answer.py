@@ -144,7 +144,11 @@ def test_the_expected_value_is_not_looked_for(reply, answer):
         ("I don't think the answer is 4.", 4),
         ("I cannot tell whether there are 4 routes.", 4),
         ("Answer: 4 is not right", 4),
-        ("Answer: 4 and a half", 4),
+        ("Answer: one third", 1),
+        ("Answer: two point five", 2),
+        ("Answer: 2 and a quarter", 2),
+        ("Answer: 4/0", 4),
+        ("Answer: 1/2/2024", 0.5),
         ("Answer: 4k", 4),
         ("Answer: 4 (or 5)", 4),
         ("Answer: 4, or 5 with the depot", 4),
@@ -190,6 +194,43 @@ def test_doubt_is_unreadable(reply, answer):
 )
 def test_the_question_decides_the_unit(wording, reply, answer, verdict):
     assert outcome(reply, answer, wording) == verdict
+
+
+HALVES = ["2½", "2 ½", "2 1/2", "2-1/2", "5/2", "5⁄2", "2,5", "２．５", "two and a half", "2 and 1/2", "25 × 10^-1"]
+HALVES += [r"\frac{5}{2}", r"$\dfrac{5}{2}$", r"\(2\tfrac12\)", r"2\frac{1}{2}", r"0.25 \times 10^{1}", "25e-1"]
+
+
+@pytest.mark.parametrize("number", HALVES)
+@pytest.mark.parametrize("frame", ["Answer: {}", "Answer: about {} hours", "So it is \\boxed{{{}}}."])
+def test_fractions_and_other_ways_to_write_a_number(number, frame):
+    verdicts = [outcome(frame.format(number), answer, "How many hours?") for answer in (2.5, 2, 5, 25)]
+    assert verdicts == ["correct", "wrong", "wrong", "wrong"]
+
+
+@pytest.mark.parametrize(
+    ("stated", "answer"),
+    [
+        ("-2½", -2.5),
+        ("-½", -0.5),
+        (r"-\frac{5}{2}", -2.5),
+        ("⅓", 0.33),
+        ("twenty-one trips", 21),
+        ("fifteen", 15),
+        ("1.200,5", 1200.5),
+        ("1,200", 1200),
+        ("2½ hours", "02:30:00"),
+        ("half an hour", "00:30:00"),
+        ("1/2", "1/2"),
+        ("01/15/2024", "2024-01-15"),
+    ],
+)
+def test_a_number_is_read_as_the_expected_type(stated, answer):
+    assert outcome(f"Answer: {stated}", answer) == "correct"
+
+
+def test_a_fare_is_exact_to_the_cent_even_as_a_float():
+    verdicts = [outcome(stated, 2.50, "What is the fare on route 1?") for stated in ("2.45", "2.54", "$2.50", "2.5")]
+    assert verdicts == ["wrong", "wrong", "correct", "correct"]
 
 
 def test_a_list_with_blank_lines_is_read_to_its_end():

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -46,15 +47,17 @@ def test_a_client_lists_the_tools_and_gets_rows_from_a_subprocess(backend, tmp_p
     from mcp import StdioServerParameters
 
     cache = own_cache(tmp_path / "cache", monkeypatch)
-    (tmp_path / "riders.csv").write_text("route_id,riders\n1,120\n2,30\n")
+    (tmp_path / "riders.csv").write_text("route_id,riders,name\n1,120,Hush\n2,30,Hush\nhush-id,98765,Hush\n")
 
     async def conversation(client):
         async def rows(tool, **arguments):
-            return (await client.call_tool(tool, arguments)).structured_content["rows"]
+            return json.loads((await client.call_tool(tool, arguments)).content[0].text)["rows"]
 
         assert [tool.name for tool in (await client.list_tools()).tools] == ["describe", "find", "sql", "python"]
         described = (await client.call_tool("describe")).content[0].text
         assert all(word in described for word in ("stop_times(", "departures_at", "riders"))
+        found = (await client.call_tool("find", {"name": "Hush"})).content[0].text
+        assert not re.search("(?i)hush|98765", described + found)
         assert await rows("sql", query="SELECT sum(riders) FROM riders JOIN routes USING (route_id)") == [[150]]
         assert await rows("python", code="len(feed.stops), len(pd.read_csv('stops.txt'))") == [[27, 27]]
         with pytest.raises(TimeoutError):  # the client cancels, and the next call does not wait for it
@@ -104,13 +107,15 @@ def test_ctrl_c_ends_a_server_that_is_waiting_for_input():
 
 def test_results_are_bounded_and_carry_the_hints_and_warnings_of_ask(talk, monkeypatch):
     from gtfsbench.execute.program import Program
-    from gtfsbench.integrations.mcp import MAX_CHARACTERS, build_server
+    from gtfsbench.integrations.mcp import MAX_TOKENS, build_server
+    from gtfsbench.models.tokens import count_tokens
 
     async def conversation(client):
         async def call(tool, **arguments):
             result = await client.call_tool(tool, arguments)
-            assert json.loads(result.content[0].text) == result.structured_content
-            return result.structured_content | {"failed": result.is_error}
+            (content,) = result.content
+            assert (result.structured_content, count_tokens(content.text) <= MAX_TOKENS) == (None, True)
+            return json.loads(content.text) | {"failed": result.is_error}
 
         namesakes = (await call("find", name="elm stret", kind="stop"))["matches"]
         assert {match["id"] for match in namesakes[:2]} == {"E1", "E2"}
@@ -118,8 +123,8 @@ def test_results_are_bounded_and_carry_the_hints_and_warnings_of_ask(talk, monke
 
         many = await call("sql", query="FROM range(5000)")
         assert (len(many["rows"]), many["truncated"], "Do not count" in many["notes"][-1]) == (100, True, True)
-        long = await call("sql", query="SELECT repeat('x', 1000) FROM range(100)")
-        assert (long["truncated"], 0 < len(str(long["rows"])) < 1.01 * MAX_CHARACTERS) == (True, True)
+        long = await call("sql", query="FROM stop_times", max_rows=1000)
+        assert (long["truncated"], count_tokens(json.dumps(long)) > 0.8 * MAX_TOKENS) == (True, True)
         assert (await client.call_tool("sql", {"query": "SELECT 1", "max_rows": 10**6})).is_error
 
         wrong = "SELECT stop_name FROM trips"

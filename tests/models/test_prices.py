@@ -26,7 +26,7 @@ def test_prices_come_from_a_file_by_model_unless_flags_give_them(tmp_path, encod
     [
         ('{"other": {"input": 1, "output": 1}}', "no prices for m"),
         ('{"m": {"input": 1}}', "unusable"),
-        ('{"m": {"input": -1, "output": NaN}}', "unusable"),
+        ('{"m": {"input": -1, "output": true}}', "unusable"),
         ('{"m": 3}', "unusable"),
         ('{"m": {"input": 1, "output": 1}, "m": {"input": 2, "output": 1}}', "twice"),
         ("{\nm: 1}", "line 2"),

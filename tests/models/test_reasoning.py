@@ -35,3 +35,13 @@ def test_a_model_in_this_process_gets_the_room_that_its_context_has():
 def test_the_users_cap_is_final():
     assert ask(open_model(thinker := Thinker(), cache=False), request(hard_cap=True)).finish == "length"
     assert thinker.caps == [512]
+
+
+def test_reasoning_with_no_opening_mark_is_found_by_one_retry():
+    class Unmarked(Thinker):
+        async def reply(self, request):
+            reply = await super().reply(request)
+            return reply.model_copy(update={"text": reply.text.removeprefix("<think>"), "completion_tokens": 9})
+
+    replies = ask_all(open_model(thinker := Unmarked(), cache=False), [request(max_tokens=8)] * 2)
+    assert ([reply.text[-1] for reply in replies], len(thinker.caps)) == (["b", "b"], 3)

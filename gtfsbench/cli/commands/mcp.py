@@ -22,10 +22,15 @@ def command(
     from gtfsbench.feed.own_data import with_tables
     from gtfsbench.integrations.mcp import build_server
 
-    loaded = with_tables(load_feed(feed, encoding=encoding), with_files)
+    published = load_feed(feed, encoding=encoding)
+    loaded = with_tables(published, with_files)
     with open_sandbox(sandbox) as box:
         box.warm("sql", loaded)
         # The SDK cannot stop waiting for its input, so Ctrl-C ends the process at once. The workers end with it.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         notice(f"Serving {loaded.source} to an MCP client on stdin and stdout, with the {box.backend} sandbox.")
-        build_server(Conversation(loaded, box, timeout=timeout)).run("stdio")
+        # Notices about the user's own tables quote their cells, so they go to the user and not to the assistant.
+        for text in loaded.notices:
+            if text not in published.notices:
+                notice(text)
+        build_server(Conversation(loaded, box, timeout=timeout), published.notices).run("stdio")

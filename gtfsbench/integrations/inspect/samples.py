@@ -1,4 +1,4 @@
-"""Planning a run for Inspect, and passing its questions and solutions through Inspect's samples."""
+"""Plan a run for Inspect, and pass its questions and solutions through Inspect's samples."""
 
 import atexit
 import json
@@ -12,7 +12,6 @@ from pydantic import JsonValue
 from gtfsbench.errors import InputError
 from gtfsbench.execute.sandbox import open_sandbox
 from gtfsbench.integrations.inspect.model import InspectModel, chat_messages
-from gtfsbench.models.reasoning import RoomToReason
 from gtfsbench.modes.attempt import Solution
 from gtfsbench.runs.launch import launches
 from gtfsbench.runs.options.sweep import by_model
@@ -31,10 +30,10 @@ OPTIONS = (
 
 
 def plan_task(set_name: str, mode: str, options: dict[str, Any]) -> Plan:
-    """The plan that `gtfsbench run` would make, with Inspect's model."""
+    """Return the plan that `gtfsbench run` would make, with Inspect's model."""
     if unknown := sorted(options.keys() - OPTIONS):
         raise InputError(f"A task has no option '{unknown[0]}'. Choose from: mode, {', '.join(OPTIONS)}.")
-    model = RoomToReason(InspectModel())
+    model = InspectModel()
     launch, *others = launches(by_model(options | {"set": set_name, "mode": mode, "model": model.name}))
     if others:
         raise InputError("A task is one run. Give each option one value.")
@@ -49,7 +48,7 @@ def plan_task(set_name: str, mode: str, options: dict[str, Any]) -> Plan:
 
 
 def as_sample(question: Question, mode: ModeName) -> Sample:
-    """The question as a sample, with all that grading needs in its metadata."""
+    """Return the question as a sample, with all that grading needs in its metadata."""
     stored = question.model_dump(mode="json", exclude_defaults=True)
     return Sample(
         id=question.id,
@@ -60,7 +59,7 @@ def as_sample(question: Question, mode: ModeName) -> Sample:
 
 
 def solve(plan: Plan) -> Solver:
-    """A solver that asks each question through the plan's mode, and keeps the solution in the sample's store."""
+    """Return a solver that asks each question through the plan's mode, and keeps the solution in the sample's store."""
 
     @solver(name="recipe")
     def recipe() -> Solver:
@@ -82,7 +81,7 @@ def result_of(state: TaskState) -> Result:
 
 
 def as_text(answer: JsonValue) -> str:
-    """An answer as Inspect's viewer shows it."""
+    """Return an answer as Inspect's viewer shows it."""
     return answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
 
 

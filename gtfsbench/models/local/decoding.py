@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from gtfsbench.errors import InputError
+from gtfsbench.formats.reasoning import is_reasoning_mark, opens_reasoning, split_reply
 from gtfsbench.models.exchange import Reply, Request
 from gtfsbench.record import digest
 from gtfsbench.terminal import notice
@@ -22,6 +23,7 @@ class PromptFormat:
         self, render: Callable[[Turns], str] | None, encode: Encode, specials: Sequence[str], start: list[int]
     ) -> None:
         self._render, self._encode, self._start = render, encode, start
+        self.reasoning_marks = list(filter(is_reasoning_mark, specials))  # the special tokens that a reply must keep
         longest_first = sorted((text for text in specials if len(text) > 1), key=len, reverse=True)
         self._special = re.compile("(" + ("|".join(map(re.escape, longest_first)) or "(?!)") + ")")
 
@@ -55,6 +57,13 @@ class PromptFormat:
         whole = {choice: self.tokens(request, choice) for choice in request.choices if choice}
         shared = max(1, min((common_length(prompt, tokens) for tokens in whole.values()), default=len(prompt)))
         return prompt[:shared], {choice: tokens[shared:] for choice, tokens in whole.items() if tokens[shared:]}
+
+    def with_opening_mark(self, request: Request, reply: str) -> str:
+        """Return a reply that is all reasoning with the opening mark that the chat template wrote for it."""
+        if request.completion or self._render is None or split_reply(reply).reasoning:
+            return reply
+        prompt = self._rendered([message.model_dump() for message in request.messages])
+        return f"<think>{reply}" if opens_reasoning(prompt) else reply
 
     def _hide(self, text: str, mark: str) -> str:
         return self._special.sub(lambda match: match[0][0] + mark + match[0][1:], text)
@@ -104,12 +113,6 @@ def sampler(request: Request, prompt: Sequence[int]) -> Callable[[np.ndarray], i
         return lambda logits: int(logits.argmax())
     random = np.random.default_rng(seed_of(request, prompt))
     return lambda logits: int((logits / request.temperature + random.gumbel(size=len(logits))).argmax())
-
-
-def before_stop(text: str, stops: Sequence[str]) -> str | None:
-    """`text` up to its first stop text, or None if it holds none."""
-    found = [text.index(stop) for stop in stops if stop and stop in text]
-    return text[: min(found)] if found else None
 
 
 def log_probability(logits: np.ndarray, token: int) -> float:

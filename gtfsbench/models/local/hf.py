@@ -7,15 +7,17 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from gtfsbench.errors import import_extra
 from gtfsbench.models.exchange import Model, Reply, Request
-from gtfsbench.models.local.decoding import before_stop, log_probability, sampler, too_long
+from gtfsbench.models.local.decoding import log_probability, sampler, too_long
 from gtfsbench.models.local.pretrained import Pretrained, best_device, enough_memory, import_transformers
 from gtfsbench.models.local.weights import read_json
+from gtfsbench.models.reasoning import before_stop
 from gtfsbench.record import digest
 from gtfsbench.terminal import notice, progress
 
@@ -38,7 +40,7 @@ class _Job:
 
 
 class TransformersModel(Model):
-    completes = True
+    completes = marks_reasoning = True
     concurrency = 16
 
     def __init__(self, name_or_path: str) -> None:
@@ -139,7 +141,7 @@ class TransformersModel(Model):
         seconds = (time.perf_counter() - started) / len(batch)
         for job, logprobs in zip(batch, scores, strict=True):
             job.reply = Reply(
-                text=job.text,
+                text=self._files.format.with_opening_mark(job.request, job.text),
                 finish="stop" if job.stopped else "length",
                 logprobs=logprobs,
                 prompt_tokens=len(job.prompt),
@@ -189,7 +191,13 @@ class TransformersModel(Model):
         return token
 
     def _decode(self, tokens: list[int]) -> str:
-        return str(self._files.tokeniser.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False))
+        """Decode tokens without the special ones, except for those that mark reasoning."""
+        tokeniser = self._files.tokeniser
+        marks = set(tokeniser.convert_tokens_to_ids(self._files.format.reasoning_marks))
+        return "".join(
+            tokeniser.decode(list(run), skip_special_tokens=not is_mark, clean_up_tokenization_spaces=False)
+            for is_mark, run in groupby(tokens, marks.__contains__)
+        )
 
     def _score(self, job: _Job) -> dict[str, float]:
         """The log-probability of each choice: the sum over its tokens."""

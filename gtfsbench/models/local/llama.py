@@ -23,7 +23,7 @@ _TEMPLATE_DATE = date(2026, 1, 1)  # with the real date, a prompt and its reply 
 class LlamaModel(Model):
     """A GGUF file, or a folder or hub repository that is converted to one."""
 
-    completes = True
+    completes = marks_reasoning = True
     scores_replies = False  # whether every reply carries its own log-probability
 
     def __init__(self, name_or_path: str | None = None) -> None:
@@ -83,12 +83,13 @@ class LlamaModel(Model):
             temperature=request.temperature,
             seed=seed_of(request, prompt) % 2**31,
             stop=[stop for stop in request.stop if stop],
+            preserved_tokens=self.format.reasoning_marks,
             n_probs=int(self.scores_replies),
         )
         if self.scores_replies:
             logprobs[result["content"]] = sum(token["logprob"] for token in result["completion_probabilities"])
         return Reply(
-            text=result["content"],
+            text=self.format.with_opening_mark(request, result["content"]),
             finish="stop" if result["stop_type"] in ("eos", "word") else "length",
             logprobs=logprobs,
             prompt_tokens=len(prompt),

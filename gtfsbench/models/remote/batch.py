@@ -1,4 +1,4 @@
-"""A model behind the Batch API: requests wait, go out together, and come back in any order."""
+"""A model behind the Batch API. Requests are collected and sent together, and replies come back in any order."""
 
 import asyncio
 import json
@@ -13,8 +13,8 @@ from gtfsbench.models.cache import request_key
 from gtfsbench.models.exchange import Reply, Request
 from gtfsbench.models.remote.batch_api import BatchApi, Unavailable
 from gtfsbench.models.remote.batch_log import Ledger
-from gtfsbench.models.remote.endpoint import EndpointModel, Exchange, Result, route
-from gtfsbench.models.remote.errors import WAYS_OUT, WORTH_RETRYING, Fault, parse_json, read_fault
+from gtfsbench.models.remote.endpoint import EndpointModel, Result, route
+from gtfsbench.models.remote.errors import ADVICE, WORTH_RETRYING, Fault, parse_json, read_fault
 from gtfsbench.models.remote.request_body import Dialect
 from gtfsbench.models.remote.response import Response, read_response
 from gtfsbench.record import digest
@@ -53,16 +53,16 @@ class BatchModel(EndpointModel):
     async def reply(self, request: Request) -> Reply:
         key = request_key(request)
         try:
-            reply = await self._ask(Exchange(request, self._ledger.first_dialect(key, self._learned)))
+            reply = await super().reply(request)
             if reply.finish in ("api-error", "too-long"):
                 self._ledger.forget_rejections(key)
         except sqlite3.Error as error:
             raise GtfsbenchError(
                 f"Cannot keep track of batches in {self._folder}: {error}. Is the disk full?"
             ) from None
-        twin = key in self._charged  # identical requests share a line, which is paid for once
+        duplicate = key in self._charged  # identical requests share a line, which is paid for once
         self._charged.add(key)
-        return reply.model_copy(update={"cached": True}) if twin else reply
+        return reply.model_copy(update={"cached": True}) if duplicate else reply
 
     async def close(self) -> None:
         if self._worker:
@@ -72,7 +72,11 @@ class BatchModel(EndpointModel):
             ledger.close()
         await super().close()
 
-    def _failed(self, request: Request, fault: Fault) -> dict[str, Any]:
+    def _first_dialect(self, request: Request, *, retry: bool) -> Dialect:
+        key = request_key(request) + ("-retry" if retry else "")
+        return self._ledger.first_dialect(key, super()._first_dialect(request, retry=retry))
+
+    def _failed(self, request: Request, fault: Fault) -> Reply:
         try:
             return super()._failed(request, fault)
         except GtfsbenchError:
@@ -102,7 +106,7 @@ class BatchModel(EndpointModel):
             result = await future
             self._settled(request, line, result or _UNANSWERED)
             attempts += result is not None  # None: the batch never started
-            if result and (_lasting(result) or attempts >= self._connection.attempts or _ends_run(result)):
+            if result and (_is_final(result) or attempts >= self._connection.attempts or _ends_run(result)):
                 return result
 
     def _settled(self, request: Request, line: str, result: Result) -> Result:
@@ -112,7 +116,7 @@ class BatchModel(EndpointModel):
         return result
 
     async def _work(self) -> None:
-        """Send and poll until no request waits. An error goes to every request that does."""
+        """Send and poll until no request waits. An error is raised in every waiting request."""
         try:
             await self._rounds()
         except Exception as error:
@@ -137,7 +141,9 @@ class BatchModel(EndpointModel):
                 # With batches under way, a break in the network is no reason to give up a day's wait.
                 if not self._api.worth_waiting or time.monotonic() - last_contact > _LONGEST_OUTAGE:
                     raise
-                self._tell("The endpoint is not answering. The batches are safe, and it will be tried for an hour.")
+                self._notice_once(
+                    "The endpoint is not answering. The batches are safe, and it will be tried for an hour."
+                )
             if self._waiting:
                 await asyncio.sleep(pause)
                 pause = min(pause * 1.3, _LONGEST_POLL)
@@ -150,7 +156,7 @@ class BatchModel(EndpointModel):
             await asyncio.sleep(QUIET_SECONDS)
 
     async def _submit(self) -> bool:
-        """Upload the unsent lines and start their batches. Returns whether there were any."""
+        """Upload the unsent lines and start their batches. Return whether there were any."""
         submitted = False
         while self._unsent and not (self._queue_limit and self._ledger.open_batches()):
             path, lines, content = self._next_file()
@@ -165,14 +171,14 @@ class BatchModel(EndpointModel):
         return submitted
 
     def _next_file(self) -> tuple[str, list[str], bytes]:
-        """As many unsent lines of one route as a batch may hold."""
+        """Return as many unsent lines of one route as a batch may hold."""
         path = next(iter(self._unsent.values()))[0]
         lines: list[str] = []
         content = bytearray()
         for line, (its_path, body) in list(self._unsent.items()):
             if its_path != path:
                 continue
-            if all(future.done() for future in self._waiting.get(line, ())):  # its askers have given up
+            if all(future.done() for future in self._waiting.get(line, ())):  # its requests were cancelled
                 del self._unsent[line]
                 self._waiting.pop(line, None)
                 continue
@@ -209,22 +215,22 @@ class BatchModel(EndpointModel):
             if not queue_full or (lines == 1 and not crowded):
                 raise self._connection.stop(read_fault(400, errors), f"{batch_id} did not start, and cost nothing.")
             self._queue_limit = lines if crowded else lines // 2
-            self._tell("The account's batch queue is full, so smaller batches will go one at a time.")
+            self._notice_once("The account's batch queue is full, so smaller batches will go one at a time.")
 
     def _end(self, file: str, responses: list[tuple[int, bytes, str]], otherwise: Fault | None) -> int:
-        """Store a batch's lasting responses, and wake its askers. Returns how many lines it had."""
-        passing = {line: result for status, body, line in responses if not _lasting(result := _read(status, body))}
+        """Store a batch's final responses, wake its requests, and return how many lines it had."""
+        temporary = {line: result for status, body, line in responses if not _is_final(result := _read(status, body))}
         redact = self._connection.address.redact
         kept = (
             (status, body if status == 200 else redact(body.decode()).encode(), line)
             for status, body, line in responses
-            if line not in passing
+            if line not in temporary
         )
         lines = self._ledger.ended(file, kept)
-        # Askers wake on the next turn of the loop, by when a fatal error has been raised to them instead.
+        # Requests wake on the next turn of the loop, by when a fatal error has been raised to them instead.
         for line in lines:
             stored = self._ledger.line(line)
-            outcome = _read(stored[0], stored[1]) if stored and stored[0] else passing.get(line, otherwise)
+            outcome = _read(stored[0], stored[1]) if stored and stored[0] else temporary.get(line, otherwise)
             asyncio.get_running_loop().call_soon(self._resolve, line, outcome)
         return len(lines)
 
@@ -239,9 +245,9 @@ def _read(status: int, body: bytes) -> Result:
 
 
 def _ends_run(result: Result) -> bool:
-    return isinstance(result, Fault) and result.kind in WAYS_OUT
+    return isinstance(result, Fault) and result.kind in ADVICE
 
 
-def _lasting(result: Result) -> bool:
+def _is_final(result: Result) -> bool:
     """Whether sending the same line again would give nothing better."""
     return isinstance(result, Response) or not (result.kind in WORTH_RETRYING or _ends_run(result))

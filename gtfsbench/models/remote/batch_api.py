@@ -11,13 +11,15 @@ from gtfsbench.models.remote.errors import WORTH_RETRYING, Fault, parse_json, re
 
 
 class Unavailable(GtfsbenchError):
-    """A call failed in a way that may pass."""
+    """A call failed with a temporary error."""
 
 
 class BatchApi:
+    """Uploads requests, starts batches and fetches their responses."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self.worth_waiting = False  # whether a batch of ours may be under way, so that an outage is to be sat out
+        self.worth_waiting = False  # whether a batch of ours may be under way, so that an outage should be waited out
         self._failed_creations = 0
 
     async def upload(self, content: bytes) -> str:
@@ -28,7 +30,7 @@ class BatchApi:
         return str((await self._call(call, _object_with("id")))["id"])
 
     async def create(self, file: str, path: str) -> str:
-        """Never retried here: the batch may exist although the response was lost. `find` tells."""
+        """Start a batch. This is not retried, since the batch may exist although the response was lost."""
         body = {"input_file_id": file, "endpoint": f"/v1{path}", "completion_window": "24h"}
         self._failed_creations += 1
         self.worth_waiting = self._failed_creations < self._connection.attempts
@@ -39,7 +41,7 @@ class BatchApi:
         return str(batch["id"])
 
     async def find(self, file: str) -> str | None:
-        """The batch that was made from an input file."""
+        """Return the batch that was made from an input file."""
         after = ""
         while True:
             page = await self._get(f"/batches?limit=100{after}", _object_with("data"))
@@ -56,7 +58,7 @@ class BatchApi:
         return state
 
     async def responses(self, batch: dict[str, Any]) -> list[tuple[int, bytes, str]]:
-        """The status, body and line of each response in a batch's output file and error file."""
+        """Return the status, body and line of each response in a batch's output file and error file."""
         found = []
         for file in filter(None, (batch.get("output_file_id"), batch.get("error_file_id"))):
             for text in (await self._get(f"/files/{quote(file, safe='')}/content", bytes)).splitlines():

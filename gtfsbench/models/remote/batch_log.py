@@ -1,4 +1,4 @@
-"""What has been sent to the Batch API and what has come back, on disk, so that a restart pays for nothing twice."""
+"""Record batches and their responses on disk, so that a restart pays for nothing twice."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ CREATE TABLE IF NOT EXISTS dialects (request TEXT PRIMARY KEY, dialect TEXT NOT 
 
 
 class Ledger:
-    """A batch is known by its input file, which exists before anything can be charged."""
+    """The batches of a run. Each is known by its input file, which exists before anything can be charged."""
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -23,7 +23,7 @@ class Ledger:
         self._database.executescript(_TABLES)
 
     def first_dialect(self, request: str, learned: Dialect) -> Dialect:
-        """The dialect in which a request was first sent. Starting from it again retraces the same lines."""
+        """Return the dialect in which a request was first sent, so that a restart builds the same lines."""
         row = self._database.execute("SELECT dialect FROM dialects WHERE request = ?", (request,)).fetchone()
         if row:
             return Dialect.model_validate_json(row[0])
@@ -32,12 +32,12 @@ class Ledger:
         return learned
 
     def line(self, line: str) -> tuple[int | None, bytes] | None:
-        """The status and body of a line's response. The status is None while it is awaited."""
+        """Return the status and body of a line's response. The status is None while it is awaited."""
         row = self._database.execute("SELECT status, body FROM lines WHERE id = ?", (line,)).fetchone()
         return (row[0], row[1]) if row else None
 
     def open_batches(self) -> list[tuple[str, str | None]]:
-        """Each input file whose results are not in yet, and its batch if one is known to exist."""
+        """Return each input file whose results are not in yet, and its batch if one is known to exist."""
         return self._database.execute("SELECT file, batch FROM batches").fetchall()
 
     def uploaded(self, file: str, lines: Iterable[str]) -> None:

@@ -1,19 +1,20 @@
-"""HTTP to an endpoint: time limits, retries, and slowing down when the server asks for it."""
+"""Send HTTP requests to an endpoint, with timeouts, retries and throttling."""
 
 import asyncio
 import math
 import random
 import time
-from collections import deque
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import replace
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
 from email.utils import mktime_tz, parsedate_tz
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import anyio
+
 from gtfsbench.errors import GtfsbenchError, InputError
-from gtfsbench.models.remote.address import Address
-from gtfsbench.models.remote.errors import WAYS_OUT, WORTH_RETRYING, Fault, parse_json, read_fault
+from gtfsbench.models.remote.address import Address, withhold_openai_headers
+from gtfsbench.models.remote.errors import ADVICE, WORTH_RETRYING, Fault, parse_json, read_fault
 from gtfsbench.terminal import notice
 
 if TYPE_CHECKING:
@@ -23,56 +24,40 @@ if TYPE_CHECKING:
 
 FIRST_WAIT = 0.5  # seconds; it grows with each attempt
 _LONGEST_RETRY_AFTER = 900
-_CONNECT_SECONDS = 4.0
+_CONNECT_SECONDS, _LOOK_UP_SECONDS = 4.0, 10.0
 
 Call = Callable[["AsyncOpenAI", type[Any]], Awaitable[Any]]  # given the client and `cast_to`, makes one request
 Pay = Callable[[Callable[[], Awaitable[Any]]], Awaitable[Any]]  # makes one attempt, within a cost limit
 
 
 class Throttle:
-    """Admits everyone until the server pushes back. Then it halves the requests in flight, and regains them slowly."""
+    """Halves the number of simultaneous requests when the server is overloaded, and raises it again slowly."""
 
     def __init__(self) -> None:
-        self.limit = math.inf
-        self._active = 0
-        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._slots = anyio.CapacityLimiter(math.inf)
+        self._limit = math.inf
         self._lowered_at = self._paused_until = -math.inf
 
-    async def __aenter__(self) -> None:
-        while True:
-            if (pause := self._paused_until - time.monotonic()) > 0:
+    @asynccontextmanager
+    async def slot(self) -> AsyncIterator[None]:
+        """Wait until a request may be sent."""
+        async with self._slots:
+            while (pause := self._paused_until - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
-            elif self._active + 1 > self.limit:
-                self._waiting.append(turn := asyncio.get_running_loop().create_future())
-                try:
-                    await turn
-                except asyncio.CancelledError:
-                    self._wake()
-                    raise
-            else:
-                self._active += 1
-                return
-
-    async def __aexit__(self, *_: object) -> None:
-        self._active -= 1
-        self._wake()
-
-    def _wake(self) -> None:
-        free = self.limit - self._active
-        while self._waiting and free >= 1:
-            if not (turn := self._waiting.popleft()).done():
-                turn.set_result(None)
-                free -= 1
+            yield
 
     def succeeded(self) -> None:
         """Raise the limit a little."""
-        self.limit += 0.5 / self.limit
+        if self._limit < math.inf:
+            self._limit += 0.5 / self._limit
+            self._slots.total_tokens = int(self._limit)
 
     def pushed_back(self, started: float, pause: float) -> None:
         """Halve the limit after a request that began at `started` was turned away, and pause every request."""
         now = time.monotonic()
-        if started > self._lowered_at:  # requests that were already under way tell nothing new
-            self.limit, self._lowered_at = max(1, min(self.limit, self._active) / 2), now
+        if started > self._lowered_at:  # Requests that were already under way tell nothing new.
+            self._limit, self._lowered_at = max(1, min(self._limit, self._slots.borrowed_tokens) / 2), now
+            self._slots.total_tokens = int(self._limit)
         if pause >= 10 and now > self._paused_until:
             notice(f"The endpoint asks for a pause of {pause:.0f} s.")
         self._paused_until = max(self._paused_until, now + pause)
@@ -100,13 +85,13 @@ class Connection:
         timeout: float | None = None,
         pay: Pay | None = None,
     ) -> Any:
-        """What `read` makes of the body of a 200, or else the last `Fault`. `read` may return a `Fault` too."""
+        """Retry until `read` accepts the body of a 200, and return its result. Otherwise return the last `Fault`."""
         once = partial(self._once, call, read, timeout or self._timeout)
         hangs, result = 0, None
         for attempt in range(attempts or self.attempts):
             if result:
                 await asyncio.sleep(retry_wait(attempt, result))
-            async with self._throttle:
+            async with self._throttle.slot():
                 result = await (pay(once) if pay else once())
             if not isinstance(result, Fault):
                 return result
@@ -117,28 +102,23 @@ class Connection:
                 break
         return result
 
-    async def _once(self, call: Call, read: Callable[[bytes], Any], deadline: float) -> Any:
-        client = self._idle.pop() if self._idle else self._new_client()
-        import httpx2
-        import openai
+    async def look_up(self, url: str, body: object = None) -> dict[str, Any] | None:
+        """Ask once for facts that a server need not offer. Return {} if it has none, and None if it fails to answer."""
 
+        def call(client: "AsyncOpenAI", raw: type[Any]) -> Awaitable[Any]:
+            return client.post(url, cast_to=raw, body=body) if body else client.get(url, cast_to=raw)
+
+        response = await self._request(call, _LOOK_UP_SECONDS)
+        if isinstance(response, Fault) or response.status_code in (429, 500, 502, 503, 504):
+            return None
+        return found if isinstance(found := parse_json(response.content), dict) else {}
+
+    async def _once(self, call: Call, read: Callable[[bytes], Any], deadline: float) -> Any:
         started = time.monotonic()
-        try:
-            async with asyncio.timeout(deadline):
-                response = await call(client, httpx2.Response)
-        except openai.APIStatusError as error:
-            response = error.response
-        except TimeoutError:
-            self._throttle.pushed_back(started, 0)
-            return Fault("hung", f"no reply within {deadline:g} s", maybe_charged=True)
-        except (openai.APIConnectionError, httpx2.HTTPError) as error:
-            cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
-            down = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
-            message = str(cause or "") or type(cause).__name__
-            return Fault("unreachable" if down else "transient", message, maybe_charged=not down)
-        finally:
-            if not client.is_closed():
-                self._idle.append(client)
+        if isinstance(response := await self._request(call, deadline), Fault):
+            if response.kind == "hung":
+                self._throttle.pushed_back(started, 0)
+            return response
         self._reached = True
         status = response.status_code
         result = read(response.content) if status == 200 else read_fault(status, parse_json(response.content))
@@ -152,6 +132,28 @@ class Connection:
                 self._throttle.pushed_back(started, pause)
         return result
 
+    async def _request(self, call: Call, deadline: float) -> Any:
+        """Return the HTTP response, whatever its status, or a `Fault` if none came."""
+        client = self._idle.pop() if self._idle else self._new_client()
+        import httpx2
+        import openai
+
+        try:
+            async with asyncio.timeout(deadline):
+                return await call(client, httpx2.Response)
+        except openai.APIStatusError as error:
+            return error.response
+        except TimeoutError:
+            return Fault("hung", f"no reply within {deadline:g} s", maybe_charged=True)
+        except (openai.APIConnectionError, httpx2.HTTPError) as error:
+            cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
+            down = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
+            message = str(cause or "") or type(cause).__name__
+            return Fault("unreachable" if down else "transient", message, maybe_charged=not down)
+        finally:
+            if not client.is_closed():
+                self._idle.append(client)
+
     def _new_client(self) -> "AsyncOpenAI":
         authorization = self.address.authorization()
         import httpx2
@@ -159,14 +161,16 @@ class Connection:
 
         self._tls = self._tls or httpx2.create_ssl_context()
         try:
-            http_client = openai.DefaultAsyncHttpxClient(verify=self._tls)
+            http_client = openai.DefaultAsyncHttpxClient(
+                verify=self._tls, event_hooks={"request": [withhold_openai_headers]}
+            )
         except (ImportError, ValueError, httpx2.InvalidURL) as error:
             cause = "a SOCKS proxy needs `pip install socksio`" if isinstance(error, ImportError) else "it is malformed"
             raise InputError(f"Cannot use the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY: {cause}.") from None
         client = openai.AsyncOpenAI(
             http_client=http_client,
             api_key="in the header",
-            base_url=self.address.url,
+            base_url=self.address.base_url,
             default_headers={"Authorization": authorization},
             default_query=self.address.query or None,
             max_retries=0,
@@ -175,16 +179,15 @@ class Connection:
         self._clients.append(client)
         return client
 
-    def shown(self, fault: Fault) -> Fault:
-        """`fault` as it may be shown and stored."""
-        message = self.address.redact(fault.message)[:400]
-        return replace(fault, message=message.encode(errors="replace").decode())
+    def message(self, fault: Fault) -> str:
+        """Return the server's message in a form that is safe to show and to store."""
+        return self.address.redact(fault.message)[:400].encode(errors="replace").decode()
 
-    def stop(self, fault: Fault, way_out: str | None = None) -> GtfsbenchError:
-        """The error that ends a run."""
+    def stop(self, fault: Fault, advice: str | None = None) -> GtfsbenchError:
+        """Return the error that ends a run."""
         verb = "cannot be reached" if fault.kind == "unreachable" else "failed"
-        way_out = way_out or WAYS_OUT.get(fault.kind, "Try again later.").format(key=self.address.key_variable)
-        return GtfsbenchError(f"The endpoint {self.address.url} {verb} ({self.shown(fault).message}). {way_out}")
+        advice = advice or ADVICE.get(fault.kind, "Try again later.").format(key_advice=self.address.key_advice())
+        return GtfsbenchError(f"The endpoint {self.address.url} {verb} ({self.message(fault)}). {advice}")
 
     async def close(self) -> None:
         clients, self._clients, self._idle = self._clients, [], []
@@ -193,14 +196,14 @@ class Connection:
 
 
 def retry_wait(attempt: int, fault: Fault) -> float:
-    """The seconds to wait after this many attempts. Six attempts outlast a rate window of one minute."""
+    """Return the seconds to wait after this many attempts. Six attempts outlast a rate window of one minute."""
     if fault.kind == "rate-limit":
         return FIRST_WAIT * 4.0 ** min(attempt - 1, 3) * random.uniform(1, 1.25)
     return FIRST_WAIT * 2.0 ** min(attempt - 1, 6) * random.uniform(0.5, 1)
 
 
 def retry_after(headers: Mapping[str, str]) -> float:
-    """The seconds that a response asks its client to wait."""
+    """Return the seconds that a response asks its client to wait."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         text = headers.get(name, "")
         try:

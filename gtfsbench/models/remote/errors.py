@@ -1,4 +1,4 @@
-"""Classifying a server's error responses."""
+"""Classify a server's error responses."""
 
 import json
 import re
@@ -22,10 +22,10 @@ Kind = Literal[
     "completion-only",
 ]
 WORTH_RETRYING = ("unreachable", "hung", "transient", "rate-limit")
-# The faults that every request would meet, which therefore stop a run.
-WAYS_OUT = {
+# What to tell the user about each error that every request would meet, and that therefore stops a run.
+ADVICE = {
     "unreachable": "Check that the server is running, and the address in --base-url or OPENAI_BASE_URL.",
-    "key": "Check {key}, and that it may use this model.",
+    "key": "{key_advice}",
     "account": "Add credit to the account, or raise its limit.",
     "daily-quota": "The account's quota for the day is used up. Repeat the command tomorrow, or raise the quota.",
     "model": "Check the name in --model, and the address, which usually ends in /v1.",
@@ -46,6 +46,7 @@ _COMPLETION_ONLY = re.compile("not a chat model|must provide a chat template|doe
 _TOO_LONG = re.compile(
     "context_length_exceeded|exceed_context_size|max(imum)? context length|available context size|context window"
     "|prompt (is )?too long|maximum model length|input token count.*exceeds|string_above_max_length"
+    "|context length is only"
     "|(exceeds?|longer than) (the )?context (length|limit)"
     "|no user query found in messages"  # Ollama, after it has dropped the turns that did not fit
 )
@@ -58,7 +59,7 @@ _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 @dataclass(frozen=True)
 class Fault:
-    """Why a request got no reply."""
+    """The reason that a request got no reply."""
 
     kind: Kind
     message: str
@@ -68,7 +69,7 @@ class Fault:
 
 
 def parse_json(content: bytes) -> Any:
-    """The JSON value, or else the text."""
+    """Return the JSON value of a body, or else its text."""
     text = content.decode("utf-8-sig", errors="replace")
     try:
         return json.loads(text)
@@ -82,23 +83,30 @@ def read_fault(status: int, payload: Any) -> Fault:
         payload = payload[0]
     error = (payload.get("error") or payload) if isinstance(payload, dict) else payload
     fields = error if isinstance(error, dict) else {}
-    message = " ".join(str(fields.get("message") or fields.get("detail") or error or "no text")[:2000].split())
+    message = str(fields.get("message") or fields.get("detail") or error or "no text")[:2000]
+    if isinstance(fields.get("metadata"), dict) and (raw := fields["metadata"].get("raw")):
+        message += f": {str(raw)[:2000]}"  # OpenRouter passes on the provider's own reason there.
+    message = " ".join(message.split())
     if status == 200 and isinstance(fields.get("code"), int):  # gateways pass on a provider's error with a 200
         status = fields["code"]
     words = f"{fields.get('code')} {fields.get('type')} {message}".lower()
     details = str(fields.get("details") or "")[:10_000].lower()  # Gemini names its quota and its delay there
     label = "an unusable reply" if status == 200 else f"HTTP {status}"
+    delay = _delay(f"{details} {words}")
+    # OpenAI and Groq free a daily quota bit by bit, and say how long to wait. Gemini names a delay that will not help.
+    daily = "perday" in details + words or (not delay and re.search("per.day|daily", words))
+    kind = _kind(status, words)
     return Fault(
-        "daily-quota" if status == 429 and "perday" in details else _kind(status, words),
+        "daily-quota" if daily and kind == "rate-limit" else kind,
         f"{label}: {message}",
         str(fields.get("param") or ""),
-        delay=_delay(f"{details} {words}"),
+        delay=delay,
         maybe_charged=status in (200, 504, 524),  # the last two are a gateway that gave up waiting
     )
 
 
 def _delay(words: str) -> float:
-    """The seconds in texts such as `try again in 7m12.5s` and `"retryDelay": "30s"`."""
+    """Return the seconds in texts such as `try again in 7m12.5s` and `"retryDelay": "30s"`."""
     spans = [re.findall(r"([\d.]+) ?(ms|[hms])", text) for text in _DELAY.findall(words)]
     return max((sum(float(amount) * _SECONDS[unit] for amount, unit in span) for span in spans), default=0.0)
 

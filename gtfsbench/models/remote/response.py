@@ -1,89 +1,85 @@
-"""Reading a server's response: the reply, its reasoning, its log-probabilities, and whether the prompt was cut."""
+"""Read a server's response: the reply, its log-probabilities, and whether the prompt was cut."""
 
 import math
 import re
-from dataclasses import dataclass
+import time
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
-from gtfsbench.models.exchange import Request
+from gtfsbench.models.exchange import Reply, Request
+from gtfsbench.models.reasoning import SPARE_TOKENS
 from gtfsbench.models.remote.errors import Fault, read_fault
-from gtfsbench.models.tokens import overestimate_tokens
 
-Finish = Literal["stop", "length", "refused"]
-_FINISHES: dict[str, Finish] = {
-    "length": "length",
-    "max_tokens": "length",
-    "model_length": "length",
-    "content_filter": "refused",
-    "refusal": "refused",
-}
-_THINKING = re.compile(r"\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)|.*?</think>", re.DOTALL)
+_CUT_OFF = re.compile("length|max_tokens|model_length|model_context_window_exceeded")
+_REFUSED = re.compile("content_filter|refusal|safety|prohibited_content|recitation|blocklist|spii|sensitive")
+_GAVE_UP = ("error", "abort", "insufficient_system_resource")
 # Tokenizers split text about here before they split it further, so each piece takes a token or more.
 _PIECE = re.compile(r"[\u3040-\u9fff]{1,4}|[^\r\n\w]?[^\W\d\u3040-\u9fff]+|\d{1,3}|[^\s\w]+")
 _SMALLEST_CONTEXT = 1024
-_SPARE_TOKENS = 12  # that a reply may be charged beyond its text: end markers, a stop text
 
 
-@dataclass(frozen=True)
-class Response:
-    """The parts of a successful response that we use."""
+class Response(NamedTuple):
+    """A successful response."""
 
-    thinking: str  # the reasoning at the start of the text itself, with its tags
-    answer: str  # the rest of the text
-    reasoning: str
-    reasoned: bool  # whether the model reasoned, in sight or not
-    finish: Finish
+    reply: Reply
     alternatives: list[tuple[str, float]]  # for the first token that is not blank
-    prompt_tokens: int
-    completion_tokens: int
-    cache_read_tokens: int
-    cache_write_tokens: int
-    model: str | None  # as the server names it
+    from_ollama: bool
 
 
 def read_response(payload: Any) -> Response | Fault:
-    """`payload` is the parsed body of a 200, and may have any shape at all."""
+    """Read the parsed body of a 200, which may have any shape at all."""
     try:
         choice = payload["choices"][0]
-        if choice.get("finish_reason") in ("error", "abort", "insufficient_system_resource"):
-            return Fault(
-                "transient", f"the server gave up on the reply ({choice['finish_reason']})", maybe_charged=True
-            )
-        finish = _FINISHES.get(choice.get("finish_reason"), "stop")
-        message = choice.get("message") or ({} if finish == "refused" else {"content": choice["text"]})
-        text = _text(message.get("refusal") or message.get("content"))
-        reasoning = _text(message.get("reasoning_content") or message.get("reasoning"))
-        thinking = found[0] if "think" in text and (found := _THINKING.match(text)) else ""
-        usage = payload.get("usage") or {}
-        hidden = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
-        prompt_tokens = int(usage.get("prompt_tokens") or 0)
-        # Some servers count hidden reasoning in the total alone, and charge for it.
-        counted = int(usage.get("completion_tokens") or 0)
-        written = max(counted, int(usage.get("total_tokens") or 0) - prompt_tokens)
-        in_total_alone = prompt_tokens and counted and written > counted + _SPARE_TOKENS
-        hidden = hidden or in_total_alone or written > overestimate_tokens(text) + _SPARE_TOKENS
-        details = usage.get("prompt_tokens_details") or {}
-        return Response(
-            thinking=thinking,
-            answer=text[len(thinking) :],
-            reasoning=reasoning,
-            reasoned=bool(reasoning or thinking or hidden),
-            finish="refused" if message.get("refusal") else finish,
-            alternatives=_alternatives(choice.get("logprobs") or {}),
-            prompt_tokens=prompt_tokens,
-            completion_tokens=written,
-            cache_read_tokens=int(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0),
-            cache_write_tokens=int(details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens") or 0),
-            model=_text(payload["model"])[:200] if isinstance(payload.get("model"), str) else None,
+        reason = str(choice.get("finish_reason")).lower()
+        if reason in _GAVE_UP:
+            return read_fault(200, choice.get("error") or f"the server gave up on the reply ({reason})")
+        cut_off, refused = _CUT_OFF.match(reason), _REFUSED.match(reason)
+        # Gemini sends no message when it has filtered the reply, or when reasoning has used up the cap.
+        message = choice.get("message") or {"content": choice.get("text") if cut_off or refused else choice["text"]}
+        content = message.get("refusal") or message.get("content")
+        reply = Reply(
+            text=_text(content),
+            reasoning=_text(message.get("reasoning_content") or message.get("reasoning")) or _text(content, "thinking"),
+            finish="refused" if refused or message.get("refusal") else "length" if cut_off else "stop",
+            served_model=_text(payload["model"])[:200] if isinstance(payload.get("model"), str) else None,
+            date=time.strftime("%Y-%m-%d", time.gmtime()),
+            **_token_counts(payload.get("usage") or {}),
         )
+        alternatives = _alternatives(choice.get("logprobs") or {})
+        return Response(reply, alternatives, payload.get("system_fingerprint") == "fp_ollama")
     except (AttributeError, LookupError, OverflowError, TypeError, ValueError):
         return read_fault(200, payload)
 
 
-def _text(content: Any) -> str:
+def listed_model(payload: dict[str, Any] | None, field: str, name: str) -> dict[str, Any]:
+    """Return a model's entry in a server's list. A server with one model may answer to any name."""
+    listed = (payload or {}).get(field)
+    entries = [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
+    named = [entry for entry in entries if entry.get("id", entry.get("model")) in (name, f"{name}:latest")]
+    return named[0] if named else entries[0] if len(entries) == 1 else {}
+
+
+def _token_counts(usage: dict[str, Any]) -> dict[str, Any]:
+    read, counted = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
+    # Some servers count hidden reasoning only in the total, and charge for it.
+    written = max(counted, int(usage.get("total_tokens") or 0) - read)
+    hidden = written - counted if read and counted and written > counted + SPARE_TOKENS else 0
+    details = usage.get("prompt_tokens_details") or {}
+    return {
+        "prompt_tokens": read,
+        "completion_tokens": written,
+        "reasoning_tokens": int((usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or hidden),
+        "cache_read_tokens": int(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0),
+        "cache_write_tokens": int(details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens") or 0),
+    }
+
+
+def _text(content: Any, kind: str = "text") -> str:
+    """Return the text of a message's content, which is a string or a list of parts of several kinds."""
     if isinstance(content, list):
-        content = "".join(part["text"] for part in content if part.get("type") == "text")
+        content = "".join(_text(part.get(kind)) for part in content if part.get("type") == kind)
+    elif kind != "text":
+        return ""
     # JSON can spell half of a surrogate pair, which no file can hold.
     return str.encode(content or "", errors="replace").decode()
 
@@ -102,7 +98,7 @@ def _alternatives(logprobs: dict[str, Any]) -> list[tuple[str, float]]:
 
 
 def score_choices(choices: tuple[str, ...], alternatives: list[tuple[str, float]]) -> dict[str, float]:
-    """A token counts for the choice that it spells, or else for the only choice that it begins."""
+    """Sum probabilities by choice. A token counts for the choice that it spells, or the only one that it begins."""
     scores: dict[str, float] = {}
     for token, value in alternatives:
         named = [choice for choice in choices if choice.strip() == token]
@@ -115,21 +111,21 @@ def score_choices(choices: tuple[str, ...], alternatives: list[tuple[str, float]
 
 @lru_cache(maxsize=64)
 def fewest_tokens(text: str) -> int:
-    """About the fewest tokens that any tokenizer makes of `text`. It needs no vocabulary."""
+    """Estimate the fewest tokens that any tokenizer makes of `text`, without a vocabulary."""
     return len(_PIECE.findall(text))
 
 
-def prompt_check(request: Request, reported: int) -> Literal["whole", "cut", "unknown"]:
-    """Whether the server read all of the prompt. Ollama drops the oldest turns that do not fit, and answers 200."""
+def prompt_was_cut(request: Request, reported: int) -> bool | None:
+    """Whether the server read far fewer tokens than were sent. None if its count does not look real."""
     characters = sum(len(message.content) for message in request.messages)
     if characters <= _SMALLEST_CONTEXT:
-        return "whole"
+        return False
     sizes = [fewest_tokens(message.content) for message in request.messages]
     if sum(sizes) <= _SMALLEST_CONTEXT or reported >= 0.85 * sum(sizes):
-        return "whole"
+        return False
     # A server that cuts keeps the system message and the last turn. Fewer tokens than those is no true count, and
     # nor is a quarter of the characters, which some gateways report without counting.
     always_kept = sizes[-1] + (sizes[0] if request.messages[0].role == "system" else 0)
     if reported < max(1, min(0.85 * always_kept, _SMALLEST_CONTEXT / 2)) or 0.95 <= reported / (characters / 4) <= 1.15:
-        return "unknown"
-    return "cut"
+        return None
+    return True

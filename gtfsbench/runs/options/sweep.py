@@ -188,8 +188,6 @@ def _validated(record: type[R], chosen: Given) -> R:
         if value is not None and least is not None and not least <= value <= (most or math.inf):
             wanted = f"from {least:g} to {most:g}" if most else f"{least:g} or more"
             raise InputError(f"{flag(name)} is {value}. Give {wanted}.")
-    if isinstance(made, Controls) and made.key_variable and not re.fullmatch("[A-Z_][A-Z0-9_]*", made.key_variable):
-        raise InputError("--key-variable takes a variable's name in capitals, such as MY_API_KEY, and never the key.")
     return made
 
 

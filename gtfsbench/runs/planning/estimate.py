@@ -1,6 +1,7 @@
 """Work out what a plan would send and cost, without sending anything."""
 
 import json
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -8,7 +9,6 @@ from pathlib import Path
 from gtfsbench.formats.atomic import write_atomically
 from gtfsbench.models.exchange import Message, ModelWrapper
 from gtfsbench.models.prices import Prices
-from gtfsbench.models.tokens import prompt_tokens
 from gtfsbench.record import Record
 from gtfsbench.runs.planning.plan import Plan, Task, resampled
 
@@ -27,19 +27,18 @@ class Estimate(Record):
 def estimate(plan: Plan, unanswered: Sequence[Task], prices: Prices | None) -> Estimate:
     """Count the tokens of the first request of each task that the reply cache cannot answer."""
     count_tokens = lru_cache(maxsize=1024)(plan.model.count_tokens)  # a shared prefix is counted once
-    requests = read = written = 0
-    for task in unanswered:
-        request = resampled(plan.mode.request(task.question), task.repeat)
-        if not (isinstance(plan.model, ModelWrapper) and plan.model.cached(request)):
-            requests += 1
-            read += prompt_tokens(request, count_tokens)
-            written += request.max_tokens
+    requests = (resampled(plan.mode.request(task.question), task.repeat) for task in unanswered)
+    sizes = [
+        (request.prompt_tokens(count_tokens), request.max_tokens)
+        for request in requests
+        if not (isinstance(plan.model, ModelWrapper) and plan.model.cached(request))
+    ]
     return Estimate(
         questions=len(plan.tasks),
-        requests=requests,
-        prompt_tokens=read,
-        completion_tokens=written,
-        cost=prices.at_most(read, written) if prices else None,
+        requests=len(sizes),
+        prompt_tokens=sum(read for read, _ in sizes),
+        completion_tokens=sum(written for _, written in sizes),
+        cost=math.fsum(prices.at_most(*size) for size in sizes) if prices else None,
         first_prompt=plan.mode.request(plan.tasks[0].question).messages if plan.tasks else (),
     )
 

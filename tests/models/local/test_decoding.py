@@ -3,6 +3,7 @@
 import pytest
 from small_models import ask, request, tiny_llama
 
+from gtfsbench.formats.reasoning import split_reply
 from gtfsbench.models.local.decoding import PromptFormat
 from gtfsbench.models.local.hf import TransformersModel
 from gtfsbench.models.local.llama import LlamaModel
@@ -55,3 +56,12 @@ def test_a_template_without_a_system_role_gets_it_in_the_first_turn():
 
     prompt = PromptFormat(render, lambda text, special: list(text.encode()), [], [])
     assert bytes(prompt.tokens(request("Hi", ("system", "Be brief.")))) == b"Be brief.\n\nHi"
+
+
+def test_a_reply_is_reasoning_if_the_template_has_opened_it(tmp_path):
+    folder = tiny_llama(tmp_path, max_position_embeddings=256)
+    template = folder / "chat_template.jinja"
+    template.write_text(template.read_text().replace("assistant\n", "assistant\n<think>\n"))
+    for engine in (LlamaModel(f"{folder}:F32"), TransformersModel(str(folder))):
+        assert split_reply(ask(engine, "Hi").text).unfinished
+        assert not split_reply(ask(engine, "Hi", completion=True).text).reasoning

@@ -84,7 +84,8 @@ def test_a_tiny_limit_lifts_itself(starved):
     whole = "<think>a\nb</think>\n\nB\nmore"
     asked = request(max_tokens=2, stop=("\n",))
     (reply,), bodies = exchange(lambda body: starved if body["max_tokens"] < 100 else whole, asked)
-    assert (reply.text, reply.finish, len(bodies)) == ("<think>a\nb</think>B", "stop", 2)
+    assert (reply.text, reply.finish, len(bodies)) == ("B", "stop", 2)
+    assert reply.reasoning == "<think>a\nb</think>"
 
 
 def test_a_plain_model_keeps_its_limit_even_after_one_empty_reply():
@@ -126,7 +127,7 @@ def test_a_template_without_a_system_role_gets_it_in_the_first_turn(objection):
 def test_cached_prompt_tokens_have_their_own_prices(usage):
     (reply,), _ = exchange(lambda body: Response("B", usage={"prompt_tokens": 1000, **usage}), request())
     assert Prices(input=1e6, output=0, cached=1e5, cache_write=2e6).cost(reply) == 100 + 60 + 600
-    assert Prices(input=1e6, output=0).cost(reply) == 1000
+    assert Prices(input=1e6, output=0).cost(reply) == 700 + 1.25 * 300
 
 
 @pytest.mark.parametrize("message", ["bad max_tokens", "max_tokens too small", "system temperature seed stop"])

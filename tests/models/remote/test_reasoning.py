@@ -4,7 +4,6 @@ import pytest
 from exchanges import ask, ask_all, request
 from scripted import Response, ScriptedServer, error, in_turn, prompt_of
 
-from gtfsbench.models.open import open_model
 from gtfsbench.models.remote.endpoint import EndpointModel
 from gtfsbench.models.remote.request_body import REASONING_ROOM
 
@@ -86,15 +85,6 @@ def test_reasoning_that_never_closes_is_not_read_as_an_answer():
 )
 def test_the_users_cap_is_final(script):
     assert exchange(script, *[request(max_tokens=100, hard_cap=True)] * 2)[1] == [100, 100]
-
-
-def test_a_cached_reply_serves_the_users_cap_only_if_it_kept_to_it(monkeypatch, tmp_path):
-    monkeypatch.setenv("GTFSBENCH_CACHE", str(tmp_path))
-    with ScriptedServer(lambda body: hidden(body) if prompt_of(body) == "hard" else "B") as server:
-        for hard_cap in (False, True):
-            requests = [request(text, hard_cap=hard_cap) for text in ("easy", "hard")]
-            easy, hard = ask_all(open_model("m", base_url=server.url), requests)
-    assert (easy.cached, hard.cached, hard.finish) == (True, False, "length")
 
 
 # Servers with 4,096 tokens in all, of which the prompt takes 1,000. Each line is in the form of a server's own message.

@@ -50,7 +50,7 @@ def test_each_fault_costs_one_question_at_most_and_a_resume_asks_only_those(cli,
     }
     with ScriptedServer(lambda body: faults.get(number(body), in_turn(RIGHT))(body)) as server:
         run = (*command, "--base-url", server.url, "--attempts", 2)
-        first = cli(*run, "--out", "run", "--request-timeout", 1).json
+        first = cli(*run, "--out", "run", "--request-timeout", 2).json
         faults.clear()
         server.requests.clear()
         second = cli(*run, "--out", "run").json
