@@ -36,6 +36,13 @@ def _headway(rows, column, q):
     return np.mean([_within(group[column], q).sort_values().diff().median() / 60 for _, group in rows])
 
 
+def _at_busiest_stops(f, q):
+    """For each direction, the route's departures at the stop that has most of them in the period."""
+    rows = f.boardings(q.day, route_id=q.route).drop_duplicates(["trip_id", "start", "stop_id"])
+    for direction, group in rows.loc[_within(rows.time, q).index].groupby("direction_id", dropna=False):
+        yield direction, where(group, stop_id=group.stop_id.value_counts().idxmax())
+
+
 def _direct(f, q):
     """For each run, its shortest ride between the two places."""
     there = _at(f, f.visits[f.visits.alights], q.other)
@@ -119,9 +126,7 @@ SOLUTIONS = {
     "route-serves-stop": lambda f, q: q.route in set(_calls(f, q).route_id),
     "route-day-difference": lambda f, q: len(_runs(f, q)) - len(_runs(f, q, q.other_day)),
     "route-runs-on-day": lambda f, q: len(_runs(f, q)) > 0,
-    "route-headway": lambda f, q: _headway(
-        _runs(f, q).loc[lambda r: _within(r.start, q).index].groupby("direction_id", dropna=False), "start", q
-    ),
+    "route-headway": lambda f, q: _headway(_at_busiest_stops(f, q), "time", q),
     "route-stop-count": lambda f, q: where(f.visits, route_id=q.route).stop_id.nunique(),
     "route-full-name": lambda f, q: where(f.routes, route_id=q.route).route_long_name.item(),
     "stop-first-departure": lambda f, q: _times(f, q).min(),

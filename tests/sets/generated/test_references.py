@@ -118,7 +118,7 @@ def checked(kind, *paths):
     for path in paths:
         if names == questions.keys():
             break
-        feed = PlainFeed(zipfile.Path(path)) if kind is HardGenerator else PandasFeed(path)
+        feed = PlainFeed(folder_of(path)) if kind is HardGenerator else PandasFeed(path)
         for template, question, values in first_questions(kind, path, names - questions.keys()):
             solved = solve(kind, template.name, feed, values)
             if kind is HardGenerator:
@@ -130,6 +130,12 @@ def checked(kind, *paths):
                 assert verdict.outcome == "correct", (question, solved)
             questions[template.name] = question
     return questions
+
+
+def folder_of(archive):
+    """Return the folder of a zip in which its feed lies."""
+    [stops] = [name for name in zipfile.ZipFile(archive).namelist() if Path(name).name == "stops.txt"]
+    return zipfile.Path(archive, stops.removesuffix("stops.txt"))
 
 
 def solve(kind, name, feed, values):
@@ -165,7 +171,10 @@ def test_each_trap_changes_the_answer_of_a_question_about_it(demo, crossing, tid
 
 @pytest.mark.parametrize(
     ("kind", "name"),
-    [*((QueriesGenerator, name) for name in REAL_FEEDS), *product((EverydayGenerator, HardGenerator), ["cairns"])],
+    [
+        *((QueriesGenerator, name) for name in REAL_FEEDS),
+        *product((EverydayGenerator, HardGenerator), ["cairns", "caltrain-nested"]),
+    ],
 )
 def test_references_agree_on_real_feeds(data, kind, name):
     assert len(checked(kind, data / "feeds" / f"{name}.zip")) >= 30
