@@ -1,5 +1,6 @@
 """Conversations with a model whose programs are scripted. They test the harness; it is no model."""
 
+import re
 import shutil
 
 import pytest
@@ -40,6 +41,11 @@ class Talk(Conversation):
 
     def sql(self, text):
         return self.run(Program(language="sql", text=text))
+
+
+def programs_of(transcript):
+    """The queries that a transcript of the REPL shows, each of which has one value as its result."""
+    return re.findall(r"(?ms)^(SELECT\b.*?)\n[^\n]*\nName:", transcript)
 
 
 def odd_feed(folder):

@@ -1,4 +1,4 @@
-"""The examples of docs/repl.md and docs/python.md. The transcript's programs are replayed in the model's place."""
+"""The examples of docs/asking.md and docs/python.md. The transcript's programs are replayed in the model's place."""
 
 import asyncio
 import re
@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from needs import ROOT
 from scripted import ScriptedServer, in_turn
-from talking import Dictated
+from talking import Dictated, programs_of
 
 import gtfsbench
 from gtfsbench.ask.parameters import with_parameters
@@ -24,7 +24,7 @@ def blocks(page, language):
 
 @pytest.fixture
 def replay():
-    programs = re.findall(r"(?m)^gtfs> [^/].*\n(?:Asking: .*\n)?(.*)", blocks("repl.md", "console")[0])
+    programs = programs_of(blocks("asking.md", "console")[0])
     with ScriptedServer(in_turn(*(f"```sql\n{program}\n```" for program in programs))) as server:
         yield server
 

@@ -103,6 +103,13 @@ def test_guided_shows_the_real_query_and_takes_the_follow_ups_that_it_can(talk):
     assert (third.status, "--model" in third.message, len(guided.model.requests)) == ("declined", True, 2)
 
 
+def test_saturdays_in_a_month_are_those_days_alone(talk):
+    guided = Talk(talk.feed, talk.sandbox)
+    guided.use_recipe("guided")
+    guided.model.text = "select count(*) from trips where $day and $route"
+    assert guided.answer(guided.understand("Trips of route 1 on Saturdays in February?", refuse)).value == 4 * 16
+
+
 def test_an_answer_says_which_7_it_took(talk):
     assert talk.ask("What leaves Library at 7?", "SELECT 1").grounds.times == ('"7" is taken as 07:00',)
     assert talk.ask("What leaves Library at 7pm?", "SELECT 1").grounds.times == ()

@@ -122,6 +122,12 @@ def test_an_empty_journey_says_that_the_last_one_has_gone(talk):
     assert (answer.rows, "The last one leaves at" in answer.grounds.notes[-1]) == ([], True)
 
 
+def test_the_case_of_a_journey_after_the_last_one(talk, data):
+    late = Talk(load_feed(data.parent / "cases" / "empty-journey-fare"), talk.sandbox)
+    answer = late.sql("FROM journeys('Ashgate', 'Coldwell', 'weekday', depart_after := '20:30')")
+    assert [each.kind for each in answer.grounds.findings] == ["none-so-late"]
+
+
 def test_a_stop_with_service_on_demand_has_service(talk, data):
     flexible = Talk(load_feed(data.parent / "cases" / "flex-group-no-service"), talk.sandbox)
     answer = flexible.sql("FROM departures_at('Elm Hollow', '2027-02-03')")

@@ -29,13 +29,13 @@ def test_the_answer_is_the_programs_result(ask, tmp_path):
     assert (tmp_path / "a.csv").read_text(encoding="utf-8-sig").split()[1] == str(trips)
 
 
-@pytest.mark.parametrize("recipe", ["assisted", "agent", "paper"])
+@pytest.mark.parametrize("recipe", ["assisted", "agent", "paper", "guided"])
 def test_ask_the_api_and_run_send_the_same_messages(ask, cli, tmp_path, recipe):
     question, now = "how many buses on the 1 from centrl station tmrw after 7pm", "2026-12-23T08:10"
     reply = "```sql\nSELECT count(*) FROM trips WHERE route_id = '2'\n```"  # so that a repair is asked for too
     options = ("--recipe", recipe, "--now", now)
     asked = ask(reply, question, *options).requests
-    assert len(asked) == (1 if recipe == "paper" else 2)
+    assert len(asked) == (1 if recipe in ("paper", "guided") else 2)
 
     file = question_file(tmp_path, {"question": question, "answer": 1})
     with ScriptedServer(lambda body: reply) as server:

@@ -12,7 +12,7 @@ from needs import ROOT
 from pexpect.popen_spawn import PopenSpawn
 from sandboxes import need_docker
 from scripted import Response, ScriptedServer
-from talking import Talk, odd_feed
+from talking import Talk, odd_feed, programs_of
 
 from gtfsbench.cli.repl.loop import converse
 from gtfsbench.execute.container import MOUNT_LABEL
@@ -22,7 +22,7 @@ from gtfsbench.modes.ps.catalogue import open_recipe
 from gtfsbench.modes.ps.mode import first_request
 from gtfsbench.modes.ps.recipe import RecipeOptions
 
-DOCS = (ROOT / "docs" / "repl.md").read_text(encoding="utf-8")
+DOCS = (ROOT / "docs" / "asking.md").read_text(encoding="utf-8")
 ENDLESS = "SELECT sum(hash(range)) FROM range(1000000000000)"
 
 
@@ -31,6 +31,7 @@ class Terminal:
 
     def __init__(self, folder, *args, **env):
         env = {**os.environ, "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1", "NO_COLOR": "1", **env}
+        env["XDG_STATE_HOME"] = str(folder)
         env = {name: value for name, value in env.items() if name not in ("COLUMNS", "LINES", "MANPAGER")}
         command = ["-m", "gtfsbench", "repl", *map(str, args)]
         self.child = pexpect.spawn(sys.executable, command, cwd=folder, env=env, encoding="utf-8", timeout=120)
@@ -104,8 +105,9 @@ def test_a_routes_timetable_has_a_row_for_each_stop(repl):
 
 def test_the_transcript_of_the_docs(talk, monkeypatch, capsys):
     (transcript,) = re.findall(r"(?ms)^```console\n.*?^(gtfs> .*?)^```", DOCS)
-    replies = iter(re.findall(r"(?m)^gtfs> [^/].*\n(?:Asking: .*\n)?(.*)", transcript))
+    replies = iter(f"```sql\n{program}\n```" for program in programs_of(transcript))
     own = Talk(talk.feed, talk.sandbox, now="2026-12-21T09:00")
+    own.use_recipe("guided")
 
     def understand(*arguments):
         own.model.text = next(replies)
@@ -122,7 +124,7 @@ def test_the_planners_questions_of_the_docs(repl, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (script,) = re.findall(r"(?ms)^```text\n(.*?)^```", DOCS)
     repl(*script.splitlines())
-    assert {file.name for file in tmp_path.iterdir()} == {"headways.png", "airport.xlsx", "checks.jsonl", "map.png"}
+    assert {file.name for file in tmp_path.iterdir()} == {"headways.png", "headways.xlsx", "checks.jsonl", "map.png"}
 
 
 @pytest.mark.slow
@@ -216,6 +218,7 @@ def test_a_terminal(tmp_path):
             terminal.child.sendeof()
             terminal.child.expect(pexpect.EOF)
             assert terminal.child.wait() == 0
+    assert "twice(5)" in (tmp_path / "gtfsbench" / "history-lines").read_text(encoding="utf-8")
     assert "\x1b]0;" not in terminal.seen
     assert not re.search(r"\x1b\[(\d+;)*(3[0-8]|9[0-7])(;\d+)*m", terminal.seen), "NO_COLOR was set"
 

@@ -45,7 +45,7 @@ COMMANDS = {
     "/schema": Command(exploring.schema, "[NAME]", "Show the columns of one of them, or of all"),
     "/find": Command(exploring.find, "WORDS", "Find stops and routes by an inexact name"),
     "/timetable": Command(exploring.timetable, "NAME [DATE]", "Show a stop's departures, or a route's timetable"),
-    "/summary": Command(planning.summary, "[FILE.xlsx]", "Summarise the service on typical days"),
+    "/summary": Command(planning.summary, "[DAY] [FILE]", "Summarise the service on typical days, or on one"),
     "/diff": Command(planning.diff, "FEED|DAY DAY [FILE]", "Compare with a newer feed, or one day with another"),
     "/date": Command(asking.date, "[DATE|off]", "Fix the service date, which is $date in a program"),
     "/save": Command(writing.save, "[FILE]", "Write all rows: .csv, .xlsx, .parquet or .geojson"),

@@ -125,7 +125,8 @@ def _days(days: list[Dates]) -> Meaning:
     """Return the meaning of words for one date, a period, or several dates, as "weekends" is."""
     words, first, last = days[0].words, literal(str(days[0].first)), literal(str(days[0].last))
     if first != last:
-        return Meaning("day", words, condition=f"date BETWEEN {first} AND {last}")
+        only = f" AND isodow(date) IN ({', '.join(str(day + 1) for day in days[0].weekdays)})" * bool(days[0].weekdays)
+        return Meaning("day", words, condition=f"date BETWEEN {first} AND {last}{only}")
     return Meaning("day", words, first * (len(days) == 1), is_one_of("date", tuple(str(each.first) for each in days)))
 
 
