@@ -86,10 +86,8 @@ def _shuffled_files(connection: duckdb.DuckDBPyConnection, seed: int) -> dict[st
     connection.execute("ATTACH ':memory:' AS shuffled; USE shuffled; CREATE SCHEMA meta")
     connection.execute("CREATE TABLE meta.files AS FROM original.meta.files")
     for name in published_columns(connection):
-        fields = TABLES[name].fields.values() if name in TABLES else ()
-        times = ", ".join(
-            f"original.clock_text({field.seconds_column}) AS {field.name}" for field in fields if field.seconds_column
-        )
+        timed = [field for field in TABLES[name].fields.values() if field.seconds_column] if name in TABLES else []
+        times = ", ".join(f"original.clock_text({field.seconds_column}) AS {field.name}" for field in timed)
         connection.execute(
             f"CREATE TABLE {identifier(name)} AS SELECT * {f'REPLACE ({times})' if times else ''} "
             f"FROM {'memory' if name in TABLES else 'original'}.main.{identifier(name)} "

@@ -48,8 +48,6 @@ class Field:
         """The integer column beside a time: `departure_seconds` for `departure_time`."""
         return f"{self.name.removesuffix('_time')}_seconds" if self.kind == "time" else None
 
-    twin = seconds_column
-
 
 @dataclass(frozen=True)
 class Table:

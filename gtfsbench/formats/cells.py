@@ -4,8 +4,6 @@ import json
 import re
 import unicodedata
 
-from gtfsbench.formats.clock import clock_text as clock_text
-
 EXCEL_ERRORS = ("#N/A", "#REF!", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!")
 PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
 

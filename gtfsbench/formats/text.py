@@ -63,8 +63,8 @@ def read_text(path: Path, notices: list[str] | None = None, encoding: str | None
 
 
 def _example(text: str) -> str:
-    """Quote the first value that is not ASCII, so that a reader can tell whether the encoding is right."""
-    if not (first := re.search(r"[^\0-\x7f\ufeff]", text)):
+    """Quote the value with the longest run of characters that are not ASCII, where a wrong encoding shows best."""
+    if not (run := max(re.finditer(r"[^\0-\x7f\ufeff]{1,30}", text), key=lambda run: len(run[0]), default=None)):
         return ""
-    values = re.split(r'[,;\t\r\n"]', text[max(first.start() - 30, 0) : first.end() + 30])
-    return f", as in {next(value for value in values if first[0] in value)!r}"
+    values = re.split(r'[,;\t\r\n"]', text[max(run.start() - 30, 0) : run.end() + 30])
+    return f", as in {next(value for value in values if run[0] in value)!r}"

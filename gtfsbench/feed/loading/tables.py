@@ -19,7 +19,6 @@ from gtfsbench.formats.text import open_text
 
 # Raising this stops the strict read, and the file is then repaired.
 _UNUSUAL = "error('unusual')"
-quoted = identifier
 
 
 def free_name(name: str, taken: Collection[str]) -> str:

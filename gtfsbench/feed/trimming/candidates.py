@@ -96,7 +96,7 @@ def find_candidates(
 
     if unsound := count("trip_id IN (SELECT trip_id FROM trips)", f"({_SOUND}) IS NOT TRUE"):
         notices.append(f"Trips left out for having under two calls, or a missing route, service or stop: {unsound:,}.")
-    route_ids = {name: _route_id(connection, name, notices) for name in routes}
+    route_ids = {name: _route_id(connection, name) for name in routes}
     filters = {f"on the route {', '.join(routes)}": one_of("route_id", route_ids.values())} if routes else {}
     in_dates = "true"
     if dates:
@@ -134,27 +134,14 @@ def find_candidates(
     ]
 
 
-def _route_id(connection: "DuckDBPyConnection", name: str, notices: list[str]) -> str:
-    rows = connection.execute(
-        """SELECT route_id FROM derived.routes WHERE route_id = $1
-            OR derived.folded($1) IN (derived.folded(route_short_name), derived.folded(route_long_name))
-        ORDER BY route_id""",
-        [name],
-    ).fetchall()
-    ids: list[str] = [route_id for (route_id,) in rows]
-    if not ids:
-        alike = connection.execute("SELECT route_id FROM find_route(?) LIMIT 3", [name]).fetchall()
-        hint = f" The closest ids: {', '.join(route_id for (route_id,) in alike)}." if alike else ""
-        raise InputError(f"No route has the id or name '{name}'.{hint}")
-    if name in ids:
-        if others := [route_id for route_id in ids if route_id != name]:
-            notices.append(
-                f"Took '{name}' as a route_id. It is also the name of the route with id {', '.join(others)}."
-            )
-        return name
-    if len(ids) > 1:
-        raise InputError(f"{len(ids)} routes are called '{name}'. Give ids instead: {', '.join(ids)}.")
-    return ids[0]
+def _route_id(connection: "DuckDBPyConnection", name: str) -> str:
+    """Find a route by its id or its name, as the macros do."""
+    import duckdb
+
+    try:
+        return str(connection.execute(f"FROM derived.routes_meant({literal(name)})").fetchall()[0][0][0])
+    except duckdb.InvalidInputException as error:
+        raise InputError(str(error).removeprefix("Invalid Input Error: ").partition(", or several")[0]) from None
 
 
 def _calls_in(area: Area) -> str:
