@@ -21,9 +21,8 @@ def notices_for(feed: LoadedFeed, program: str, columns: Iterable[str] = ()) -> 
     """
     used = {*_words(program.lower()), *columns}
     tables = used & TABLES.keys()
-    if used & ({entry.name for entry in ENTRIES} - _WITHOUT_TIMETABLE) or any(
-        word.startswith("compute_") for word in used
-    ):
+    views = {entry.name for entry in ENTRIES} - _WITHOUT_TIMETABLE
+    if used & views or any(word.startswith("compute_") for word in used):
         tables |= _TIMETABLE
     return [text for text in feed.notices if text not in feed.new_notices and _bears_on(text, tables, used)]
 

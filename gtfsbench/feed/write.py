@@ -1,9 +1,11 @@
 """Write a feed's tables as GTFS files, with the published columns and the spelling that the reference asks for."""
 
+import csv
+import io
 import json
-import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +20,6 @@ if TYPE_CHECKING:
 
 Row = tuple[str, ...]  # a blank is the empty string
 
-_NEEDS_QUOTES = re.compile('[,"\r\n]')
 # An amount of money has as many decimals as ISO 4217 gives its currency: two, except for these.
 _DECIMALS = {0: "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX VND VUV XAF XOF XPF", 3: "BHD IQD JOD KWD LYD OMR TND"}
 
@@ -66,17 +67,13 @@ def _as_text(table: str, column: str) -> str:
 
 
 def render_file(table: str, columns: Sequence[str], rows: Iterable[Row]) -> str:
+    """Return the text of a table's file."""
     if table == "locations":
         features = [_feature(dict(zip(columns, row, strict=True))) for row in rows]
         collection = {"type": "FeatureCollection", "features": features}
         return json.dumps(collection, ensure_ascii=False, separators=(",", ":")) + "\n"
-    return _line(columns) + "".join(map(_line, rows))
-
-
-def _line(cells: Sequence[str]) -> str:
-    if _NEEDS_QUOTES.search("".join(cells)):
-        cells = ['"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell for cell in cells]
-    return ",".join(cells) + "\n"
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(chain([columns], rows))
+    return text.getvalue()
 
 
 def _feature(cells: dict[str, str]) -> dict[str, object]:

@@ -66,7 +66,7 @@ class FeedIndex:
         tables = defaultdict(list)
         for table, columns in self.tables.items():
             fields = TABLES[table].fields if table in TABLES else {}
-            for column in filter(None, (*columns, *(fields[c].twin for c in columns if c in fields))):
+            for column in filter(None, (*columns, *(fields[c].seconds_column for c in columns if c in fields))):
                 tables[column].append(table)
         for view in VIEWS:
             for column in view.columns.split(", "):

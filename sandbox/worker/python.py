@@ -7,6 +7,7 @@ import errno
 import importlib
 import os
 import random
+import re
 import signal
 import sys
 import traceback
@@ -123,7 +124,7 @@ class PythonRunner:
             text = f"{text}: {error.msg if isinstance(error, SyntaxError) else error}".removesuffix(": ")
         if _is_refusal(error):
             return "blocked", f"{text}. {NO_FILES}"
-        if isinstance(error, FileNotFoundError) or _is_missing_feed(error):
+        if isinstance(error, FileNotFoundError) or re.match("ValueError: Path .*does not exist", text):  # by gtfs-kit
             files = ", ".join(sorted(file.name for file in Path().iterdir())) if self.bound else "none"
             return "error", f"{text}. The feed's files, in the working folder, are: {files}. `feed` is loaded already."
         return "error", text + _missing_column(error) + self._missing_table(error)
@@ -144,11 +145,6 @@ def _is_refusal(error: BaseException) -> bool:
     cause = getattr(error, "reason", error)  # urllib wraps the error of its socket
     refused = isinstance(cause, OSError) and cause.errno in (errno.EPERM, errno.EACCES, errno.EROFS)
     return refused or isinstance(error, duckdb.PermissionException)
-
-
-def _is_missing_feed(error: BaseException) -> bool:
-    """Whether this is gtfs-kit's error for a path that does not exist."""
-    return isinstance(error, ValueError) and str(error).startswith("Path ") and "does not exist" in str(error)
 
 
 def _line(error: BaseException, filename: str) -> int | None:

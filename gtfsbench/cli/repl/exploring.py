@@ -60,7 +60,8 @@ def schema(session: Session, name: str) -> None:
         for column in files[name]:
             query = f"SELECT count({identifier(column)}), left(min({identifier(column)})::VARCHAR, 30) FROM {identifier(name)}"
             rows.append([column, types[column], *index.rows(query)[0]])
-            if name in TABLES and column in TABLES[name].fields and (twin := TABLES[name].fields[column].twin):
+            field = TABLES[name].fields.get(column) if name in TABLES else None
+            if field and (twin := field.seconds_column):
                 rows.append([twin, types[twin], *index.rows(query.replace(identifier(column), twin))[0]])
         show_table(["column", "type", "filled", "example"], rows)
     elif name in TABLES:

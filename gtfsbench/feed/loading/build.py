@@ -117,10 +117,8 @@ def _keep(copy: Copy, name: str) -> None:
 def _read(connection: duckdb.DuckDBPyConnection, table: str, copy: Copy, notices: list[str]) -> list[str]:
     columns = read_table(connection, table, TABLES[table].fields if table in TABLES else {}, copy, notices).names
     if columns:
-        listed = ", ".join(map(literal, columns))
-        connection.execute(
-            f"INSERT INTO meta.files SELECT {literal(table)}, count(*), [{listed}] FROM {identifier(table)}"
-        )
+        row = f"SELECT {literal(table)}, count(*), [{', '.join(map(literal, columns))}] FROM {identifier(table)}"
+        connection.execute(f"INSERT INTO meta.files {row}")
     else:
         notices.append(f"{copy.file} is empty.")
     return columns

@@ -94,14 +94,11 @@ def _from_cache(
 ) -> LoadedFeed:
     folder = cache_dir("feeds") / f"{fingerprint}-{code_version()}"
     restore = partial(cached_feed, folder, build)
-    is_first_load = not folder.exists()
+    was_cached = folder.exists()
     notices = tuple(restore())
-    feed = LoadedFeed(
-        name, fingerprint, folder / DATABASE, notices, notices if is_first_load else (), encoding, restore
-    )
     with suppress(OSError):
         os.utime(folder)  # `gtfsbench cache prune` goes by the last use
-    return feed
+    return LoadedFeed(name, fingerprint, folder / DATABASE, notices, () if was_cached else notices, encoding, restore)
 
 
 def _fingerprint(path: Path, name: str) -> str:

@@ -74,16 +74,14 @@ def _open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
 def open_members(path: Path, name: str, notices: list[str]) -> Iterator[list[Member]]:
     """Yield the files of the feed, in order of name."""
     if path.is_dir():
-        files = folder_files(path, name).items()
-        yield [Member(_readable(file), found.stat().st_size, partial(found.open, "rb")) for file, found in files]
+        files = {os.fsencode(file).decode(errors="replace"): found for file, found in folder_files(path, name).items()}
+        yield [Member(file, found.stat().st_size, partial(found.open, "rb")) for file, found in files.items()]
         return
     _check_count(_stated_count(path), name)
     try:
         archive = zipfile.ZipFile(path)
     except _ZIP_ERRORS:
-        raise InputError(
-            f"{name} is not a zip file, or is cut short. Give a GTFS zip or a folder of GTFS files."
-        ) from None
+        raise InputError(f"{name} is not a zip file, or is cut short. Give a GTFS zip or folder.") from None
     with archive:
         _check_count(len(archive.infolist()), name)
         entries: dict[PurePosixPath, zipfile.ZipInfo] = {}
@@ -168,10 +166,6 @@ def _one_feed(files: Collection[PurePosixPath], name: str) -> list[PurePosixPath
 
 def _is_hidden(part: str) -> bool:
     return part.startswith((".", "~$")) or part.lower() in ("__macosx", "thumbs.db", "desktop.ini")
-
-
-def _readable(file: str) -> str:
-    return os.fsencode(file).decode(errors="replace")
 
 
 def _stated_count(path: Path) -> int:

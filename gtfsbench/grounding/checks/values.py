@@ -130,6 +130,6 @@ def missing_data(case: CheckedProgram) -> Iterator[Finding]:
     columns &= columns if has_none else {each.column for each in reading.filters if not each.negated}
     tables = [TABLES[name] for name in index.tables if name in TABLES and (uses_views or name in case.relations)]
     for column in sorted(columns - _BLANK_IS_AN_ANSWER - (_ALSO_IN_VIEWS if uses_views else set())):
-        names = [t.name for t in tables if any(column in (field.name, field.twin) for field in t.fields.values())]
+        names = [t.name for t in tables if any(column in (f.name, f.seconds_column) for f in t.fields.values())]
         if names and not any(index.rows(f"SELECT 1 FROM {name} WHERE {column} NOTNULL LIMIT 1") for name in names):
             yield Finding(kind="missing-data", message=f"The feed leaves {column} blank throughout.", subject=column)

@@ -54,7 +54,8 @@ def _filled_columns(index: FeedIndex, table: str) -> list[str]:
 
 def _table_line(table: str, columns: list[str]) -> str:
     fields = TABLES[table].fields if table in TABLES else {}
-    names = (name for column in columns for name in (column, column in fields and fields[column].twin) if name)
+    seconds = {name: field.seconds_column for name, field in fields.items()}
+    names = (name for column in columns for name in (column, seconds.get(column)) if name)
     return f"{_name(table)}({', '.join(map(_name, names))})"
 
 

@@ -7,7 +7,7 @@ from pydantic import JsonValue
 
 from gtfsbench.errors import InputError
 from gtfsbench.execute.program import Program
-from gtfsbench.formats.cells import clock_text
+from gtfsbench.formats.clock import clock_text
 from gtfsbench.formats.sheets import read_sheet
 from gtfsbench.grading.verdict import Expected
 from gtfsbench.locations import question_data
