@@ -1,6 +1,7 @@
 """The trips that a trimmed feed may hold: those that are complete and pass the filters, in groups of similar trips."""
 
 import json
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date
@@ -141,7 +142,8 @@ def _route_id(connection: "DuckDBPyConnection", name: str) -> str:
     try:
         return str(connection.execute(f"FROM derived.routes_meant({literal(name)})").fetchall()[0][0][0])
     except duckdb.InvalidInputException as error:
-        raise InputError(str(error).removeprefix("Invalid Input Error: ").partition(", or several")[0]) from None
+        cause = str(error).removeprefix("Invalid Input Error: ")
+        raise InputError(re.sub(r", or several to take them together.*", " instead.", cause)) from None
 
 
 def _calls_in(area: Area) -> str:

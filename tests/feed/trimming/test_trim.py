@@ -197,7 +197,7 @@ def test_an_area_keeps_whole_the_trips_that_call_in_it(fared):
     ("options", "message"),
     [
         ({"routes": ["r", "nope"]}, "No route has the id or name 'nope'"),
-        ({"routes": ["5"]}, "'5' fits 2 routes.*id q.*id r"),
+        ({"routes": ["5"]}, "'5' fits 2 routes.*'q'.*'r'.*one id instead"),
         ({"routes": ["r", "7"]}, "No trip runs on the route 7"),
         ({"dates": (date(2031, 1, 1), date(2031, 1, 1))}, "No trip runs on 2031-01-01"),
         ({"area": (1, 2, 3, 4)}, "No trip runs in the area 1,2,3,4"),
