@@ -22,7 +22,7 @@ from gtfsbench.sets.official.stbench import training_texts
 from gtfsbench.sets.question import Question, QuestionSet
 
 # The shares of the embedded model's examples that are not freely worded.
-_COMPOSED = 0.27
+_COMPOSED = 0.21
 _LOOK_UPS = 0.02
 
 
