@@ -1,6 +1,7 @@
 """Separate a reply's answer from the reasoning and the special tokens that a model writes around it."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 # How each family of models opens and closes its reasoning. Some chat templates write the opening in the prompt.
@@ -43,6 +44,7 @@ class ReplyParts(NamedTuple):
     ended: bool  # an end token follows the answer, so the answer is whole even if the reply was cut off later
 
 
+@lru_cache(maxsize=16)  # The retry and the grader each look at one reply several times.
 def split_reply(text: str) -> ReplyParts:
     """Split a reply into its reasoning and its answer. Whatever follows an end token is dropped."""
     blocks = list(_BLOCK.finditer(text))

@@ -76,7 +76,9 @@ def asks_for_money(wording: str) -> bool:
 
 def in_decimals(text: str) -> str:
     """Write the numbers in lower-case text as decimals: `2½`, `5/2`, `2,5`, `two and a half` and `25 × 10^-1`."""
-    text = re.sub("[¼-¾⅐-⅞]", lambda sign: " " + unicodedata.normalize("NFKC", sign[0]), in_ascii(text))
+    text = re.sub(
+        "[¼-¾⅐-⅞]|[¹²³⁰-⁹]+[⁄/][₀-₉]+", lambda sign: " " + unicodedata.normalize("NFKC", sign[0]), in_ascii(text)
+    )
     text = " ".join(text.replace("\N{FRACTION SLASH}", "/").split()).replace("- ", "-", text.startswith("-"))
     text = _IN_WORDS.sub(lambda words: str(_WORDS[words[1] or "zero"] + _WORDS[words[2]]), text)
     text = re.sub(r"^half(?: an?\b|$)", "1/2", re.sub(r"(?<=\d) and a half\b", " 1/2", text))
@@ -91,7 +93,7 @@ def in_decimals(text: str) -> str:
             else f"{next(iter(readings.values())):f}"
         )
 
-    return re.sub(r"\d[\d.,]*(?:e[-+]?\d\d?)?(?<=\d)", decimal, text)
+    return re.sub(r"\d[\d.,]*(?:e[-+]?\d\d?\b)?(?<=\d)", decimal, text)
 
 
 @lru_cache(maxsize=256)

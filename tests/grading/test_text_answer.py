@@ -196,7 +196,20 @@ def test_the_question_decides_the_unit(wording, reply, answer, verdict):
     assert outcome(reply, answer, wording) == verdict
 
 
-HALVES = ["2½", "2 ½", "2 1/2", "2-1/2", "5/2", "5⁄2", "2,5", "２．５", "two and a half", "2 and 1/2", "25 × 10^-1"]
+HALVES = [
+    "2½",
+    "2 ½",
+    "2 ¹⁄₂",
+    "2 1/2",
+    "2-1/2",
+    "5/2",
+    "5⁄2",
+    "2,5",
+    "２．５",
+    "two and a half",
+    "2 and 1/2",
+    "25 × 10^-1",
+]
 HALVES += [r"\frac{5}{2}", r"$\dfrac{5}{2}$", r"\(2\tfrac12\)", r"2\frac{1}{2}", r"0.25 \times 10^{1}", "25e-1"]
 
 
