@@ -36,7 +36,7 @@ class Engine:
             self._server = xllamacpp.Server(params)
         except RuntimeError as error:
             raise InputError(
-                f"llama.cpp could not load {path}: {error}. If the file is sound, lower GTFSBENCH_CONTEXT to save memory."
+                f"llama.cpp could not load {path}: {error}. If memory is short, lower GTFSBENCH_CONTEXT."
             ) from None
         self._options: dict[str, Any] = {
             "base_url": "http://localhost" if self._socket else self._server.listening_address,

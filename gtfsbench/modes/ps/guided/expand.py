@@ -1,20 +1,21 @@
 """Expand a short program into the DuckDB query that runs. `questions/embedded/LANGUAGE.md` describes the input."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
 import sqlglot
 from sqlglot import exp
 
-from gtfsbench.formats.sql import literal
-from gtfsbench.modes.ps.guided.language import LANGUAGE, NotExpandable, Subject, joins_for
+from gtfsbench.formats.sql import identifier, literal
+from gtfsbench.modes.ps.guided.language import LANGUAGE, NotExpandable, Subject, joins_for, subject_named
 from gtfsbench.modes.ps.guided.placeholders import Meaning, is_one_of
 
 _COMPARISONS = {"minus": "{} - {}", "more": "{} > {}", "ratio": "{} / {}"}
 _TIMES = ("time", "arrival")
 _GAPS = {"gap", "headway"}
+_DATES = {"$day", "today", "date", "weekday"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Context:
     meanings: Mapping[str, Meaning]
     day: date  # for a program that needs a day and names none
     now: datetime
+    tables: Mapping[str, Sequence[str]]  # the columns of each of the feed's files
 
 
 def expand(program: str, context: Context) -> str:
@@ -60,29 +62,37 @@ def _conditions(node: exp.Expr | None) -> list[exp.Expr]:
     return [*_conditions(node.left), *_conditions(node.right)] if isinstance(node, exp.And) else [node] if node else []
 
 
+def _where(conditions: list[str]) -> str:
+    return f" WHERE {' AND '.join(conditions)}" if conditions else ""
+
+
+def _has_own_rows(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Select) or _call_name(node) == "has"
+
+
 class _Select:
     """Expands one SELECT. Its subqueries are expanded by instances of their own."""
 
     def __init__(self, select: exp.Select, context: Context, *, outermost: bool = False) -> None:
         self._select, self._context, self._outermost = select, context, outermost
         self._where = _conditions(select.args["where"].this if select.args.get("where") else None)
-        own = list(
-            select.walk(prune=lambda n: n is not select and (isinstance(n, exp.Select) or _call_name(n) == "has"))
-        )
+        own = list(select.walk(prune=lambda node: node is not select and _has_own_rows(node)))
         self._used = {node.name for node in own if isinstance(node, exp.Column)}
         self._used |= {f"${self._meaning(node).kind}" for node in own if isinstance(node, exp.Placeholder)}
-        self._needed: set[str] = set()
+        self._needed: set[str] = set()  # the columns that the expanded query reads
         self._has_count = 0
-        if not select.args.get("from_"):
-            self._table = None
-            self._subject = Subject(relation="agency")
-            return
-        self._table = select.args["from_"].this
-        name = self._table.name or self._table.this.name
-        name = "fares_between" if _call_name(self._table.this) == "fares" else name
-        self._subject = LANGUAGE.subjects.get(name) or Subject(relation=name)
-        if self._subject.dated and self._used & {"$day", "today", "date", "weekday", *_GAPS}:
-            self._subject = LANGUAGE.subjects[self._subject.dated]
+        self._table = select.args["from_"].this if select.args.get("from_") else None
+        self._has_subject = isinstance(self._table, exp.Table)
+        self._subject = Subject(relation="agency")
+        if isinstance(self._table, exp.Table):
+            name = self._table.name or self._table.this.name
+            self._subject = subject_named(
+                "fares_between" if _call_name(self._table.this) == "fares" else name, context.tables
+            )
+            if self._subject.dated and self._used & (_DATES | _GAPS):
+                self._subject = LANGUAGE.subjects[self._subject.dated]
+            if unfit := self._used & set(self._subject.lacks):
+                raise NotExpandable(f"`{name}` has no `{min(unfit)}`")
 
     def sql(self) -> str:
         """Return the expanded SELECT."""
@@ -90,24 +100,22 @@ class _Select:
             if _call_name(condition) in _COMPARISONS and len(condition.expressions) == 2:
                 return self._compared(condition)
         select, subject = self._select, self._subject
-        if self._table is None or isinstance(self._table, exp.Subquery):
+        if not self._has_subject:
             return self._expanded(select.copy(), skip_root=True).sql("duckdb")
         self._add_default_conditions()
-        source = self._source()
-        groups = self._groups()
-        has_gaps = bool(self._used & _GAPS) and "gap" not in subject.words
-        after_gaps = [each for each in self._where if has_gaps and _GAPS & {c.name for c in each.find_all(exp.Column)}]
-        where = [self._text(each) for each in self._where if each not in after_gaps]
+        source, groups = self._source(), self._groups()
+        # Gaps are computed over the rows that meet the other conditions, so a condition on a gap comes afterwards.
+        gaps = set() if "gap" in subject.words else self._used & _GAPS
+        on_gaps = [each for each in self._where if gaps & {column.name for column in each.find_all(exp.Column)}]
+        where = [self._text(each) for each in self._where if each not in on_gaps]
         where += [self._filled(subject.always)] if subject.always else []
-        where += ["NOT is_repeat"] if has_gaps and "is_repeat" in subject.column_names else []
-        gaps = self._gaps(groups) if has_gaps else ""
+        where += ["NOT is_repeat"] if gaps and "is_repeat" in subject.column_names else []
+        gap_columns = ", ".join(self._gap(word, groups) for word in sorted(gaps))
         outputs, tail = ", ".join(map(self._output, select.expressions)), self._tail(groups)
-        outer = " AND ".join(map(self._text, after_gaps))
+        after_gaps = _where([self._text(each) for each in on_gaps])
 
-        rows = f"FROM {source}{joins_for(subject, self._needed - (_GAPS if has_gaps else set()))}"
-        rows += f" WHERE {' AND '.join(where)}" if where else ""
-        if gaps:
-            rows = f"FROM (SELECT *, {gaps} {rows}){f' WHERE {outer}' if outer else ''}"
+        rows = f"FROM {source}{joins_for(subject, self._needed - gaps)}{_where(where)}"
+        rows = f"FROM (SELECT *, {gap_columns} {rows}){after_gaps}" if gaps else rows
         return f"SELECT {'DISTINCT ' * self._is_distinct(groups, tail)}{outputs} {rows}{tail}"
 
     def _compared(self, comparison: exp.Expr) -> str:
@@ -122,8 +130,13 @@ class _Select:
         return f"SELECT {_COMPARISONS[_call_name(comparison)].format(*sides)} AS answer"
 
     def _add_default_conditions(self) -> None:
+        """Add the conditions that a program may leave unsaid, and spell out those that it abbreviates."""
+        placeholders = [each for each in self._where if isinstance(each, exp.Placeholder)]
+        if of_calls := [each for each in placeholders if self._meaning(each).kind in self._subject.through_calls]:
+            self._where = [each for each in self._where if each not in of_calls]
+            self._where.append(exp.Anonymous(this="has", expressions=[exp.and_(*of_calls)]))
         needs_day = self._subject.needs_day or bool(self._used & _GAPS and self._subject.relation == "runs")
-        if needs_day and not self._used & {"$day", "today", "date", "weekday"}:
+        if needs_day and not self._used & _DATES:
             self._where.insert(0, exp.column("today"))
         is_price = "rider" in self._subject.words and not self._used & {"$rider", "rider", "rider_category_id"}
         if is_price:
@@ -193,60 +206,40 @@ class _Select:
         self._needed |= {key} - {""}
         return key
 
-    def _gaps(self, groups: list[str]) -> str:
-        """Define `gap` and `headway`. A rider waits for one direction, so a headway never mixes the two."""
+    def _gap(self, word: str, groups: list[str]) -> str:
+        """Define the column `gap` or `headway`. A rider waits for one direction, so a headway never mixes the two."""
         seconds = self._text(exp.column("seconds"))
-        shared = [*sorted({"date"} & self._subject.column_names), *groups]
-        definitions = []
-        for word in sorted(self._used & _GAPS):
-            parts = [*shared, "direction_id"] if word == "headway" or self._used & {"$route", "route"} else shared
-            partition = f"PARTITION BY {', '.join(parts)} " if parts else ""
-            definitions.append(f"({seconds} - lag({seconds}) OVER ({partition}ORDER BY {seconds})) / 60 AS {word}")
-        return ", ".join(definitions)
+        parts = [*sorted({"date"} & self._subject.column_names), *groups]
+        parts += ["direction_id"] if word == "headway" or self._used & {"$route", "route"} else []
+        partition = f"PARTITION BY {', '.join(parts)} " if parts else ""
+        return f"({seconds} - lag({seconds}) OVER ({partition}ORDER BY {seconds})) / 60 AS {word}"
 
     def _output(self, node: exp.Expr) -> str:
+        """Expand a selected expression, and name its column after the program's words."""
         text = self._text(node)
         name = "_".join(re.findall(r"[a-z_]+", re.sub(r"\$\w+|distinct", "", node.sql("duckdb").lower())))
-        is_named = isinstance(node, exp.Star | exp.Alias) or text == name or not name
-        return (
-            text
-            if is_named
-            else f"{text} AS {'answer' if isinstance(node, exp.Predicate) else f'{name!r}'.replace(chr(39), chr(34))}"
-        )
+        if isinstance(node, exp.Star | exp.Alias) or name in (text, ""):
+            return text
+        return f"{text} AS {'answer' if isinstance(node, exp.Predicate) else identifier(name)}"
 
     def _tail(self, groups: list[str]) -> str:
         """Return the clauses that follow WHERE."""
-        clauses = {
-            name: self._text(node)
-            for name in ("having", "order", "limit", "offset")
-            if (node := self._select.args.get(name))
-        }
-        # LIMIT 1 would hide a tie.
-        if (
-            self._outermost
-            and clauses.get("limit", "").strip() == "LIMIT 1"
-            and "order" in clauses
-            and "offset" not in clauses
-        ):
+        names = [name for name in ("having", "order", "limit", "offset") if self._select.args.get(name)]
+        clauses = {name: self._text(self._select.args[name]).strip() for name in names}
+        if self._outermost and "order" in clauses and clauses.get("limit") == "LIMIT 1" and "offset" not in clauses:
+            # LIMIT 1 would hide a tie.
             del clauses["limit"]
             clauses["order"] = f"QUALIFY rank() OVER ({clauses['order']}) = 1"
-        elif self._outermost and "order" not in clauses and "limit" not in clauses and not self._is_one_row(groups):
+        elif self._outermost and not {"order", "limit"} & set(clauses) and not self._is_one_row(groups):
             clauses["order"] = "ORDER BY ALL"
-        return "".join(
-            f" {clause}" for clause in [f"GROUP BY {', '.join(groups)}"][: len(groups)] + list(clauses.values())
-        )
+        return "".join([f" GROUP BY {', '.join(groups)}" * bool(groups), *(f" {each}" for each in clauses.values())])
 
     def _is_one_row(self, groups: list[str]) -> bool:
         return not groups and any(map(self._aggregates, self._select.expressions))
 
     def _is_distinct(self, groups: list[str], tail: str) -> bool:
-        """A list of names has each name once. A list of times keeps two vehicles that leave together."""
-        lists_names = (
-            self._outermost
-            and not groups
-            and "ORDER BY ALL" in tail
-            and not self._used & set(_TIMES) & {each.name for each in self._select.expressions}
-        )
+        """A list of names has each name once, but a list of times keeps two vehicles that leave together."""
+        lists_names = "ORDER BY ALL" in tail and not groups and not any(map(_is_time, self._select.expressions))
         return bool(self._select.args.get("distinct")) or "QUALIFY" in tail or lists_names
 
     def _meaning(self, node: exp.Expr) -> Meaning:
@@ -303,34 +296,23 @@ class _Select:
     def _word(self, node: exp.Column) -> exp.Expr:
         if node.name == "today":
             return _parse(f"date = {literal(str(self._context.day))}")
-        if self._table is None or isinstance(self._table, exp.Subquery):
+        if not self._has_subject:
             return node
         own = {} if node.name in self._subject.column_names else LANGUAGE.words
         if not (definition := (own | self._subject.words).get(node.name)):
             return node
         parsed = _parse(self._filled(definition))
-        return (
-            exp.paren(parsed)
-            if isinstance(parsed, exp.Binary)
-            and isinstance(node.parent, exp.Binary)
-            and not isinstance(node.parent, exp.Connector)
-            else parsed
-        )
+        is_operand = isinstance(node.parent, exp.Binary) and not isinstance(node.parent, exp.Connector)
+        return exp.paren(parsed) if is_operand and isinstance(parsed, exp.Binary) else parsed
 
     def _condition(self, meaning: Meaning) -> str:
-        # A question about a station's own fields is not about those of its platforms.
-        is_look_up = (
-            self._subject.relation == "stops"
-            and not self._is_one_row([])
-            and not self._select.find(exp.Not, exp.Anonymous)
-        )
-        if (
-            meaning.kind == "stop"
-            and is_look_up
-            and not self._used & {"location_type", "platform_code", "parent_station"}
-        ):
-            return is_one_of("stop_id", meaning.ids)
-        return meaning.condition
+        """Return a placeholder as a condition. A look-up of a station's own fields leaves out its platforms."""
+        if meaning.kind != "stop" or self._subject.relation != "stops" or self._is_one_row([]):
+            return meaning.condition
+        about_platforms = self._used & {"location_type", "platform_code", "parent_station"}
+        if about_platforms or self._select.find(exp.Not, exp.Anonymous):
+            return meaning.condition
+        return is_one_of("stop_id", meaning.ids)
 
     def _pattern(self, node: exp.Expr) -> str:
         """Return the pattern that finds a placeholder's words, or a text, anywhere in a name."""
@@ -353,10 +335,8 @@ class _Select:
             return self._needing(is_one_of(key, meaning.ids))
         if meaning.ids and "headsign" in key:
             return f"{self._text(left)} ILIKE {literal(f'%{meaning.words}%')}"
-        is_text = meaning.ids or (
-            meaning.kind == "n" and key.endswith(("_id", "_code", "_name")) and key != "direction_id"
-        )
-        return f"{self._text(left)} = {literal(meaning.words)}" if is_text else ""
+        is_label = meaning.kind == "n" and key.endswith(("_id", "_code", "_name")) and key != "direction_id"
+        return f"{self._text(left)} = {literal(meaning.words)}" if meaning.ids or is_label else ""
 
     def _needing(self, sql: str) -> str:
         self._needed |= {column.name for column in _parse(sql).find_all(exp.Column)}
@@ -373,19 +353,15 @@ class _Select:
         return f"{key} IN ({_Select(calls, self._context).sql()})"
 
     def _toward(self, node: exp.Expr) -> str:
+        """From a named stop, a trip goes toward any stop at which it calls later. Otherwise it goes toward its end."""
         meaning = self._meaning(node)
         if meaning.kind != "stop":
             return self._needing(meaning.condition)
-        if "stop_sequence" not in self._subject.column_names or "$stop" not in self._used_beside(node):
-            return f"({self._equality(exp.column('terminus'), meaning)} OR {self._equality(exp.column('headsign'), meaning)})"
-        later = (
-            f"SELECT trip_id AS same_trip, stop_sequence AS later FROM calls WHERE can_alight AND {meaning.condition}"
-        )
-        return f"EXISTS (FROM ({later}) WHERE same_trip = trip_id AND later > stop_sequence)"
-
-    def _used_beside(self, node: exp.Expr) -> set[str]:
-        others = (each for each in self._select.find_all(exp.Placeholder) if each.name != node.name)
-        return {f"${self._meaning(each).kind}" for each in others}
+        others = [self._meaning(each) for each in self._select.find_all(exp.Placeholder) if each.name != node.name]
+        if "stop_sequence" not in self._subject.column_names or all(each.kind != "stop" for each in others):
+            return f"({' OR '.join(self._equality(exp.column(word), meaning) for word in ('terminus', 'headsign'))})"
+        later = f"SELECT trip_id AS same_trip, stop_sequence AS later FROM calls WHERE {meaning.condition}"
+        return f"EXISTS (FROM ({later} AND can_alight) WHERE same_trip = trip_id AND later > stop_sequence)"
 
     def _distance(self, node: exp.Expr) -> str:
         if not (position := self._meaning(node).position):

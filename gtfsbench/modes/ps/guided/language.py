@@ -1,7 +1,7 @@
 """The subjects, words and joins of short programs, as `questions/embedded/language.toml` defines them."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.feed.views.catalogue import ENTRIES
@@ -37,6 +37,8 @@ class Subject(Relation):
     dated: str = ""
     needs_day: bool = False
     key: str = ""
+    through_calls: list[str] = []
+    lacks: list[str] = []
     arguments: dict[str, str] = {}
     words: dict[str, str] = {}
 
@@ -60,6 +62,11 @@ class Language(Record):
 LANGUAGE = Language(**tomllib.loads(bundled("questions", "embedded", "language.toml").read_text(encoding="utf-8")))
 
 
+def subject_named(name: str, tables: Mapping[str, Sequence[str]]) -> Subject:
+    """Return a subject of the language, or else one for the feed's file of this name."""
+    return LANGUAGE.subjects.get(name) or Subject(relation=name, columns=", ".join(tables.get(name, ())))
+
+
 def joins_for(subject: Subject, needed: Iterable[str]) -> str:
     """Return the joins that add the needed columns to a relation. They never add or remove a row."""
     present = subject.column_names
@@ -73,6 +80,7 @@ def joins_for(subject: Subject, needed: Iterable[str]) -> str:
     joins = ""
     for place, join in reversed(list(enumerate(LANGUAGE.joins))):
         if taken := sorted(column for column in wanted if offered[column] == place):
-            joins = f" LEFT JOIN (SELECT DISTINCT {join.on}, {', '.join(taken)} FROM {join.relation}) USING ({join.on}){joins}"
+            supplied = f"SELECT DISTINCT {join.on}, {', '.join(taken)} FROM {join.relation}"
+            joins = f" LEFT JOIN ({supplied}) USING ({join.on}){joins}"
             wanted |= set(join.on.split(", ")) - present
     return joins

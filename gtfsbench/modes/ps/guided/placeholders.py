@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gtfsbench.formats.clock import clock_text
 from gtfsbench.formats.sql import literal
@@ -24,6 +24,8 @@ _KINDS = {
     **{f"{kind}_id": (kind, f"{kind}_id") for kind in ("trip", "service", "shape", "block", "zone", "fare")},
 }
 _NUMBER = re.compile(r"(?<![\w$.])(?:\d{1,3}(?:,\d{3})+|-?\d+(?:\.\d+)?)(?!\d|\.\d|st\b|nd\b|rd\b|th\b)")
+# As in "Thanksgiving, November 23" or "Milwaukee (MKE)".
+_SAID_TWICE = re.compile(r"(\$\w+)(?:,? \1\b| \(\1\))")
 _QUOTED = re.compile(r"""["“]([^"”\0]+)["”]|(?<!\w)['‘]([^'’\0]+)['’](?!\w)""")
 
 
@@ -32,7 +34,7 @@ class Meaning:
     """What a placeholder stands for."""
 
     kind: str  # the placeholder's name, without its number
-    words: str  # as the question has them
+    words: str = field(compare=False)  # as the question has them; other words may mean the same
     value: str = ""  # as a SQL value
     condition: str = ""  # as a SQL condition
     ids: tuple[str, ...] = ()
@@ -65,7 +67,7 @@ def mask(index: FeedIndex, resolved: Resolved) -> Masked:
         parts += [text[done:start].replace("$", "") if start >= done else " "]
         parts += [f"${names[meaning]}" if meaning else ONLY_AGENCY, " " * text[end : end + 1].isalnum()]
         done = max(done, end)
-    masked = "".join([*parts, text[done:].replace("$", "")])
+    masked = _SAID_TWICE.sub(r"\1", "".join([*parts, text[done:].replace("$", "")]))
     return Masked(normalised(masked), {name: meaning for meaning, name in names.items()})
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from gtfsbench.errors import InputError, Mismatch
 from gtfsbench.execute.program import Language, Program
+from gtfsbench.formats.reasoning import without_reasoning
 from gtfsbench.grounding.checks.check import check
 from gtfsbench.grounding.findings import Finding, warnings_among
 from gtfsbench.grounding.index import FeedIndex
@@ -75,7 +76,7 @@ class GuidedRecipe:
         # A replay, a baseline or a general model writes a whole query in a code block.
         if "```" in reply.text:
             return program_in(reply)
-        if reply.finish != "stop" or not (short := reply.text.strip()):
+        if reply.finish != "stop" or not (short := without_reasoning(reply.text).strip()):
             return None
         if short == "cannot":
             raise _Declined(f"The model takes this for a question that the feed cannot answer. If it can: {_ADVICE}")
@@ -84,7 +85,9 @@ class GuidedRecipe:
         calendar, today = self._index.calendar, resolved.now.date()
         day = query.date or (today if calendar.covers(today) else calendar.typical("weekday") or today)
         try:
-            return Program(language="sql", text=expand(short, Context(masked.meanings, day, resolved.now)))
+            return Program(
+                language="sql", text=expand(short, Context(masked.meanings, day, resolved.now, self._index.tables))
+            )
         except NotExpandable as error:
             raise _Declined(f"The model wrote a program that cannot be used, as {error}. {_ADVICE}") from None
 
