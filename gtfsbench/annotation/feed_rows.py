@@ -16,7 +16,7 @@ _MOST_NAMES, _MOST_ROWS = 4, 25
 def rows_about(index: FeedIndex, question: Question) -> list[dict[str, Any]]:
     """Return the rows that hold an id or a date that the question names, and the reference's other tables."""
     resolved = resolve(index, Query(question.question, now=question.now))
-    sought = [("date", (str(each.first),)) for each in resolved.dates if each.first == each.last]
+    sought: list[tuple[str, tuple[str, ...]]] = [("date", (str(each.first),)) for each in resolved.dates]
     for entity in [entity for name in resolved.names for entity in name.meanings][:_MOST_NAMES]:
         columns = (entity.kind, f"{entity.kind}_id", f"trip_{entity.kind}")
         sought += [(column, entity.ids) for column in columns]

@@ -12,7 +12,7 @@ from gtfsbench.annotation.workload import Item, Workload
 from gtfsbench.errors import InputError
 from gtfsbench.formats.atomic import write_atomically
 from gtfsbench.formats.cells import Cell, text_cell
-from gtfsbench.formats.spreadsheet import MAX_CELL, csv_bytes, workbook_bytes
+from gtfsbench.formats.spreadsheet import MAX_CELL, Table, csv_bytes, workbook_bytes
 
 _HEADER = "id run question label suggestion answer expected outcome reply reference evidence note grade reason key"
 # A spreadsheet that opens a CSV file takes these for a number, a date, a time or a truth value, and respells them.
@@ -32,7 +32,7 @@ def export_sheet(workload: Workload, items: Sequence[Item], path: Path) -> None:
     header = [name for name in _HEADER.split() if name not in left_out]
     rows = [header, *([_cell(name, row[name] or "") for name in header] for row in map(_row, items))]
     definitions = [(name, each.definition, each.example) for name, each in workload.codebook.items()]
-    tables = {"labels": rows, "definitions": [("category", "definition", "example"), *definitions]}
+    tables: dict[str, Table] = {"labels": rows, "definitions": [("category", "definition", "example"), *definitions]}
     choices = {"label": list(workload.codebook), "grade": GRADES}
     is_csv = path.suffix.lower() == ".csv"
     write_atomically(

@@ -73,7 +73,7 @@ def identical_repeats(run: Run, *, attempts: bool = True) -> list[list[Result]]:
 
 def label_holders(groups: Iterable[Sequence[Result]], histories: Mapping[str, list[Annotation]]) -> dict[str, Result]:
     """Map each id to the result whose labels it has. A repeat with no labels of its own takes those of its group."""
-    holders = {}
+    holders: dict[str, Result] = {}
     for group in groups:
         labelled = [r for r in group if any(a.kind != "suggestion" for a in standing(histories[r.id], r))]
         holders |= {result.id: result if result in labelled else (labelled or group)[0] for result in group}

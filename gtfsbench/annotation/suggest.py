@@ -149,7 +149,8 @@ def _from_feed(result: Result, index: FeedIndex) -> Iterator[Suggestion]:
             yield Suggestion("invented-value", f"'{value}' occurs nowhere in the feed.")
     if given.keys() < wanted.keys():
         yield Suggestion("missed-row", f"It gives {len(given):,} of the {len(wanted):,} expected values.")
-    if len(given) == len(wanted) == 1 and (shared := columns.get(*given, set()) & columns.get(*wanted, set())):
+    shared = set.intersection(*(columns.get(key, set()) for key in given | wanted))
+    if shared and len(given) == len(wanted) == 1:
         tables, fact = sorted(reading.relations & set(TABLES)), f"The answer is the {min(shared)} of another row"
         if len(tables) > 1:
             yield Suggestion("failed-join", f"{fact}, and the reference combines {', '.join(tables)}.")

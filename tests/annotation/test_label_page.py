@@ -75,7 +75,7 @@ def test_two_annotators_label_a_sample_and_settle_their_disputes(cli, tab, tmp_p
     assert (printed["imported"], sum(label["disputed"] for label in printed["questions"].values())) == (8, 2)
     assert [label["note"] for label in printed["questions"].values() if label["note"]] == ["A note; with 1 digit"]
 
-    cli("annotate", "run", "--disagreements", "--author", "Ana", "--export", "disputes.html")
+    cli("annotate", "run", "--sample", 8, "--disagreements", "--author", "Ana", "--export", "disputes.html")
     page = tab("disputes.html")
     expect(page.locator(".opinion")).to_have_text(["Ana: missed-row", "Ben: miscount"])
     page.keyboard.press("Enter")  # the rules suggest answer-format, which neither chose

@@ -74,5 +74,7 @@ def _notes(counted: ErrorCounts) -> Iterator[str]:
 def _warnings(counted: ErrorCounts) -> Iterator[str]:
     if counted.sample and not counted.sample.is_current:
         yield "The run has other failures than when the sample was drawn. Repeat annotate --sample, and label the rest."
+    if counted.sample and len(counted.errors) > 1:
+        yield "People labelled part of the sample and a model the rest, so each column describes only its own part."
     if counted.sample and (missing := _uncategorised(counted)):
         yield f"The sample is not finished, so its shares may change: {missing:,} of its failures have no category."
