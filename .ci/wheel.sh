@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Install gtfsbench in a new venv outside the checkout, and run the main job, `feed summary` and `mcp` there.
+# Install gtfsbench in a new venv outside the checkout, and try `run`, `ask`, `feed summary` and `mcp` there.
 #
 #   .ci/wheel.sh DIR [SOURCE]    SOURCE is a URL, such as a git one; by default, a wheel built from the checkout
 #
@@ -44,8 +44,8 @@ gtfsbench("report", "mcq", "--html", "report.html")
 assert "<html" in open("report.html", encoding="utf-8").read()
 gtfsbench("feed", "summary", "--out", "summary.xlsx")
 assert openpyxl.load_workbook("summary.xlsx").sheetnames
-missing = gtfsbench("run", "--mode", "mcq", "--model", "local")
-assert "'.[local]'" in missing["error"], missing
+answer = gtfsbench("ask", "How many routes are there?")
+assert (answer.get("model"), answer.get("rows")) == ("embedded", [[7]]), answer
 PYTHON
 
 "${pip[@]}" install --constraint "$checkout/constraints.txt" "gtfsbench[mcp] @ $2"
