@@ -47,8 +47,9 @@ class Feed:
         recipe: str | None = None,
         now: str | datetime | None = None,
         key_variable: str | None = None,
+        encoding: str | None = None,
     ) -> None:
-        self._published = load_feed(source)
+        self._published = load_feed(source, encoding=encoding)
         loaded = with_tables(self._published, tables)
         for text in loaded.new_notices:
             notice(text)
@@ -126,9 +127,12 @@ class Feed:
 
         if new is None and old_day is None and new_day is None:
             raise InputError("Give another feed, or two days of this one: old_day='weekday', new_day='2026-12-25'.")
-        other = self._published if new is None else new._published if isinstance(new, Feed) else load_feed(new)
+        own = self._published
+        other = (
+            own if new is None else new._published if isinstance(new, Feed) else load_feed(new, encoding=own.encoding)
+        )
         days = (None if day is None else str(day) for day in (old_day, new_day))
-        return _frames(with_explanations(compare_feeds(self._published, other, *days), self._published, other), out)
+        return _frames(with_explanations(compare_feeds(own, other, *days), own, other), out)
 
     def save(
         self, result: "Answer | pd.DataFrame", out: str | Path, *, title: str | None = None, colour: str | None = None

@@ -56,14 +56,12 @@ def checked_answer(
 def understood(index: FeedIndex, resolved: Resolved | None, program_days: Sequence[date] = ()) -> Grounds:
     """Describe the names and dates of a question, and any other dates that its program uses."""
     origins: dict[date, str] = {}
-    times = []
+    guessed = [each for each in resolved.times if each.either_half or each.vague] if resolved else []
+    times = (f'"{each.words}" is taken as {" to ".join(clock_text(end)[:5] for end in each.ends)}' for each in guessed)
     for each in resolved.dates if resolved else ():
         if each.kind != "period":
             words = "" if each.words in ("", str(each.first)) else f'"{each.words}"'
             origins.setdefault(each.first, ", ".join(filter(None, (words, each.remark))))
-    for each in resolved.times if resolved else ():
-        if each.either_half or (each.vague and not each.clocks):
-            times.append(f'"{each.words}" is taken as {" to ".join(clock_text(end)[:5] for end in each.ends)}')
     for day in program_days:
         origins.setdefault(day, "from the program" if resolved else "")
     return Grounds(

@@ -29,7 +29,7 @@ class Calendar:
 
         zone = get_global("zone_aliases").get(self._zone, self._zone)
         countries = get_global("zone_territories")
-        return countries.get(self._zone) or countries.get(zone)  # type: ignore[no-any-return]
+        return countries.get(self._zone) or countries.get(zone)
 
     def covers(self, day: date) -> bool:
         """Tell whether a date is in the calendar's range. It may still have no service."""

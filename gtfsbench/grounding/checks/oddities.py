@@ -23,8 +23,8 @@ def check_oddities(case: CheckedProgram) -> Iterator[Finding]:
         fate = "so they are estimated" if relations & DERIVED else "and stop_times leaves them blank"
         message = f"The feed gives no time for {estimated:,} of the calls concerned, {fate}."
         yield Finding(kind="estimated-times", message=message)
-    is_affected = "frequencies" in index.tables and "frequencies" not in relations and relations & (_OF_RUNS | OF_TRIPS)
-    if is_affected and (trips := case.count("(FROM derived.trips SEMI JOIN frequencies USING (trip_id))")):
+    may_repeat = "frequencies" in index.tables and "frequencies" not in relations and relations & (_OF_RUNS | OF_TRIPS)
+    if may_repeat and (trips := case.count("(FROM derived.trips SEMI JOIN frequencies USING (trip_id))")):
         fate = "runs are expanded from headways, and their times may be nominal"
         fate = fate if relations & _OF_RUNS else "each counts once here, and `runs` has every journey"
         message = f"{trips:,} of the trips concerned repeat{'s' * (trips == 1)} by frequencies.txt: {fate}."

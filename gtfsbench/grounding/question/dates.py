@@ -22,7 +22,7 @@ def _any_of(words: Iterable[str]) -> str:
     return f"(?:{'|'.join(map(re.escape, sorted(words, key=len, reverse=True)))})"
 
 
-MONTH, _DAY, _COUNT = _any_of(_MONTHS), _any_of(_DAYS), rf"\d{{1,3}}|{'|'.join(NUMBERS)}"
+_MONTH, _DAY, _COUNT = _any_of(_MONTHS), _any_of(_DAYS), rf"\d{{1,3}}|{'|'.join(NUMBERS)}"
 _NUMBER, _NTH = rf"\d\d?|{'|'.join(_ORDINALS)}", r"(?:st|nd|rd|th|er|º|\.)?"
 _SAID = rf"(?:(?P<said>{_DAY})(?:na)?\.?,?\s+(?:the\s+|den\s+)?)?"
 _YEAR = r"(?:(?:,?\s+(?:de\s+|of\s+)?|-)(?P<year>(?:19|20)\d\d))?"
@@ -35,15 +35,15 @@ _FORMS = (
         | (?!24/7|1/[24]\s+(?:an?\s|mi|km|hour))\d\d?/\d\d? | (?(said)|{_ON})\d\d?\.\d\d?\.)"""),
     ("spelt", r"(?:(?P<year>\d{4})\s?[年년]\s?)?(?P<month>\d\d?)\s?[月월]\s?(?P<day>\d\d?)\s?[日일]"),
     ("spelt", rf"""{_SAID}(?:the\s+)?(?:(?P<until>\d\d?){_NTH}\s?(?:[-–]|to\s|(?<=\s)and\s)\s?)?(?P<day>{_NUMBER}){_NTH}
-        (?:\s+of\s+|\s+de\s+|[\s-]?)(?P<month>{MONTH})(?!\s+\d\d?\b(?![:h]|\s*[ap]m))
+        (?:\s+of\s+|\s+de\s+|[\s-]?)(?P<month>{_MONTH})(?!\s+\d\d?\b(?![:h]|\s*[ap]m))
         (?!(?<=may)\s+(?:be|run|have|stop|not|go|leave|i|we)\b){_YEAR}"""),
-    ("spelt", rf"""{_SAID}(?P<month>{MONTH})\.?\s+(?:the\s+)?(?P<day>{_NUMBER})(?:st|nd|rd|th)?
+    ("spelt", rf"""{_SAID}(?P<month>{_MONTH})\.?\s+(?:the\s+)?(?P<day>{_NUMBER})(?:st|nd|rd|th)?
         (?:\s?(?:[-–]|to\s|through\s)\s?(?P<until>\d\d?)(?:st|nd|rd|th)?(?![:.]\d|\s?[ap]m))?{_YEAR}"""),
     ("spelt", rf"""{_SAID}(?(said)|{_ON})(?:the\s+)?(?P<day>\d\d?)(?:st|nd|rd|th)
         (?(said)|(?=\s*(?:[?.,!]|$|(?:at|from|after|before|between)\b)))"""),
     ("in_month", rf"""(?:(?P<nth>first|second|third|fourth|last)\s+)?
         (?:(?P<weekday>{_DAY})|(?P<working>{date_words.WORKING_DAY})|weekend)s?
-        \s+(?:in|of|during)\s+(?P<month>{MONTH}){_YEAR}"""),
+        \s+(?:in|of|during)\s+(?P<month>{_MONTH}){_YEAR}"""),
     ("relative", rf"""(?<!la\s)(?<!esta\s)(?<!heute\s)
         (?P<word>{_any_of(date_words.FROM_TODAY)}|this(?=\s+(?:morning|afternoon|evening)))s?
         | (?:in\s+|(?=\w+\s+\w+\s+from\s+(?:today|now)\b))(?P<count>{_COUNT}|a(?=\s+week(?:\s+from|['’]s)))
@@ -51,8 +51,8 @@ _FORMS = (
         | (?P<weekday>{_DAY})\s+(?:of\s+)?(?P<shift>this|next|last)\s+week"""),
     ("period", rf"""(?<=the\s)(?:next|coming)\s+(?P<count>{_COUNT})\s+(?P<step>day|week)s
         | (?P<shift>this|next|(?<!the\s)last)\s+(?:coming\s+)?(?P<unit>weekend|week|month|year)
-        | (?:{_IN}|(?={MONTH}\s+(?:de\s+)?20\d\d)|(?=january|february|april|june|july|august|\w+[emo]ber\b))
-          (?:(?P<month>{MONTH}){_YEAR}|(?P<whole_year>20[0-3]\d))"""),
+        | (?:{_IN}|(?={_MONTH}\s+(?:de\s+)?20\d\d)|(?=january|february|april|june|july|august|\w+[emo]ber\b))
+          (?:(?P<month>{_MONTH}){_YEAR}|(?P<whole_year>20[0-3]\d))"""),
     ("kind_of_day", rf"""(?:(?P<shift>this|next|(?<!the\s)last)\s+(?:coming\s+)?
           | (?P<usual>typical|normal|ordinary|regular|usual|standard|(?<!on\s)average)\s+)?
         (?:(?P<working>{date_words.WORKING_DAY}) | (?P<weekend>{date_words.WEEKEND}) | (?(usual)(?<=al\s)day|(?!))
@@ -74,7 +74,8 @@ def find_dates(feed: Calendar, text: str, today: date, near: date | None) -> tup
 
     `near` is the date under discussion, from which "Saturday" is counted.
     """
-    dates, faults, rest = list(_Reader(feed, today, near).holidays(text)), {}, text
+    dates, rest = list(_Reader(feed, today, near).holidays(text)), text
+    faults: dict[Span, str] = {}
     for method, pattern in (("unread", _UNREAD), *_FORMS):
         rest = blanked(rest, [*faults, *(each.span for each in dates)])
         reader = _Reader(feed, today, next((each.first for each in dates if each.kind in ("date", "relative")), near))
@@ -83,7 +84,7 @@ def find_dates(feed: Calendar, text: str, today: date, near: date | None) -> tup
         ):
             try:
                 dates += getattr(reader, method)(found, {k: v.lower() for k, v in found.groupdict().items() if v})
-            except (_BadDate, ValueError, OverflowError) as fault:
+            except (_BadDate, ValueError, KeyError, OverflowError) as fault:
                 fallback = f"'{found[0]}' cannot be read as a date. Write it as YYYY-MM-DD."
                 faults[found.span()] = str(fault) if isinstance(fault, _BadDate) else fallback
     return _joined(sorted(dates, key=lambda each: each.span), text), faults
@@ -95,7 +96,7 @@ def _joined(dates: list[Dates], text: str) -> list[Dates]:
     for each in dates:
         gap = joined and re.fullmatch(r",? (\((?:a )?|is )?", text[joined[-1].span[1] : each.span[0]])
         week = cues.after(r"week (of|starting|beginning|commencing|from)(?: on)? ", text, each.span[0])
-        if gap and (joined[-1].first, joined[-1].last) == (each.first, each.last):
+        if gap and each.kind != "typical" and (joined[-1].first, joined[-1].last) == (each.first, each.last):
             span = (joined[-1].span[0], each.span[1] + (text[each.span[1] :][:1] == ")" and "(" in gap[0]))
             joined[-1] = replace(joined[-1], words=text[slice(*span)], span=span)
         elif week and each.kind == "date":
@@ -133,7 +134,7 @@ class _Reader:
                 yield Dates(text[run[0].start : end], (run[0].start, end), "date", day, day)
 
     def unread(self, found: re.Match[str], has: dict[str, str]) -> list[Dates]:
-        if not re.search(rf"(?i)\d[-/.]\d|{MONTH} \d|\d\w* {MONTH}", found.string):  # the date is not given as well
+        if not re.search(rf"(?i)\d[-/.]\d|{_MONTH} \d|\d\w* {_MONTH}", found.string):  # the date is not given as well
             raise ValueError
         return []
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.question import cues
-from gtfsbench.grounding.question.dates import MONTH
 from gtfsbench.grounding.question.words import NUMBERS, name_keys, rarity, read_number
 from gtfsbench.grounding.resolved import Entity, Name, Span
 
 EVERY_KIND = ("route", "agency", "stop", "trip", "service", "shape", "block", "zone", "fare")
+_MONTH = r"(?:(?:jan|feb|apr|aug|sep|oct|nov|dec)[a-z]*|mar|march|may|june?|july?)"
 _SPACED = r"[^\W_\u3000-\ud7af]"
 _TOKEN = re.compile(rf"""(?:[Nn]on-)?({_SPACED}(?:[^\s,;?!()"”'’\0\u3000-\ud7af]*{_SPACED})?\+?)""")
 # A word for a kind of thing, and perhaps for one of its fields, just before an id or a name.
@@ -87,7 +87,7 @@ def find_unlabelled(index: FeedIndex, text: str, rest: str, names: Sequence[Name
         is_remark = text[: span[0]].endswith("(") and not token.isdigit()  # "Portland (P2)"
         if not (bare or has_article) or not _looks_like_code(text, span, is_led=is_led):
             continue
-        if token.isdigit() and _is_count(text, span) and (not listed or cues.before(_RANKING, text, span[1])):
+        if token.isdecimal() and _is_count(text, span) and (not listed or cues.before(_RANKING, text, span[1])):
             continue
         if is_place and not (is_led or re.fullmatch(r"\d{1,3}", token)):
             kinds = ["stop", "route", "agency", "trip"]
@@ -135,8 +135,8 @@ def _tokens(text: str, rest: str) -> Iterator[tuple[str, Span]]:
     """Yield the words of `rest`, except conjunctions, times, dates, ordinals and numbers with a unit."""
     for found in list(_TOKEN.finditer(rest))[:300]:
         has_unit = re.fullmatch(r"[\d.]+", found[1]) and cues.before(_UNIT, text, found.end())
-        has_unit = has_unit and not cues.after(f"(?<!per ){cues.ROUTE} ", text, found.start())
-        if not (has_unit or re.fullmatch(_NO_ID, found[1])):
+        is_route = has_unit and cues.after(f"(?<!per ){cues.ROUTE} ", text, found.start())  # "Linie 5 am Montag"
+        if is_route or not (has_unit or re.fullmatch(_NO_ID, found[1])):
             yield found[1], found.span(1)
 
 
@@ -147,7 +147,7 @@ def _may_follow_label(text: str, token: str, span: Span, label: Label) -> bool:
         is_code = token.isupper() and not text.isupper() and token not in ("I", "NB", "SB", "EB", "WB", "IB", "OB")
         is_allowed = rarity(token.lower()) and (label.field or (is_route and len(token) < 4))
         return label.field in ("", "id", "code") and bool(is_code or is_allowed)
-    is_date = cues.before(rf"\d\d?(?: (?:of )?{MONTH}|[-/.]\d\d?)", text, span[0])
+    is_date = cues.before(rf"\d\d?(?: (?:of )?{_MONTH}|[-/.]\d\d?)", text, span[0])
     is_verb = label.is_plural and not cues.ends_phrase(text, span[1])
     return bool(label.field or is_route) or not (is_date or is_verb)
 

@@ -55,7 +55,8 @@ def find_matches(gazetteer: Gazetteer, text: str) -> list[NameMatch]:
     found = []
     for first in range(len(words)):
         for end in range(first + 1, min(first + _MOST_WORDS, len(words)) + 1):
-            if not (entries := gazetteer.having_all(spellings[first:end])):
+            entries = [each for each in gazetteer.having_all(spellings[first:end]) if len(each.keys) >= end - first]
+            if not entries:
                 break
             matches = list(_by_kind(gazetteer, words[first:end], spellings[first:end], entries))
             said = cues.kind_said(text, (words[first].start, words[end - 1].end))
