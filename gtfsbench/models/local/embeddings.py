@@ -25,7 +25,7 @@ def embed(texts: Sequence[str], model: str = EMBEDDING_MODEL) -> np.ndarray:
     """One row of unit length for each text. The model is loaded only if some text is new."""
     if not texts:
         return np.empty((0, 0), np.float32)
-    folder = model_folder(model, "torch")
+    folder = model_folder(model)
     path = cache_dir("embeddings") / f"{folder_digest(folder)}.sqlite"
     try:
         with closing(sqlite3.connect(path, timeout=60)) as store:
