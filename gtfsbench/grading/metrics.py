@@ -1,4 +1,4 @@
-"""Predictions that are scored by how far off they are: a point in metres, a series by MAE and RMSE."""
+"""Score predictions by how far off they are: a point in metres, a series by MAE and RMSE."""
 
 import math
 import re
@@ -25,7 +25,10 @@ _NEXT_QUESTION = re.compile(r"\nQuestion:|\nHere is the historical")
 
 
 def grade_prediction(expected: Expected, text: str, *, cut_off: bool = False) -> Verdict | None:
-    """None if `text` holds no prediction. It is `correct` within `tolerance`: metres for a point, MAE for a series."""
+    """Grade the prediction in `text`, or return None if it has none.
+
+    It is `correct` within the tolerance, which is in metres for a point and is an MAE for a series.
+    """
     gold = [float(str(value)) for value in expected.answer] if isinstance(expected.answer, list) else []
     text = re.sub(r"[*`$]", "", unicodedata.normalize("NFKC", text)).replace("−", "-").strip()
     text = _NEXT_QUESTION.split(text)[0]
@@ -45,16 +48,13 @@ def grade_prediction(expected: Expected, text: str, *, cut_off: bool = False) ->
     return None
 
 
-grade_figures = grade_prediction
-
-
 def metres(start: Sequence[float], end: Sequence[float]) -> float:
-    """The geodesic distance between two (longitude, latitude) points."""
+    """Return the geodesic distance between two (longitude, latitude) points."""
     return float(_ellipsoid().inv(start[0], start[1], end[0], end[1])[2])
 
 
 def series_errors(predicted: Sequence[float], gold: Sequence[float]) -> dict[str, float]:
-    """The mean absolute error and the root mean squared error."""
+    """Return the mean absolute error and the root mean squared error."""
     errors = [abs(one - other) for one, other in zip(predicted, gold, strict=True)]
     return {"mae": sum(errors) / len(errors), "rmse": math.sqrt(sum(error**2 for error in errors) / len(errors))}
 
@@ -73,7 +73,7 @@ def _verdict(expected: Expected, predicted: tuple[float, ...], gold: list[float]
 
 
 def _points(text: str) -> list[tuple[float, ...]]:
-    """Pairs of decimals, longitude first unless the text names them the other way round."""
+    """Find pairs of decimals. Longitude comes first, unless the text names them the other way round."""
     numbers = list(_DEGREES.finditer(text))
     points: list[tuple[float, ...]] = []
     for one, other in zip(numbers[::2], numbers[1::2], strict=False):
@@ -85,7 +85,7 @@ def _points(text: str) -> list[tuple[float, ...]]:
 
 
 def _series(text: str, length: int) -> list[tuple[float, ...]]:
-    """The first `length` values of each run of at least that many numbers."""
+    """Return the first `length` values of each run of at least that many numbers."""
     text = re.sub(r"(?m)^\s*(?:\d+[.)]|-) +(?=\d)", "", text)  # the numbers and bullets of a list are not values
     runs = [re.findall(_NUMBER, run[0]) for run in _SERIES.finditer(text)]
     return [tuple(map(float, run[:length])) for run in runs if len(run) >= length > 0]

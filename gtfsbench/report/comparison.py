@@ -141,7 +141,7 @@ def _comparison(
         second_level=label(other, own),
         levels=shared,
         given=factors.label(shared),
-        warnings=[f"Compared on {len(paired):,} questions. Left out: {reasons}."] if reasons else [],
+        warnings=[f"The comparison is on {len(paired):,} questions. Left out: {reasons}."] if reasons else [],
         overall=_difference(paired) if runs[0][0].summary.has_overall else None,
         categories={name: _difference(some) for name, some in categories.items() if not some[0][0].figures},
         gained=[a.id for a, b in paired if b.correct > a.correct],

@@ -63,14 +63,16 @@ class Factors:
 
 
 def label(levels: Levels, factors: Iterable[str]) -> str:
-    """Write these factors' levels, such as `small, zs, 4,000 tokens, shots 3`."""
+    """Write these factors' levels, such as `small, zs, 4,000 tokens, shots 3`. Unset ones are named only if alone."""
 
     def phrase(name: str, value: str) -> str:
         if name == "budget" and value != WHOLE_FEED:
             return f"{int(value):,} tokens"
         return value if name in (*MAIN, "category", "run") else f"{name.replace('_', '-')} {value}"
 
-    return ", ".join(phrase(name, levels[name]) for name in factors if name in levels)
+    given = [name for name in factors if name in levels]
+    chosen = [name for name in given if name in MAIN or levels[name] not in ("default", "none", "off")]
+    return ", ".join(phrase(name, levels[name]) for name in chosen or given)
 
 
 def by_levels(items: Iterable[T], levels_of: Callable[[T], Levels], factors: Collection[str]) -> list[list[T]]:
@@ -89,6 +91,8 @@ def _levels(run: Run, runs: Sequence[Run]) -> dict[str, str]:
         if settings.mode in OPTIONS[name].modes and name not in ("feed", "budget")
     }
     found["model"] = names.model_name(info)
+    if settings.mode == "zs" and not settings.recipe:  # early releases had only this prompt, and did not name it
+        found |= {"recipe": "plain", "shots": "0"}
     if settings.set not in names.AUDITED_SETS:
         del found["gold"]
     if names.feed_name(info):

@@ -1,6 +1,6 @@
 """A report on one run or many. It holds every figure, and each format takes from it what it shows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -66,14 +66,10 @@ class Report:
     @property
     def warnings(self) -> list[str]:
         """What a reader must know before quoting a score or a difference."""
-        said: dict[str, list[str]] = {}
-        for entry in self.entries:
-            for warning in entry.summary.warnings:
-                said.setdefault(warning, []).append(entry.label if len(self.entries) > 1 else "")
-        for comparison in self.comparisons:
-            for warning in comparison.warnings:
-                said.setdefault(warning, []).append(comparison.label)
-        found = [f"{_some(labels)}: {warning}" if any(labels) else warning for warning, labels in said.items()]
+        found = [
+            *_once_each([(entry.label, entry.summary.warnings) for entry in self.entries]),
+            *_once_each([(each.label, each.warnings) for each in self.comparisons]),
+        ]
         for group in by_levels(self.cells, lambda cell: cell.levels, ["set", "feed"]):
             asked = {frozenset(e.run.info.fingerprints.get("questions") for e in self.entries_of(c)) for c in group}
             if len(asked) > 1:
@@ -115,6 +111,9 @@ class Report:
         }
 
 
-def _some(labels: Sequence[str]) -> str:
-    more = len(labels) - _MOST_NAMED
-    return "; ".join(labels[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+def _once_each(warnings: Sequence[tuple[str, list[str]]]) -> Iterator[str]:
+    """Yield each distinct warning, after the names of those that it is about, unless it is about all of them."""
+    for text in dict.fromkeys(text for _, texts in warnings for text in texts):
+        labels = [label for label, texts in warnings if text in texts]
+        more = f" and {len(labels) - _MOST_NAMED} more" if len(labels) > _MOST_NAMED else ""
+        yield text if len(labels) == len(warnings) else f"{'; '.join(labels[:_MOST_NAMED])}{more}: {text}"

@@ -16,8 +16,6 @@ from gtfsbench.runs.shards import missing_shards
 from gtfsbench.sets.catalogue import needs_feed
 from gtfsbench.sets.official.replies import authors_grades
 
-AUTHORS_GRADES = "by the authors' own grades"
-PUBLISHED_ANSWERS = "by the published answers"
 _FILES = {"present": "with every file needed", "left-out": "needing a file left out"}
 
 
@@ -86,11 +84,11 @@ class Summary(Breakdown):
         # The plain score is needed again only where `robust` is over fewer questions.
         plain = self.robust_plain if self.robust_plain and self.robust_plain.scored != self.scored else None
         named = {
-            "extra columns allowed": self.lenient,
-            PUBLISHED_ANSWERS: self.published,
-            AUTHORS_GRADES: self.authors,
-            "on altered feeds too": self.robust,
-            "the same questions, unaltered": plain,
+            "lenient": self.lenient,
+            "published answers": self.published,
+            "the authors' own grades": self.authors,
+            "robust": self.robust,
+            "plain, on the same questions": plain,
         }
         return {name: each for name, each in named.items() if each}
 

@@ -39,7 +39,7 @@ class RunInfo(Record):
     version: str  # of gtfsbench
     created: str
     settings: Settings
-    # Of `questions` (their text), `answers`, `feed` (as the model saw it), `prompts` and `model`. Shards share them.
+    # Those of `question_fingerprints`, `feed` (as the model saw it), `prompts` and `model`. Shards share them.
     fingerprints: dict[str, str]
     planned: int  # how many results this folder holds once it is complete: questions times repeats
     model_title: str | None = None  # for a local model, which weights and quantisation
@@ -68,11 +68,12 @@ def joined_names(lists: Iterable[str | None]) -> str:
 
 
 def question_fingerprints(questions: Sequence[Question]) -> dict[str, str]:
-    """Return the fingerprints of the questions' text and of their answers."""
+    """Return the fingerprints of the questions' text, of their answers, and of their whole records."""
     answer_fields = set(Expected.model_fields)
     return {
         "questions": digest([digest([q.id, q.question, q.options, q.cue]) for q in questions]),
         "answers": digest([q.model_dump_json(include=answer_fields, exclude_defaults=True) for q in questions]),
+        "records": digest([q.model_dump(mode="json", exclude_defaults=True) for q in questions]),
     }
 
 

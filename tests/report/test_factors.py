@@ -133,7 +133,7 @@ def test_questions_that_cannot_be_paired_are_counted(tmp_path):
         [stored(tmp_path / "a", results("+" * 8)), stored(tmp_path / "b", results("+++-") + others, model="y")]
     )
     assert report.warnings[-1] == (
-        "y vs m: Compared on 4 questions. Left out: 1 in only one run; 1 with the same id but another text; "
+        "The comparison is on 4 questions. Left out: 1 in only one run; 1 with the same id but another text; "
         "1 with different expected answers; 1 with an API error or no label."
     )
 

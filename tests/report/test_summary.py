@@ -87,7 +87,11 @@ def test_other_gradings_stand_beside_the_plain_one(tmp_path, shown):
         result("lost", "!", published_correct=False),
     ]
     text = shown(stored(tmp_path, some, set="gtfs-retrieval"))
-    rows = ("by the audited answers 75.0% 3/4", "published answers 25.0% 1/4", "on altered feeds too 33.3% 1/3")
+    rows = (
+        "by the audited answers 75.0% 3/4",
+        "published answers 25.0% 1/4",
+        "robust (on altered feeds too) 33.3% 1/3",
+    )
     rows += ("66.7% 2/3", "100.0% 3/3")
     assert [row for row in rows if row not in text] == []
 
@@ -123,7 +127,7 @@ def test_the_lenient_score_stands_beside_the_strict_one(tmp_path, shown):
     ]
     text = shown(stored(tmp_path / "ps", some, mode="ps"))
     assert "all 20.0% 1/5" in text
-    assert "extra columns allowed 40.0% 2/5" in text
+    assert "lenient (extra columns allowed) 40.0% 2/5" in text
     assert summarise(stored(tmp_path / "zs", some)).lenient is None
 
 

@@ -115,6 +115,20 @@ def test_an_expected_answer_that_is_edited_everywhere_fails(cli, copy):
     assert "reference program" in run["differences"][1]["problem"]
 
 
+def test_a_wrong_answer_cannot_be_hidden_as_a_question_without_a_label(cli, tmp_path):
+    cli("run", "--mode", "mcq", "--model", "baseline:constant=a", "--limit", 8, "--out", "run")
+    run = tmp_path / "run"
+    results, questions = lines(run), lines(run, "questions.jsonl")
+    wrong = next(line for line in results if line["outcome"] == "wrong")
+    wrong["outcome"] = "unscored"
+    wrong["question"]["labelled"] = next(each for each in questions if each["id"] == wrong["id"])["labelled"] = False
+    question_file(run, *results, name="results.jsonl")
+    question_file(run, *questions)
+    assert "questions.jsonl: the questions or answers" in cli("verify", run, status=1).stdout
+    (run / "questions.jsonl").unlink()
+    assert "questions.jsonl: the file is missing" in cli("verify", run, status=1).stdout
+
+
 def test_a_removed_result_and_a_changed_feed_fail(cli, copy):
     question_file(copy, *(line for line in lines(copy) if line["outcome"] == "correct"), name="results.jsonl")
     assert "stops: it has no result" in cli("verify", copy, "--sandbox", "local", status=1).stdout

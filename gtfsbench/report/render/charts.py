@@ -58,7 +58,9 @@ def _of_set(report: Report, name: str) -> Iterator[Chart]:
     charts += [*_by_category(report, name), *_differences(report, name)]
     for chart in charts:
         yield replace(
-            chart, name=f"{chart.name} {name if len(report.sets) > 1 else ''}", caption=f"{name}: {chart.caption}"
+            chart,
+            name=f"{chart.name} {name if len(report.sets) > 1 else ''}",
+            caption=f"{chart.caption} Questions: {name}.",
         )
 
 

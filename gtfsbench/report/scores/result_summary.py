@@ -16,7 +16,7 @@ from gtfsbench.sets.question import Question
 FIGURES = {"point": ("metres",), "series": ("mae", "rmse")}
 GROUPING_TAGS = ("type", "topic", "audit")
 VARIANTS = {
-    "original": "original questions",
+    "original": "originals",
     "kept": '"None of these", answer kept',
     "removed": '"None of these", answer removed',
     "rotation": "options rotated",

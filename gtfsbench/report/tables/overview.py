@@ -24,7 +24,7 @@ def overview(report: Report, matrix: Matrix) -> list[Table]:
     header = [_words(layout.rows), *(column.label or "accuracy" for column in matrix.columns), "mean"]
     rows = [[row.label, *map(_cell, row.cells), percent(row.mean)] for row in matrix.rows]
     grid = Table(title, header, rows, notes, name="accuracy").without_empty_columns()
-    has_costs = any(cell.per_question and cell.per_question.tokens for cell in report.cells)
+    has_costs = any(cell.per_right_answer and cell.per_right_answer.tokens for cell in report.cells)
     return [grid, *([_costs(report, "Cost of each right answer", [], "cost")] if has_costs else [])]
 
 
@@ -82,6 +82,9 @@ def _notes(report: Report) -> Iterator[str]:
         recipe = [f"recipe {entry.levels['recipe']}"] if settings.recipe and "recipe" not in varying else []
         if chosen := [*recipe, *names.chosen_settings(settings, ignoring=(*varying, *_NOT_NOTED))]:
             own[f"{settings.mode} with {', '.join(chosen)}"] = None
+    paid = [entry.summary for entry in entries if entry.summary.cost]
+    if len(units := {money_unit(summary.currency) for summary in paid}) == 1:
+        said.append(f"The runs cost {number(sum(summary.cost or 0 for summary in paid))} {units.pop()} in all.")
     yield " ".join([*said, *([f"Settings: {'; '.join(own)}."] if own else [])])
     feeds = by_levels([entry for entry in entries if "feed" in entry.levels], lambda entry: entry.levels, ["feed"])
     for group in feeds:

@@ -24,6 +24,11 @@ from gtfsbench.report.tables.table import (
 )
 
 _MODES = {"ps": "Programs", "zs": "Zero-shot", "mcq": "Multiple choice"}
+_PLAINLY = {
+    "lenient": "lenient (extra columns allowed)",
+    "robust": "robust (on altered feeds too)",
+    "published answers": "by the published answers",
+}
 _LONGEST_CONSTANT = 30
 _BRIEF_ROWS = 9  # categories that would make a summary longer than this are left to --details
 
@@ -35,7 +40,7 @@ def run_table(entry: Entry, *, details: bool) -> Table:
     if summary.has_overall:
         rows.append(_row(f"all, by the {summary.gold} answers" if summary.gold else "all", summary))
         views = entry.views if details else _changed(entry)
-        rows += [_row(name, view) for name, view in views.items()]
+        rows += [_row(_PLAINLY.get(name, name), view) for name, view in views.items()]
     fits = details or not summary.has_overall or len(rows) + len(summary.categories) <= _BRIEF_ROWS
     if not fits:
         notes.append(f"`report --details` shows the {len(summary.categories)} categories.")

@@ -39,9 +39,13 @@ def verify(run: Run, sandbox: Sandbox, feed: str | None = None) -> list[Differen
     except ChangedFeed:
         return [Difference(FEED_FILE, "the file is missing, or is not the feed that run.json describes")]
     info, questions = run.info, run.questions()
-    has_questions = (run.path / QUESTIONS_FILE).exists()
+    has_questions = "records" in info.fingerprints or (run.path / QUESTIONS_FILE).exists()
     differences = []
-    if has_questions and not question_fingerprints(questions).items() <= info.fingerprints.items():
+    if has_questions and not (run.path / QUESTIONS_FILE).exists():
+        return [Difference(QUESTIONS_FILE, "the file is missing")]
+    if has_questions and any(
+        info.fingerprints.get(name, its) != its for name, its in question_fingerprints(questions).items()
+    ):
         differences.append(Difference(QUESTIONS_FILE, "the questions or answers are not those that run.json describes"))
     # The questions of an early run come from its results, and so are already those of its shard.
     tasks = tasks_of(questions, info.settings if has_questions else info.settings.model_copy(update={"shard": None}))
