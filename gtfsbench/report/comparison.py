@@ -82,7 +82,7 @@ def compare(entries: Sequence[Entry], factors: Factors, pooled: Collection[str])
             warnings.append(f"({sides[0]}) and ({sides[1]})")
     if warnings:
         more = f", nor are {len(warnings) - 1} more pairs" if len(warnings) > 1 else ""
-        warnings = [f"{warnings[0]} are not compared{more}, since they share under half of their questions."]
+        warnings = [f"{warnings[0]} are not compared{more}, since under half of their questions can be paired."]
     paired = {entry for runs in pairs.values() for pair in runs for entry in pair}
     for (first, second), differing in confounded.items():
         if not {first, second} <= paired:

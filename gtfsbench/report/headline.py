@@ -23,13 +23,15 @@ def _scores(report: Report, name: str, cells: Sequence[Cell]) -> str:
         return f"No question of {where} has a score."
     if not all(cell.has_overall for cell in cells):
         return f"The scores of {where} are by task, since the benchmark has none across its tasks."
-    if len(cells) == 1:
-        (cell,) = cells
+    finished = [cell for cell in cells if cell.complete and cell.scored]
+    if len(cells) == 1 or len(finished) == 1:
+        cell = (finished or cells)[0]
+        who = cell.levels["model"] if len(cells) == 1 else report.short_label(cell.levels)
         return (
-            f"{cell.levels['model']} got {cell.correct:,} of {cell.scored:,} right on {name}"
-            f"{'' if cell.complete else ' so far'}: {percent(cell.accuracy)} (95% interval {span(cell.interval)})."
+            f"{who} got {cell.correct:,} of {cell.scored:,} right on {name}{'' if cell.complete else ' so far'}: "
+            f"{percent(cell.accuracy)} (95% interval {span(cell.interval)})."
         )
-    if not (finished := [cell for cell in cells if cell.complete and cell.scored]):
+    if not finished:
         return f"No run of {where} is finished."
 
     def named(accuracy: float | None) -> str:
@@ -39,7 +41,7 @@ def _scores(report: Report, name: str, cells: Sequence[Cell]) -> str:
 
     scores = [cell.accuracy or 0.0 for cell in finished]
     if min(scores) == max(scores):
-        return f"On {where}, every finished run scored {percent(scores[0])}."
+        return f"On {where}, the {len(finished)} finished scores are all {percent(scores[0])}."
     return f"On {where}, accuracy ranges from {named(min(scores))} to {named(max(scores))}."
 
 

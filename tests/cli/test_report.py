@@ -52,6 +52,7 @@ def test_twelve_runs_fit_in_sixty_lines_and_the_csv_has_their_factors(cli, tmp_p
     assert len(printed.splitlines()) <= 60
     assert "small, zs, 4,000 tokens 62.5% 25/40 6,400 0.00640 3.20" in " ".join(printed.split())
     assert len(list((tmp_path / "tex").iterdir())) == 1 + 3
+    assert (tmp_path / "tex/tables-differences.tex").read_text(encoding="utf-8").count(" vs ") == 24
     frame = pd.read_csv(tmp_path / "r.csv").query("measure == 'accuracy' and category.isna()").query("part == 'all'")
     table = frame.pivot(index=["model", "mode", "recipe", "feed"], columns="budget", values="value")
     assert table.loc["small", "zs", "plain", "north"].to_dict() == {4000: 0.625, 32_000: 0.375, 128_000: 0.125}

@@ -164,6 +164,11 @@ def test_seeds_share_a_cell(tmp_path):
     assert len(Report(runs, rows=["seed"]).cells) == 3
 
 
+def test_a_run_with_only_api_errors_is_not_said_to_have_a_score(tmp_path):
+    runs = [stored(tmp_path / "x", results("!!"), model="x"), stored(tmp_path / "y", results("++"), model="y")]
+    assert headline(Report(runs)).startswith("y got 2 of 2 right")
+
+
 def test_an_unfinished_run_is_marked_and_cannot_be_the_best(tmp_path):
     runs = [
         stored(tmp_path / m, results(signs), {"planned": 4}, model=m)

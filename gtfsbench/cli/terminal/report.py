@@ -9,6 +9,7 @@ from gtfsbench.report.tables.table import NOTHING, Table
 from gtfsbench.terminal import console, printable
 
 _WIDEST_WORDS = 30
+_MOST_TESTS = 8
 
 
 def show_report(report: Report, *, details: bool = False) -> None:
@@ -17,7 +18,7 @@ def show_report(report: Report, *, details: bool = False) -> None:
     out.print(printable(headline(report)), style="bold")
     for warning in report.warnings:
         out.print(printable(warning), style="yellow")
-    for table in tables_of(report, details=details):
+    for table in tables_of(report, details=details, most_tests=None if details else _MOST_TESTS):
         show_table(table)
     if len(report.entries) == 1:
         out.print(printable(f"Run: {report.entries[0].run.path}"), soft_wrap=True)

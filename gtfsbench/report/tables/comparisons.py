@@ -7,17 +7,15 @@ from gtfsbench.report.comparison import Comparison, Difference
 from gtfsbench.report.report import Report
 from gtfsbench.report.tables.table import Table, p_text, percent, points, score_cell, some_ids
 
-_BRIEF_ROWS = 8
 
-
-def differences_table(comparisons: Sequence[Comparison], *, details: bool) -> Table:
-    """Return a row for each test. Without `details`, a long table keeps only those with the lowest p-values."""
+def differences_table(comparisons: Sequence[Comparison], most: int | None) -> Table:
+    """Return a row for each test, or only for the `most` with the lowest p-values."""
     tests = [(each, task, difference) for each in comparisons for task, difference in each.tested.items()]
     notes = [f"The p-values are paired by cluster, with Holm's correction for {len(tests)} tests."] * (len(tests) > 1)
-    if not details and len(tests) > _BRIEF_ROWS:
-        lowest = sorted(range(len(tests)), key=lambda at: tests[at][2].uncorrected_p_value)[:_BRIEF_ROWS]
+    if most and len(tests) > most:
+        lowest = sorted(range(len(tests)), key=lambda at: tests[at][2].uncorrected_p_value)[:most]
         tests = [tests[at] for at in sorted(lowest)]
-        notes[0] += f" These are the {_BRIEF_ROWS} lowest, and `report --details` shows all."
+        notes[0] += f" These are the {most} lowest, and `report --details` shows all."
     rows = [
         [
             f"{each.second_level} vs {each.first_level}",

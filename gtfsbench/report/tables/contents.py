@@ -11,16 +11,16 @@ from gtfsbench.report.tables.single_run import further_tables, run_table
 from gtfsbench.report.tables.table import Table
 
 
-def tables_of(report: Report, *, details: bool) -> list[Table]:
+def tables_of(report: Report, *, details: bool, most_tests: int | None = None) -> list[Table]:
     """Return the main tables, and with `details` all the others too."""
-    return [*main_tables(report, details=details), *(detail_tables(report) if details else [])]
+    return [*main_tables(report, details=details, most_tests=most_tests), *(detail_tables(report) if details else [])]
 
 
-def main_tables(report: Report, *, details: bool) -> list[Table]:
+def main_tables(report: Report, *, details: bool, most_tests: int | None = None) -> list[Table]:
     """Return the accuracy and cost, the differences, and the figures that a set's paper has."""
     several = report.matrix is not None
     tables = overview(report, report.matrix) if report.matrix else [run_table(report.entries[0], details=details)]
-    tables += [differences_table(report.comparisons, details=details)] if report.comparisons else []
+    tables += [differences_table(report.comparisons, most_tests)] if report.comparisons else []
     for name, cells in report.sets.items():
         has_paper = report.published(name) is not None
         if (has_paper and (several or details)) or (several and (details or not cells[0].has_overall)):
