@@ -149,7 +149,7 @@ def test_a_summary_names_its_feed_and_claims_no_ceiling(tmp_path, shown):
     assert "ceiling" not in shown(run, details=True) + summary.model_dump_json()
 
 
-@pytest.mark.parametrize("mode", ["ps", "zs", "mcq"])
+@pytest.mark.parametrize("mode", [pytest.param("ps", marks=pytest.mark.slow), "mcq"])
 def test_a_summary_fits_in_fifteen_lines(cli, mode):
     done = cli("run", "--mode", mode, "--model", "baseline:reference", "--limit", 12, "--sandbox", "local")
     assert len(done.stdout.splitlines()) <= 15

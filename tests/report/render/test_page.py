@@ -79,7 +79,7 @@ def test_the_result_comes_first_and_charts_are_drawn(page):
     assert len(widths) == 1
     assert all(widths)
     expect(page.locator(".warning").first).to_contain_text("m: Unfinished: 451 of 452")
-    expect(page.locator("#headline")).to_contain_text("On own")
+    expect(page.locator("#headline")).to_contain_text(f"{MARKUP} got 440 of 452 right")
 
 
 def test_the_list_pages_filters_and_searches(page):
