@@ -123,7 +123,7 @@ class Feed:
         out: str | Path | None = None,
     ) -> "dict[str, pd.DataFrame]":
         """Return the tables of `feed diff`, from this feed to `new`, or else from one of its days to another."""
-        from gtfsbench.feed.planning.diff import compare_feeds, with_explanations
+        from gtfsbench.feed.planning.diff import compare_feeds
 
         if new is None and old_day is None and new_day is None:
             raise InputError("Give another feed, or two days of this one: old_day='weekday', new_day='2026-12-25'.")
@@ -132,7 +132,7 @@ class Feed:
             own if new is None else new._published if isinstance(new, Feed) else load_feed(new, encoding=own.encoding)
         )
         days = (None if day is None else str(day) for day in (old_day, new_day))
-        return _frames(with_explanations(compare_feeds(own, other, *days), own, other), out)
+        return _frames(compare_feeds(own, other, *days), out)
 
     def save(
         self, result: "Answer | pd.DataFrame", out: str | Path, *, title: str | None = None, colour: str | None = None

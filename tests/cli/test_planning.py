@@ -104,7 +104,7 @@ def test_a_comparison_prints_no_table_twice_and_ends_with_what_it_left_out(cli, 
         small_feed(folder, stop_times=timetable(t=calls))
     shown = cli("feed", "diff", *(folder / "small" for folder in feeds)).stdout
     assert re.findall("Service.*", shown) == ["Service: weekday, Saturday, Sunday"]
-    assert "0.2 > 0.7 (+0.5)" in shown
+    assert "0.17 > 0.67 (+0.5)" in shown
     assert shown.split("\n\n")[-1].startswith("Not compared: headsigns")
 
 
@@ -138,3 +138,32 @@ def test_the_repl_summarises_and_compares(cli, tmp_path, monkeypatch):
     assert "Wednesday 2026-01-07" in shown
     assert "232 > 64" in shown
     assert records(openpyxl.load_workbook(tmp_path / "two days.xlsx")["Days"])[0]["Change in runs"] == 64 - 232
+
+
+def test_routes_that_all_have_one_colour_get_their_own_on_a_map(cli, tmp_path):
+    feed = small_feed(
+        tmp_path,
+        routes="route_id,route_short_name,route_type,route_color|1,1,3,7AC142|2,2,3,7AC142|3,3,3,7AC142",
+        trips="route_id,service_id,trip_id|1,s,t|2,s,u|3,s,v",
+        stop_times=timetable(t="A 08:00, B 08:10", u="B 08:00, C 08:10", v="A 09:00, C 09:10"),
+    )
+    cli("exec", feed.source, "--sql", "FROM patterns", "--save", "map.html", *LOCAL)
+    page = (tmp_path / "map.html").read_text(encoding="utf-8")
+    assert len(set(re.findall(r'<i style="background: (#\w+)', page))) == 3
+
+
+@pytest.mark.parametrize(
+    ("query", "reason"),
+    [
+        ("FROM journeys('Alder', 'Cedar', 'weekday', depart_after := '20:30')", "The last one leaves at 08:00"),
+        ("FROM departures_at('Birch', '2024-01-15')", "on demand, from 07:00"),
+    ],
+)
+def test_an_empty_result_says_why(cli, tmp_path, query, reason):
+    feed = small_feed(
+        tmp_path,
+        trips="route_id,service_id,trip_id|r,s,t|r,s,u",
+        stop_times=f"{CALLS},start_pickup_drop_off_window,end_pickup_drop_off_window,pickup_type,drop_off_type"
+        "|t,08:00:00,08:00:00,A,1,,,,|t,08:10:00,08:10:00,C,2,,,,|u,,,B,1,07:00:00,19:00:00,2,1|u,,,C,2,07:00:00,19:00:00,1,2",
+    )
+    assert reason in cli("exec", feed.source, "--sql", query, *LOCAL).stderr

@@ -1,4 +1,4 @@
-"""A chart of a result: bars for names, lines over times and dates, and a count by hour for a list of times."""
+"""Draw a chart of a result: bars for names, lines over times and dates, and a count by hour for a list of times."""
 
 import re
 from collections import Counter, defaultdict
@@ -17,6 +17,8 @@ from gtfsbench.ask.answer import Answer
 from gtfsbench.ask.output.columns import COLOURS, check_columns, distinct_names, is_measure, is_numeric, label
 from gtfsbench.ask.output.picture import picture
 from gtfsbench.errors import InputError
+from gtfsbench.formats.clock import clock_text
+from gtfsbench.formats.readings import read_time
 from gtfsbench.terminal import notice
 
 Columns = dict[str, list[Any]]
@@ -111,17 +113,17 @@ def _mark_axis(axes: Axes, name: str, values: list[Any]) -> None:
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     elif _all_match(_CLOCK, values):
         axes.xaxis.set_major_locator(MaxNLocator(14, integer=True, steps=[1, 2, 5, 10]))
-        axes.xaxis.set_major_formatter(lambda hour, _: f"{round(hour * 60) // 60:02}:{round(hour * 60) % 60:02}")
+        axes.xaxis.set_major_formatter(lambda hour, _: clock_text(round(hour * 60) * 60)[:-3])
     else:
         axes.xaxis.set_major_locator(MaxNLocator(12, integer=all(isinstance(value, int) for value in values)))
 
 
 def _positions(values: list[Any]) -> list[Any] | None:
-    """The values as places on an axis, if every one is a number, a time or a date."""
+    """Return the values as positions on an axis, if every one is a number, a time or a date."""
     if None in values or len(values) < 2:
         return None
     if _all_match(_CLOCK, values):
-        return [sum(int(part) / 60**place for place, part in enumerate(value.split(":"))) for value in values]
+        return [float(read_time(value) or 0) / 3600 for value in values]
     if _all_match(_DATE, values):
         try:
             return [datetime.fromisoformat(value) for value in values]

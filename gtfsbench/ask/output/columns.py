@@ -1,4 +1,4 @@
-"""What charts, maps and files need to know of a result's columns: which hold measures, and how to label and colour."""
+"""Tell which columns of a result hold amounts, and choose labels and colours for charts and maps."""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -5,13 +5,10 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import JsonValue
-
 from gtfsbench.ask.answer import Answer
 from gtfsbench.ask.output.columns import distinct_names
 from gtfsbench.ask.output.geometry import find_features
 from gtfsbench.ask.output.grid import Grid, timetable_grids
-from gtfsbench.ask.output.map_content import map_content
 from gtfsbench.ask.output.timetable_sheet import write_timetables
 from gtfsbench.errors import InputError
 from gtfsbench.feed.planning.route_names import route_names
@@ -65,6 +62,8 @@ def save_rows(
 
 
 def _save_map(index: FeedIndex, answer: Answer, path: Path, title: str, colour: str | None) -> None:
+    from gtfsbench.ask.output.map_content import map_content
+
     content = map_content(index, answer, title, colour)
     if path.suffix.lower() == ".html":
         from gtfsbench.ask.output.web_map import write_web_map
@@ -78,7 +77,10 @@ def _save_map(index: FeedIndex, answer: Answer, path: Path, title: str, colour: 
 
 def _save_timetables(index: FeedIndex, grids: list[Grid], path: Path) -> str:
     if path.suffix.lower() == ".csv":
-        write_table(path, [row for grid in grids for row in (*_grid_rows(grid), [])][:-1])
+        rows: list[list[str]] = []
+        for grid in grids:
+            rows += [[], [grid.title, *grid.header[1:]], *grid.rows, *[[f"Key: {grid.key}"]] * bool(grid.key)]
+        write_table(path, rows[1:])
     else:
         with index.feed.connect() as connection:
             names = route_names(connection)
@@ -86,14 +88,6 @@ def _save_timetables(index: FeedIndex, grids: list[Grid], path: Path) -> str:
     runs = sum(len(grid.header) - 1 for grid in grids)
     at_timepoints = " at timepoints only" if any(grid.stops_left_out for grid in grids) else ""
     return f"a timetable of {runs:,} run{'s' * (runs != 1)}{at_timepoints}"
-
-
-def _text(value: JsonValue) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _grid_rows(grid: Grid) -> list[list[str]]:
-    return [[grid.title, *grid.header[1:]], *grid.rows, *([[f"Key: {grid.key}"]] if grid.key else [])]
 
 
 def _parquet(answer: Answer) -> bytes:
@@ -106,7 +100,8 @@ def _parquet(answer: Answer) -> bytes:
         try:
             columns.append(pa.array(values))
         except (pa.ArrowException, OverflowError):  # a Python program may mix types in a column
-            columns.append(pa.array([None if value is None else _text(value) for value in values]))
+            texts = [each if isinstance(each, str | None) else json.dumps(each, ensure_ascii=False) for each in values]
+            columns.append(pa.array(texts))
     content = io.BytesIO()
     pq.write_table(pa.table(columns, names=distinct_names(answer.columns)), content)
     return content.getvalue()

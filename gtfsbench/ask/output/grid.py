@@ -1,4 +1,4 @@
-"""The rows of the `timetable` macro as a printed timetable: a row for each stop and a column for each run."""
+"""Lay out the rows of the `timetable` macro as a grid, with a row for each stop and a column for each run."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,9 +9,10 @@ from typing import Any
 from gtfsbench.feed.views.catalogue import MACROS
 
 Call = dict[str, Any]
-Run = dict[int, Call]  # by position
+RunCalls = dict[int, Call]  # by position
 
 _LONG_WAIT_MINUTES = 5
+_LIMITS = {(False, True): "a", (True, False): "b", (False, False): "x"}  # by whether riders may board, and alight
 _MARKS = {
     "|": "does not call",
     "+": "days after the service date",
@@ -64,7 +65,7 @@ def timetable_grids(columns: Sequence[str], rows: Sequence[Sequence[Any]], *, al
 
 def _grid(calls: list[Call], all_stops: bool) -> Grid:
     stops = {call["position"]: str(call["place_name"] or call["place_id"] or "(no stop)") for call in calls}
-    runs: dict[int, Run] = defaultdict(dict)
+    runs: dict[int, RunCalls] = defaultdict(dict)
     for call in sorted(calls, key=lambda call: (call["run"], call["position"])):
         runs[call["run"]][call["position"]] = call
     ends = [(min(run), max(run)) for run in runs.values()]
@@ -76,11 +77,7 @@ def _grid(calls: list[Call], all_stops: bool) -> Grid:
     }
     timepoints = {call["position"] for call in calls if call["is_timepoint"]}
     shown = sorted(stops if all_stops or not timepoints else timepoints.union(waits, *ends))
-    names = [
-        name
-        for at in shown
-        for name in ([f"{stops[at]} (arrives)", f"{stops[at]} (leaves)"] if at in waits else [stops[at]])
-    ]
+    names = [stops[at] + label for at in shown for label in ((" (arrives)", " (leaves)") if at in waits else ("",))]
     cells = (list(_run_cells(run, shown, waits)) for run in runs.values())
     numbers = [next(iter(run.values()))["trip_short_name"] or "" for run in runs.values()]
     destinations = [stops[last] for _, last in ends]
@@ -96,16 +93,14 @@ def _grid(calls: list[Call], all_stops: bool) -> Grid:
     )
 
 
-def _run_cells(run: Run, positions: list[int], waits: set[int]) -> Iterator[str]:
+def _run_cells(run: RunCalls, positions: list[int], waits: set[int]) -> Iterator[str]:
     """Yield a run's column, with two cells at each stop that has a long wait."""
     first, last = min(run), max(run)
     for position in positions:
         if (call := run.get(position)) is None:
             yield from ["|" if first < position < last else ""] * (1 + (position in waits))
             continue
-        limit = {(False, True): "a", (True, False): "b", (False, False): "x"}.get(
-            (call["can_board"], call["can_alight"]), ""
-        )
+        limit = _LIMITS.get((call["can_board"], call["can_alight"]), "")
         mark = "" if (position, limit) in ((first, "b"), (last, "a")) else limit
         time = _time(call, "local_time") + mark
         if position not in waits:

@@ -29,7 +29,7 @@ def class_legend(values: list[Any]) -> Legend:
     if len(distinct := sorted(set(known))) <= len(_SCALE):
         bounds, texts = distinct[:-1], [number_text(value) for value in distinct]
     else:
-        bounds = _round_bounds(known) or _round_bounds(distinct)
+        bounds = _round_bounds(known) or _round_bounds(distinct) or distinct[:1]
         between = (f"over {low:,.12g} to {high:,.12g}" for low, high in pairwise(bounds))
         texts = [f"up to {bounds[0]:,.12g}", *between, f"over {bounds[-1]:,.12g}"]
     step = (len(_SCALE) - 1) / max(len(bounds), 1)
@@ -39,22 +39,15 @@ def class_legend(values: list[Any]) -> Legend:
 
 
 def _round_bounds(known: list[float]) -> list[float]:
-    """Return the roundest number near each quintile: between the deciles on either side of it."""
+    """Round each quintile to a step of 1, 5, 10, 50 and so on that is small beside it and beside the values' spread."""
     deciles = [known[(len(known) - 1) * tenth // 10] for tenth in range(11)]
-    bounds = {_roundest(*deciles[tenth - 1 : tenth + 2]) for tenth in (2, 4, 6, 8)}
+    bounds = set()
+    for quintile in deciles[2:9:2]:
+        largest = min(abs(quintile), deciles[9] - deciles[1]) / 4 or abs(quintile) / 4 or 1
+        unit = 10.0 ** math.floor(math.log10(largest))
+        step = 5 * unit if 5 * unit <= largest else unit
+        bounds.add(float(f"{round(quintile / step) * step:.12g}"))
     return sorted(bound for bound in bounds if known[0] <= bound < known[-1])
-
-
-def _roundest(low: float, near: float, high: float) -> float:
-    largest = math.ceil(math.log10(max(abs(low), abs(high)) or 1))
-    steps = [multiple * 10.0**power for power in range(largest, largest - 9, -1) for multiple in (1, 0.5)]
-    rounded = [float(f"{round(near / step) * step:.10g}") for step in steps]
-    # Where many values are equal, no round number lies between the deciles: round up to two digits.
-    return (
-        next((value for value in rounded if low <= value <= high), near)
-        if low < high
-        else float(f"{math.ceil(round(near / steps[4], 6)) * steps[4]:.10g}")
-    )
 
 
 def category_legend(values: list[Any], names: Mapping[str, str], colours: Mapping[str, str]) -> Legend:

@@ -1,4 +1,4 @@
-"""A map as a picture: a result's stops and lines over the feed's other stops. It needs no tiles and no network."""
+"""Draw a result's stops and lines over the feed's other stops, as a picture. It needs no tiles and no network."""
 
 import math
 from pathlib import Path
@@ -20,7 +20,7 @@ from gtfsbench.terminal import notice
 Position = tuple[float, float]  # longitude, latitude
 
 _KM_A_DEGREE = 111.195
-_MOST_NAMES, _MOST_LEGEND_ENTRIES = 150, 60
+_MOST_NAMES, _MOST_LEGEND_ENTRIES, _CHARACTERS_ACROSS = 150, 60, 145
 
 
 def draw_map(index: FeedIndex, content: MapContent, path: Path) -> None:
@@ -47,31 +47,22 @@ def draw_map(index: FeedIndex, content: MapContent, path: Path) -> None:
         axes.scatter([x for x, _ in others], [y for _, y in others], s=5, color="#C4C4C4", linewidths=0)
         if lines:
             paths, colours, widths = zip(*lines, strict=True)
-            axes.add_collection(
-                LineCollection(paths, colors="#777777", linewidths=[w + 0.6 for w in widths]), autolim=False
-            )
-            axes.add_collection(LineCollection(paths, colors=colours, linewidths=widths), autolim=False)
+            for ink, outline in (("#777777", 0.6), (colours, 0)):  # pale colours need an outline
+                layer = LineCollection(paths, colors=ink, linewidths=[width + outline for width in widths])
+                axes.add_collection(layer, autolim=False)
         xs, ys, size = [x for x, _ in fills], [y for _, y in fills], 24 if len(fills) < 300 else 10
         axes.scatter(xs, ys, s=size, c=list(fills.values()), edgecolors="#222222", linewidths=0.5, zorder=3)
         handles: list[Any] = [Patch(color=colour, label=f" {text}") for text, colour in content.legend]
-        for x, y in content.origins:
-            handles[len(content.legend) :] = axes.plot(
-                x, y, "*", markersize=15, color="#D50000", label=" Start", zorder=4
-            )
+        if content.origins:
+            handles += axes.plot(*zip(*content.origins, strict=True), "r*", markersize=15, label=" Start", zorder=4)
         if len(handles) > _MOST_LEGEND_ENTRIES:
             notice(f"{path.name} has no legend, as {len(handles):,} entries do not fit. An .html map lists them all.")
         elif handles:
-            columns = 3 if any(len(text) > 18 for text, _ in content.legend) else 7
+            columns = _CHARACTERS_ACROSS // (max(len(handle.get_label()) for handle in handles) + 8)
             figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(handles) / columns))
-            figure.legend(
-                handles=handles,
-                title=content.legend_title,
-                loc="outside lower center",
-                ncols=columns,
-                frameon=False,
-                fontsize=8,
-            )
-        figure.suptitle(" ")
+            look: dict[str, Any] = {"loc": "outside lower center", "frameon": False, "fontsize": 8}
+            figure.legend(handles=handles, title=content.legend_title, ncols=columns, **look)
+        figure.suptitle(" ")  # reserves the title's space, so that names are placed on the final layout
         _name_stops(axes, names)
 
 

@@ -1,19 +1,21 @@
 """What a map of a result shows, whether it is written as a picture or as a page."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
+
+import shapely
 
 from gtfsbench.ask.answer import Answer
 from gtfsbench.ask.output.columns import COLOURS, check_columns, is_measure, is_numeric
-from gtfsbench.ask.output.geometry import Feature, find_features, find_paths, point_lists
+from gtfsbench.ask.output.geometry import Feature, find_features, find_paths
 from gtfsbench.ask.output.legend import Legend, category_legend, class_legend
 from gtfsbench.errors import InputError
 from gtfsbench.feed.planning.headings import heading
 from gtfsbench.feed.planning.route_names import route_names
 from gtfsbench.grounding.index import FeedIndex
+from gtfsbench.grounding.program.read import read_program
+from gtfsbench.grounding.program.reading import ParsedProgram
 from gtfsbench.terminal import notice, printable
 
 _MOST_FEATURES = 100_000
@@ -84,9 +86,8 @@ def map_content(index: FeedIndex, answer: Answer, title: str, colour: str | None
         return feature["geometry"]["type"] == "Point", -feature["width"], feature.get("depth", 0), has_value, rank
 
     features.sort(key=height)
-    return MapContent(
-        features, printable(title), _subtitle(index, answer), note, column, legend.entries, origins, names
-    )
+    subtitle = _subtitle(index, answer)
+    return MapContent(features, printable(title), subtitle, note, column, legend.entries, origins, names)
 
 
 def _colour_column(features: list[Feature], chosen: str | None) -> str | None:
@@ -112,6 +113,8 @@ def _legend(index: FeedIndex, features: list[Feature], column: str | None, route
     if column in ("route_id", "route", "route_short_name", "route_long_name"):
         by_id = dict(index.rows(_ROUTE_COLOURS))
         colours = {str(row.get(column)): by_id.get(str(row.get("route_id")), "") for row in rows}
+    if len(colours) > 2 and len(set(colours.values())) == 1:  # a company's one colour tells no route from another
+        colours = {}
     return category_legend(values, routes if column == "route_id" else {}, colours)
 
 
@@ -121,16 +124,14 @@ def _widen_hidden_lines(features: list[Feature]) -> None:
     for feature in features:
         if "Line" in feature["geometry"]["type"]:
             routes[feature["entry"]].append(feature)
-    lines = {
-        entry: [line for each in parts for line in point_lists(each["geometry"]["coordinates"])]
-        for entry, parts in routes.items()
-    }
     if len(routes) < 2:
         return
-    xs, ys = zip(*(point[:2] for each in lines.values() for line in each for point in line), strict=True)
-    size = max(max(xs) - min(xs), max(ys) - min(ys), 1e-4) / _CELLS_ACROSS
-    cells = {entry: _cells(each, size) for entry, each in lines.items()}
-    covered: dict[tuple[int, int], int] = defaultdict(int)  # the widest line so far in each cell of a grid
+    lines = {entry: [shapely.geometry.shape(each["geometry"]) for each in parts] for entry, parts in routes.items()}
+    west, south, east, north = shapely.total_bounds([line for each in lines.values() for line in each])
+    size = max(east - west, north - south, 1e-4) / _CELLS_ACROSS
+    points = {entry: shapely.get_coordinates(shapely.segmentize(each, size / 2)) for entry, each in lines.items()}
+    cells = {entry: set(map(tuple, (each // size).tolist())) for entry, each in points.items()}
+    covered: dict[object, int] = defaultdict(int)  # the widest line so far in each cell of a grid
     for depth, entry in enumerate(sorted(cells, key=lambda entry: len(cells[entry]))):
         above = sorted(covered[cell] for cell in cells[entry])
         width = min(above[len(above) // 5] + _WIDENING, _WIDEST) if above[len(above) // 5] else _THINNEST
@@ -138,17 +139,6 @@ def _widen_hidden_lines(features: list[Feature]) -> None:
             covered[cell] = max(covered[cell], width)
         for feature in routes[entry]:
             feature |= {"width": width, "depth": -depth}
-
-
-def _cells(lines: list[list[list[float]]], size: float) -> set[tuple[int, int]]:
-    """Return the cells of a grid that some lines pass through."""
-    cells = set()
-    for line in lines:
-        corners = [(round(x / size), round(y / size)) for x, y, *_ in line]
-        for (x, y), (to_x, to_y) in set(pairwise(corners)):
-            steps = max(abs(to_x - x), abs(to_y - y), 1)
-            cells |= {(x + (to_x - x) * step // steps, y + (to_y - y) * step // steps) for step in range(steps + 1)}
-    return cells
 
 
 def _origins(answer: Answer, features: list[Feature]) -> list[list[float]]:
@@ -160,16 +150,15 @@ def _origins(answer: Answer, features: list[Feature]) -> list[list[float]]:
 
 def _subtitle(index: FeedIndex, answer: Answer) -> str:
     """Name the feed, and the days that the program or the rows name, or else all the feed's dates."""
-    agencies = [
-        name for (name,) in index.rows("SELECT DISTINCT agency_name FROM agency WHERE agency_name NOTNULL ORDER BY 1")
-    ]
+    [(agencies,)] = index.rows("SELECT coalesce(list_sort(list_distinct(list(agency_name))), []) FROM agency")
     source = Path(index.feed.source).name
     feed = f"{', '.join(agencies)} ({source})" if 0 < len(agencies) <= 3 else source
     if "date" in answer.columns:
         words = {str(row[answer.columns.index("date")]) for row in answer.rows}
-    else:  # quoted words, unless they are compared with an id or a name
-        quoted = re.findall(r"""(_id|_name)?\W*?['"]([\w-]+)['"]""", answer.program.text if answer.program else "")
-        words = {text for column, text in quoted if not column}
+    else:  # the program's constants, unless they are compared with an id or a name
+        parsed = read_program(answer.program) if answer.program else ParsedProgram()
+        names = {value for each in parsed.filters if each.column.endswith(("_id", "_name")) for value in each.values}
+        words = {*(parsed.texts - names), *map(str, parsed.dates)}
     days = [f"{day:%A} {day}" for (day,) in index.rows(_DAYS, sorted(words))]
     if not days:
         [(first, last)] = index.rows("SELECT first_date, last_date FROM derived.service_span")

@@ -47,9 +47,8 @@ def _write_sheet(workbook: "Workbook", name: str, grid: Grid) -> None:
     for number, note in enumerate(notes, len(grid.rows) + 1):
         write_cell(sheet, number, 0, note)
 
-    set_up_page(sheet)
+    set_up_page(sheet, "\n".join(notes))
     sheet.print_area(0, 0, len(grid.rows), runs)  # on paper, the notes are in the footer
     sheet.repeat_rows(0)
     sheet.repeat_columns(0)
     sheet.set_print_scale(80)
-    sheet.set_footer(f"&L{chr(10).join(notes)}&RPage &P of &N", {"margin": 0.25})

@@ -75,7 +75,7 @@ def command(
             execution = box.run(program, feed=loaded, timeout=timeout, max_rows=_ALL_ROWS)
     for remark in notices_for(loaded, program.text, execution.columns) if execution.status == "ok" else ():
         notice(remark)
-    absence = _absence(program, execution, loaded)
+    absence = _explain_absence(program, execution, loaded)
     if save and execution.status == "ok":
         _save(program, execution, loaded, save, title=title, colour=colour, all_stops=all_stops)
         if not as_json and not max_rows:  # the file is the result
@@ -117,14 +117,16 @@ def _on_date(program: "Program", words: str, feed: "LoadedFeed", box: "Sandbox")
     return with_date(program, talk.date)
 
 
-def _absence(program: "Program", execution: "Execution", feed: "LoadedFeed") -> str | None:
-    """Explain an empty or zero result, if nothing runs or the feed lacks a date or a name that the program uses."""
+def _explain_absence(program: "Program", execution: "Execution", feed: "LoadedFeed") -> str | None:
+    """Print what the checks found about an empty or zero result. If it is no answer at all, return the reason."""
     if execution.status != "ok" or len(execution.rows) > 1 or any(any(row) for row in execution.rows):
         return None  # without importing the checks, which would slow every command
     from gtfsbench.ask.evidence import checked_answer
     from gtfsbench.grounding.index import FeedIndex
 
     answer = checked_answer(FeedIndex(feed), program, execution)
+    for finding in answer.grounds.findings if answer.status == "ok" else ():
+        notice(finding.message)
     return None if answer.status == "ok" else answer.verdict
 
 

@@ -1,8 +1,9 @@
-"""A feed's summary and a comparison of feeds, in the terminal and as JSON."""
+"""Show a feed's summary or a comparison of feeds."""
 
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
@@ -10,8 +11,9 @@ from gtfsbench.cli.options import print_json
 from gtfsbench.cli.terminal.table import table_text
 from gtfsbench.feed.planning.diff import CHANGES, GIVEN
 from gtfsbench.feed.planning.headings import heading
-from gtfsbench.feed.planning.tables import Record, Table, Tables, day_name
-from gtfsbench.terminal import console, printable
+from gtfsbench.feed.planning.tables import Row, Sheet, Tables, day_name, first_names
+from gtfsbench.feed.planning.workbook import write_workbook
+from gtfsbench.terminal import console, notice, printable
 
 _ROUTE_COLUMNS = (
     "route runs first_departure last_arrival service_hours service_km service_miles peak_vehicles am_peak_minutes "
@@ -23,12 +25,18 @@ _SERVICE_COLUMNS = (
 )
 _SHOWN_ROWS, _SHOWN_NAMES = 10, 3  # rows of each kind of change, and names in one cell
 
-_Sections = Iterator[tuple[str, Table]]  # each table with its heading
+_Sections = Iterator[tuple[str, Sheet]]  # each table with its heading
 
 
-def print_tables_as_json(tables: Tables) -> None:
-    """Print an object with a list of records for each table."""
-    print_json(to_jsonable_python({name: table.records() for name, table in tables.items()}))
+def write_and_show(tables: Tables, show: Callable[[Tables], None], out: Path | None, *, as_json: bool) -> None:
+    """Write the workbook if one is named. Then show the tables, or print a JSON list of rows for each."""
+    if out:
+        write_workbook(tables, out)
+        notice(f"Wrote {out}.")
+    if as_json:
+        print_json(to_jsonable_python({name: table.records() for name, table in tables.items()}))
+    else:
+        show(tables)
 
 
 def show_summary(tables: Tables) -> None:
@@ -36,7 +44,7 @@ def show_summary(tables: Tables) -> None:
     shown = {heading(name): tables[name] for name in ("about", "overview")}
     for name in [name for name, table in tables.items() if name.endswith("_routes") and table.rows][:1]:
         columns = " ".join(column for column in _ROUTE_COLUMNS.split() if column in tables[name].columns)
-        shown[heading(name)] = Table.of(columns, tables[name].records())
+        shown[heading(name)] = Sheet.of(columns, tables[name].records())
     _show(shown)
 
 
@@ -57,7 +65,7 @@ def _show(tables: Tables) -> None:
 
 def _diff_sections(tables: Tables) -> _Sections:
     days = map(_side_by_side, tables["days"].records())
-    yield "Days compared (old > new)", Table.of("day_type date runs service_hours", days)
+    yield "Days compared (old > new)", Sheet.of("day_type date runs service_hours", days)
     if routes := tables["routes"].records():
         rows = (_briefly(row, "stops_added", "stops_removed") | {"route": _named(row, "route")} for row in routes)
         yield "Routes", _without_blank_columns("change route stops_added stops_removed", list(rows))
@@ -71,7 +79,7 @@ def _diff_sections(tables: Tables) -> _Sections:
     yield from _first_rows("Accessibility", "feature", "feature kind name old new", tables["accessibility"].records())
 
 
-def _service_sections(service: Table) -> _Sections:
+def _service_sections(service: Sheet) -> _Sections:
     """Yield a table for each kind of day. Days whose tables would be the same share one."""
     rows, kinds = defaultdict(list), defaultdict(list)
     for row in service.records():
@@ -80,10 +88,10 @@ def _service_sections(service: Table) -> _Sections:
         table = _without_blank_columns(_SERVICE_COLUMNS, records)
         kinds[tuple(table.columns), tuple(map(tuple, table.rows))].append(kind)
     for (columns, cells), names in kinds.items():
-        yield "Service" if names == [GIVEN] else f"Service: {', '.join(map(day_name, names))}", Table(columns, cells)
+        yield "Service" if names == [GIVEN] else f"Service: {', '.join(map(day_name, names))}", Sheet(columns, cells)
 
 
-def _first_rows(title: str, kind: str, columns: str, records: list[Record]) -> _Sections:
+def _first_rows(title: str, kind: str, columns: str, records: list[Row]) -> _Sections:
     """Yield a table of the first rows for each value of the column `kind`, if there are any."""
     counts: Counter[str] = Counter()
     shown = []
@@ -97,38 +105,33 @@ def _first_rows(title: str, kind: str, columns: str, records: list[Record]) -> _
         yield title, _without_blank_columns(columns, shown)
 
 
-def _without_blank_columns(columns: str, records: list[Record]) -> Table:
+def _without_blank_columns(columns: str, records: list[Row]) -> Sheet:
     used = (name for name in columns.split() if any(record.get(name) is not None for record in records))
-    return Table.of(" ".join(used), records)
+    return Sheet.of(" ".join(used), records)
 
 
-def _side_by_side(row: Record) -> Record:
+def _side_by_side(row: Row) -> Row:
     """Add a field `x`, such as "44 > 40 (-4)", for each pair of fields `old_x` and `new_x`."""
 
     def text(value: object) -> str:
         if isinstance(value, float):
-            return f"{value:.1f}".removesuffix(".0")
+            return f"{round(value, 2):.12g}"
         return "none" if value is None else str(value).removesuffix(":00")
 
-    cells: Record = {}
+    cells: Row = {}
     for name in (name.removeprefix("old_") for name in row if name.startswith("old_")):
         old, new, change = text(row[f"old_{name}"]), text(row[f"new_{name}"]), row.get(f"{name}_change")
         if old != new:
-            cells[name] = f"{old} > {new}" + (f" ({round(change, 1):+g})" if change else "")
+            cells[name] = f"{old} > {new}" + (f" ({round(change, 2):+.12g})" if change else "")
         elif row[f"old_{name}"] is not None:
             cells[name] = old
     return row | cells
 
 
-def _named(row: Record, column: str) -> str:
+def _named(row: Row, column: str) -> str:
     return f"{row[column]} (was {row[f'old_{column}']})" if "renamed" in row["change"] else str(row[column])
 
 
-def _briefly(row: Record, *columns: str) -> Record:
+def _briefly(row: Row, *columns: str) -> Row:
     """Shorten the lists of names in some columns."""
-    lists = {column: row[column].split("; ") for column in columns if row[column]}
-    return row | {
-        column: f"{'; '.join(names[:_SHOWN_NAMES])} and {len(names) - _SHOWN_NAMES:,} more"
-        for column, names in lists.items()
-        if len(names) > _SHOWN_NAMES
-    }
+    return row | {column: first_names(row[column], _SHOWN_NAMES) for column in columns if row[column]}

@@ -1,4 +1,4 @@
-"""A table in the terminal, with its numbers rounded for reading and its columns fitted to the width."""
+"""Lay out a table for the terminal, with its numbers rounded for reading and its columns fitted to the width."""
 
 import json
 import math

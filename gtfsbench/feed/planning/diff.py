@@ -1,4 +1,4 @@
-"""What changed for riders between two feeds, or between two days of one."""
+"""Find what changed for riders between two feeds, or between two days of one."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +15,7 @@ from gtfsbench.feed.planning.changes.network import accessibility_changes, route
 from gtfsbench.feed.planning.changes.service import WEEKDAYS, Days, service_changes
 from gtfsbench.feed.planning.changes.versions import MOST_DAYS, Version, Versions, pair_versions
 from gtfsbench.feed.planning.summary import DEFINITIONS, PERIOD_HOURS, definitions_table
-from gtfsbench.feed.planning.tables import Table, Tables, date_meant, query, typical_dates
+from gtfsbench.feed.planning.tables import Sheet, Tables, date_meant, query, typical_dates
 
 CHANGES = ("routes", "service", "dates", "stops", "fares", "accessibility")  # the tables that list only changes
 GIVEN = "given"  # the day type of days that the user chose
@@ -75,11 +75,11 @@ def compare_feeds(old: LoadedFeed, new: LoadedFeed, old_day: str | None = None, 
         left_out = [(text,) for text in _not_compared(versions, found, days)]
     feeds = {"Old feed": old} if old.fingerprint == new.fingerprint else {"Old feed": old, "New feed": new}
     return {
-        "about": Table(("item", "value"), [("Old feed", Path(old.source).name), ("New feed", Path(new.source).name)]),
+        "about": Sheet(("item", "value"), [("Old feed", Path(old.source).name), ("New feed", Path(new.source).name)]),
         **{name: replace(found[name], caption=caption) for name, caption in _CAPTIONS.items()},
-        "not_compared": Table(("what",), left_out),
+        "not_compared": Sheet(("what",), left_out),
         "definitions": definitions_table(_DEFINITIONS),
-        "notices": Table(("feed", "notice"), [(side, text) for side, feed in feeds.items() for text in feed.notices]),
+        "notices": Sheet(("feed", "notice"), [(side, text) for side, feed in feeds.items() for text in feed.notices]),
     }
 
 
@@ -113,8 +113,3 @@ def _not_compared(versions: Versions, found: Tables, days: Days) -> Iterator[str
         yield "fares that came or went with a route or a zone"
     yield from (words for name, words in _FILES_NOT_COMPARED.items() if name in files)
     yield _NEVER_COMPARED
-
-
-def with_explanations(tables: Tables, old: LoadedFeed, new: LoadedFeed) -> Tables:
-    """Return the tables, which now explain themselves."""
-    return tables

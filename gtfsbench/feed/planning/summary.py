@@ -1,19 +1,18 @@
-"""A feed's service on its typical days, or on one date, and over all its dates."""
+"""Summarise a feed's service on its typical days, or on one date, and over all its dates."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+from duckdb import DuckDBPyConnection
 
 from gtfsbench.errors import InputError
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.feed.planning.headings import heading
 from gtfsbench.feed.planning.route_names import route_names
-from gtfsbench.feed.planning.tables import Record, Table, Tables, date_meant, day_name, query, typical_dates
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+from gtfsbench.feed.planning.tables import Row, Sheet, Tables, date_meant, day_name, query, typical_dates
 
 _KM_PER_MILE = 1.609344
 _FREQUENT_MINUTES = 15
@@ -33,6 +32,7 @@ _OVERVIEW = (
     "day_type date routes runs repeats empty_runs first_departure last_arrival service_hours service_km peak_vehicles "
     "frequent_stops"
 )
+_PEAKS = "day_type period hours vehicles peak_time with_layovers"
 _STOPS = f"""
     SELECT stop_name, * EXCLUDE (stop_name, route_ids, is_covered, better_wait_minutes, directions)
     FROM stop_frequency('{{day}}', '{_FROM}', '{_UNTIL}') ORDER BY longest_wait_minutes, stop_name, stop_id"""
@@ -85,39 +85,38 @@ def summarise_feed(feed: LoadedFeed, day: str | None = None, *, miles: bool = Fa
         for kind, each in days.items():
             key = tuple(query(connection, _SERVICE_AROUND.format(day=each)).rows)
             found = measured[key] = measured.get(key) or _measure_day(connection, each, names)
-            overview.append({"day_type": kind, "date": each, **found.totals})
-            peaks += [{"day_type": kind, **row} for row in found.peaks]
+            day_type = f"{each:%A}".lower() if day else kind
+            overview.append({"day_type": day_type, "date": each, **found.totals})
+            peaks += [{"day_type": day_type, **row} for row in found.peaks]
             routes[kind] = replace(found.routes, caption=f"{each:%A} {each}, the whole service day. {PERIOD_HOURS}")
             stops[kind] = replace(found.stops, caption=f"{each:%A} {each}, {_FROM}-{_UNTIL}.")
         about = _about(connection, feed, days, whole_feed, routes)
     tables = {
         "about": about,
-        "overview": Table.of(_OVERVIEW, overview, f"Whole service days. Frequent stops: {_FROM}-{_UNTIL}."),
+        "overview": Sheet.of(_OVERVIEW, overview, f"Whole service days. Frequent stops: {_FROM}-{_UNTIL}."),
         **{f"{kind}_routes": table for kind, table in routes.items()},
-        "peak_vehicles": Table.of(
-            "day_type period hours vehicles peak_time with_layovers", peaks, "Each row gives its own hours."
-        ),
+        "peak_vehicles": Sheet.of(_PEAKS, peaks, "Each row gives its own hours."),
         **{f"{kind}_stops": table for kind, table in stops.items()},
         **whole_feed,
         "definitions": definitions_table(DEFINITIONS),
-        "notices": Table(("notice",), [(text,) for text in feed.notices], "What was found when the feed was read."),
+        "notices": Sheet(("notice",), [(text,) for text in feed.notices], "What was found when the feed was read."),
     }
     return {name: _in_miles(table) for name, table in tables.items()} if miles else tables
 
 
-def definitions_table(definitions: Mapping[str, str]) -> Table:
+def definitions_table(definitions: Mapping[str, str]) -> Sheet:
     """Return the definitions of some columns, under the headings that those columns have."""
-    return Table(("term", "definition"), [(heading(name), text) for name, text in definitions.items()])
+    return Sheet(("term", "definition"), [(heading(name), text) for name, text in definitions.items()])
 
 
 class _Day(NamedTuple):
-    routes: Table
-    stops: Table
-    peaks: list[Record]
-    totals: Record
+    routes: Sheet
+    stops: Sheet
+    peaks: list[Row]
+    totals: Row
 
 
-def _measure_day(connection: "DuckDBPyConnection", day: date, names: Mapping[str, str]) -> _Day:
+def _measure_day(connection: DuckDBPyConnection, day: date, names: Mapping[str, str]) -> _Day:
     routes = _named(query(connection, f"FROM route_summary('{day}')"), names)
     stops = query(connection, _STOPS.format(day=day))
     peaks = []
@@ -135,13 +134,13 @@ def _measure_day(connection: "DuckDBPyConnection", day: date, names: Mapping[str
     return _Day(replace(routes, total=totals), replace(stops, total=totals), peaks, totals)
 
 
-def _named(routes: Table, names: Mapping[str, str]) -> Table:
+def _named(routes: Sheet, names: Mapping[str, str]) -> Sheet:
     """Put each route's name before its id, which is the first column."""
     rows = [(names.get(row[0], row[0]), *row) for row in routes.rows]
     return replace(routes, columns=("route", *routes.columns), rows=rows)
 
 
-def _totals(routes: Table) -> Record:
+def _totals(routes: Sheet) -> Row:
     records = routes.records()
 
     def known(name: str) -> list[Any]:
@@ -150,15 +149,13 @@ def _totals(routes: Table) -> Record:
     return {
         "routes": sum(runs > 0 for runs in known("runs")),
         "first_departure": min(known("first_departure"), default=None),
-        **{
-            name: max(known(name), key=lambda clock: (len(clock), clock), default=None)
-            for name in ("last_departure", "last_arrival")
-        },
+        "last_departure": max(known("last_departure"), key=lambda clock: (len(clock), clock), default=None),
+        "last_arrival": max(known("last_arrival"), key=lambda clock: (len(clock), clock), default=None),
         **{name: sum(known(name)) if known(name) or not records else None for name in _SUMS},
     }
 
 
-def _whole_feed(connection: "DuckDBPyConnection", feed: LoadedFeed, names: Mapping[str, str]) -> Tables:
+def _whole_feed(connection: DuckDBPyConnection, feed: LoadedFeed, names: Mapping[str, str]) -> Tables:
     """Return the tables that cover all the feed's dates."""
     day_types = query(connection, "SELECT * EXCLUDE (service_ids) FROM day_types")
     if not day_types.rows:
@@ -171,13 +168,13 @@ def _whole_feed(connection: "DuckDBPyConnection", feed: LoadedFeed, names: Mappi
     return {
         "route_totals": replace(routes, total=total),
         "day_types": replace(day_types, caption=caption, total={"dates": served}),
-        "whole_feed": Table.of(f"{' '.join(span)} runs service_hours service_km", [span | total], caption),
+        "whole_feed": Sheet.of(f"{' '.join(span)} runs service_hours service_km", [span | total], caption),
     }
 
 
 def _about(
-    connection: "DuckDBPyConnection", feed: LoadedFeed, days: Mapping[str, date], whole_feed: Tables, by_day: Tables
-) -> Table:
+    connection: DuckDBPyConnection, feed: LoadedFeed, days: Mapping[str, date], whole_feed: Tables, by_day: Tables
+) -> Sheet:
     [whole], routes = whole_feed["whole_feed"].records(), whole_feed["route_totals"].records()
     span = f"{whole['first_date']} to {whole['last_date']}: {whole['days']:,} days"
     span += f", {whole['days_with_service']:,} with service{', less than a year' if whole['days'] < 365 else ''}"
@@ -193,17 +190,15 @@ def _about(
     if unmeasured := sum(route["unmeasured_runs"] for route in routes):
         gap = f"{unmeasured:,} of {whole['runs']:,} runs have no length or no duration"
         rows.append(("Caution", f"{gap}, so the distance or the hours are too low."))
-    return Table(("item", "value"), rows)
+    return Sheet(("item", "value"), rows)
 
 
-def _in_miles(table: Table) -> Table:
+def _in_miles(table: Sheet) -> Sheet:
     renamed = {"service_km": "service_miles", "speed_kmh": "speed_mph"}
 
-    def converted(record: Record) -> Record:
-        return record | {
-            new: record[old] and record[old] / _KM_PER_MILE for old, new in renamed.items() if old in record
-        }
+    def converted(record: Row) -> Row:
+        return record | {new: record[old] / _KM_PER_MILE for old, new in renamed.items() if record.get(old) is not None}
 
     columns = " ".join(renamed.get(name, name) for name in table.columns)
-    result = Table.of(columns, map(converted, table.records()), table.caption)
+    result = Sheet.of(columns, map(converted, table.records()), table.caption)
     return replace(result, total=table.total and converted(table.total))

@@ -11,8 +11,9 @@ from rich.cells import cell_len
 
 from gtfsbench.errors import InputError
 from gtfsbench.feed.planning.headings import heading
-from gtfsbench.feed.planning.tables import Table, Tables
+from gtfsbench.feed.planning.tables import Sheet, Tables, first_names
 from gtfsbench.formats.atomic import open_atomically
+from gtfsbench.formats.readings import read_time
 from gtfsbench.formats.spreadsheet import new_workbook, write_cell
 
 if TYPE_CHECKING:
@@ -23,7 +24,8 @@ HEADER_STYLE = {"bold": True, "text_wrap": True, "valign": "top", "bg_color": "#
 LINE_HEIGHT = 15  # points
 
 _HEADER_ROW = 2  # below the title and the caption
-_WIDEST, _WIDEST_PROSE, _LONGEST_CELL = 45, 110, 1000  # characters
+_WIDEST, _WIDEST_PROSE = 45, 110  # characters
+_MOST_NAMES = 30  # in one cell, as Excel limits the height of a row
 _PAGE_WIDTH = 200  # characters that can still be read when they are shrunk to fit a page
 _SAID_BY_OTHER_COLUMNS = ("route_short_name", "route_long_name", "place_id")
 _MOST_REPEATED_ROWS = 1000  # a longer table that an earlier sheet has already is not printed again
@@ -52,18 +54,17 @@ def write_workbook(tables: Tables, path: Path) -> None:
         for name, table in tables.items():
             first = next(other for other in tables if tables[other].rows == table.rows)
             if first != name and len(table.rows) > _MOST_REPEATED_ROWS:
-                table = Table(
-                    ("note",), [(f'The figures are the same as on the sheet "{heading(first)}".',)], table.caption
-                )
+                note = f'The figures are the same as on the sheet "{heading(first)}".'
+                table = Sheet(("note",), [(note,)], table.caption)
             _write_sheet(workbook, heading(name), table)
 
 
-def set_up_page(sheet: "Worksheet") -> None:
-    """Print on landscape A4 with narrow margins, and with the sheet's name and the page number at the foot."""
+def set_up_page(sheet: "Worksheet", footer: str) -> None:
+    """Print on landscape A4 with narrow margins, and with a note and the page number at the foot of each page."""
     sheet.set_landscape()
     sheet.set_paper(9)
     sheet.set_margins(left=0.5, right=0.5, top=0.5, bottom=0.7)
-    sheet.set_footer("&L&A&RPage &P of &N")
+    sheet.set_footer(f"&L{footer}&RPage &P of &N", {"margin": 0.25})
 
 
 def lines_needed(text: str, width: int) -> int:
@@ -79,10 +80,10 @@ class _Column(NamedTuple):
     width: int
 
 
-def _write_sheet(workbook: "Workbook", title: str, table: Table) -> None:
+def _write_sheet(workbook: "Workbook", title: str, table: Sheet) -> None:
     sheet, last_row = workbook.add_worksheet(title), _HEADER_ROW + len(table.rows)
     columns = [_column(table, at) for at, name in enumerate(table.columns) if name not in _SAID_BY_OTHER_COLUMNS]
-    set_up_page(sheet)
+    set_up_page(sheet, table.caption)  # the second page of a wide table shows only the start of its caption row
     sheet.fit_to_pages(math.ceil(sum(column.width for column in columns) / _PAGE_WIDTH), 0)
     sheet.repeat_rows(0, _HEADER_ROW)
     sheet.repeat_columns(0)
@@ -92,14 +93,14 @@ def _write_sheet(workbook: "Workbook", title: str, table: Table) -> None:
     write_cell(sheet, 0, 0, title, workbook.add_format({"bold": True, "font_size": 14}))
     write_cell(sheet, 1, 0, table.caption, workbook.add_format({"font_color": "#555555"}))
 
-    header_lines = max(lines_needed(column.heading, column.width - 2) for column in columns)
+    header_lines = max(lines_needed(column.heading, column.width - 3) for column in columns)
     sheet.set_row(_HEADER_ROW, LINE_HEIGHT * (header_lines + 1))  # the last line is for the filter's buttons
     for at, column in enumerate(columns):
         sheet.set_column(at, at, column.width)
         write_cell(sheet, _HEADER_ROW, at, column.heading, workbook.add_format(column.look | HEADER_STYLE))
 
     styles = [workbook.add_format(column.look) for column in columns]
-    wrapped = [(at, column.width - 3) for at, column in enumerate(columns) if column.look["text_wrap"]]
+    wrapped = [(at, column.width - 4) for at, column in enumerate(columns) if column.look["text_wrap"]]
     for number, row in enumerate(zip(*(column.values for column in columns), strict=True), _HEADER_ROW + 1):
         if long := [lines_needed(row[at], width) for at, width in wrapped if len(row[at] or "") > width]:
             sheet.set_row(number, LINE_HEIGHT * max(long))
@@ -114,34 +115,20 @@ def _write_sheet(workbook: "Workbook", title: str, table: Table) -> None:
             write_cell(sheet, last_row + 2, at, column.total if at else "Total", style)
 
 
-def _column(table: Table, at: int) -> _Column:
+def _column(table: Sheet, at: int) -> _Column:
     name, values = table.columns[at], [row[at] for row in table.rows]
     total, widest = (table.total or {}).get(name), _WIDEST if len(table.columns) > 2 else _WIDEST_PROSE
     example = next((value for value in values if value is not None), "")
     code = next((code for ending, code in _NUMBER_FORMATS.items() if re.search(f"({ending})$", name)), "#,##0")
     longest = len(f"{round(total):,}.0") if isinstance(total, int | float) else 6
     if code == _CLOCK:
-        values, total = [value and _days(value) for value in values], total and _days(total)
+        *values, total = [clock and float(read_time(clock) or 0) / 86400 for clock in (*values, total)]  # in days
     elif isinstance(example, date):
         code, longest = "yyyy-mm-dd", 10
     elif isinstance(example, str):
-        values = [value and _shortened(value) for value in values]
+        values = [value and first_names(value, _MOST_NAMES) for value in values]
         code, longest = "@", max((cell_len(value) for value in set(values) if value), default=0)
-    side = {"align": "left", "indent": 1} if code == "@" else {"align": "right"}
-    look = {"num_format": code, "valign": "top", "text_wrap": longest > widest, **side}
-    width = max(min(longest, widest), *map(len, heading(name).split())) + 3
+    look = {"num_format": code, "align": "left" if code == "@" else "right", "indent": 1, "valign": "top"}
+    look["text_wrap"] = longest > widest
+    width = max(min(longest, widest), *map(len, heading(name).split())) + 4
     return _Column(heading(name), values, total, look, width)
-
-
-def _shortened(text: str) -> str:
-    """Cut a list of names that is too long to show in one row."""
-    if len(text) <= _LONGEST_CELL:
-        return text
-    kept = text[:_LONGEST_CELL].rpartition("; ")[0]
-    return f"{kept} and {text[len(kept) :].count('; '):,} more" if kept else f"{text[:_LONGEST_CELL]}…"
-
-
-def _days(clock: str) -> float:
-    """Return a time such as 25:10:00 in days, which is how Excel stores times."""
-    hours, minutes, seconds = map(int, clock.split(":"))
-    return (hours * 3600 + minutes * 60 + seconds) / 86400

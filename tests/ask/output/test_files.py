@@ -93,7 +93,7 @@ def test_a_map_has_the_route_of_its_stops(talk, tmp_path):
 def test_a_picture_is_coloured_by_a_column_in_classes_with_round_bounds(talk, tmp_path):
     answer = talk.sql("SELECT '301' AS stop_id, 1 AS first, range * 1.013 + 0.37 AS speed_kmh FROM range(100)")
     save_rows(talk.index, answer, tmp_path / "a.svg", colour="speed_kmh")
-    classes = {"Speed (km/h)", " up to 20", " over 20 to 50", " over 50 to 60", " over 60 to 80", " over 80"}
+    classes = {"Speed (km/h)", " up to 20", " over 20 to 40", " over 40 to 60", " over 60 to 80", " over 80"}
     assert set(texts_of(tmp_path / "a.svg")) >= classes
 
 

@@ -151,3 +151,39 @@ def test_a_fare_rise_is_reported_even_if_its_zones_have_no_stops(tmp_path):
 
     fares = compare_feeds(priced("2.00", "1"), priced("3.50", "1.25"))["fares"]
     assert cells(fares, "rider old_price new_price") == [(None, 2, 3.5), ("Child", 1, 1.25)]
+
+
+def test_fares_v2_name_the_rider_the_medium_and_what_they_pay_for(tmp_path):
+    def priced(ride, day_pass, **tables):
+        (folder := tmp_path / ride).mkdir()
+        return small_feed(
+            folder,
+            routes=f"{ROUTES},network_id|r,a,Red,3,bus",
+            fare_media="fare_media_id,fare_media_type|m,2",
+            rider_categories="rider_category_id,rider_category_name,is_default_fare_category|1,Adult,1",
+            fare_products="fare_product_id,fare_product_name,rider_category_id,fare_media_id,amount,currency"
+            f"|p,Single,1,m,{ride},USD|q,Day pass,,,{day_pass},USD",
+            fare_leg_rules="network_id,fare_product_id|bus,p",
+            **tables,
+        )
+
+    joined = priced("2.50", "7", fare_leg_join_rules="from_network_id,to_network_id|bus,bus")
+    assert cells(compare_feeds(priced("2.00", "6"), joined)["fares"], "rider price_change new applies_to") == [
+        (None, 1, "7.00 USD, Day pass", "a ticket or pass sold anywhere"),
+        ("Adult (default), transit card", 0.5, "2.50 USD, Single", "rides on network bus"),
+        (None, None, "0.00, both legs are priced as one", "a transfer from network bus to network bus"),
+    ]
+
+
+def test_a_stretch_of_dates_never_hides_a_date_that_kept_its_service(tmp_path):
+    off = "|".join(f"s,202403{day:02},2" for day in (2, 3, 9, 10, 16, 23, 24))  # four weekends, except the 17th
+    (tmp_path / "old").mkdir()
+    old, new = (
+        small_feed(tmp_path / "old"),
+        small_feed(tmp_path, calendar_dates=f"service_id,date,exception_type|{off}"),
+    )
+    stretches = cells(compare_feeds(old, new)["dates"], "first_date last_date weekdays dates")
+    assert [(first.day, last.day, *rest) for first, last, *rest in stretches] == [
+        (2, 16, "Sat, Sun", 5),
+        (23, 24, "Sat, Sun", 2),
+    ]

@@ -205,7 +205,7 @@ def raise_a_child_fare(feed, n):
 
 def limit_a_transfer(feed, n):
     feed.change("fare_transfer_rules", {"from_leg_group_id": f"g{n}"}, duration_limit=1800, duration_limit_type=1)
-    return [("fares", "changed", None)]
+    return [("fares", "changed", 0)]
 
 
 def move_a_stop_to_another_zone(feed, n):

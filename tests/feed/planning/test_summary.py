@@ -67,7 +67,7 @@ def test_a_feed_that_never_runs_is_refused(tmp_path):
 def test_one_day_with_a_midday_gap_two_directions_and_namesakes(tmp_path):
     feed = small_feed(
         tmp_path,
-        routes="route_id,route_short_name,route_long_name,route_type|r,5,Green,3|g,5,Green,3|h,5,Hopper,3",
+        routes="route_id,route_short_name,route_long_name,route_type|r,5,Green,3|g,5,Green,3|h,5,5 Hopper,3",
         trips="route_id,service_id,trip_id,direction_id|r,s,out,0|r,s,back,1|g,s,gap,0|h,s,once,0",
         stop_times=timetable(
             out="A 06:00, B 06:05, C 06:10",

@@ -29,11 +29,11 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Compare two feeds, or two days: routes, timetables, dates, stops, fares and accessibility."""
-    from gtfsbench.cli.terminal.planning import print_tables_as_json, show_diff
+    from gtfsbench.cli.terminal.planning import show_diff, write_and_show
     from gtfsbench.feed.loading.load import load_feed
     from gtfsbench.feed.notices import notices_for
     from gtfsbench.feed.planning.diff import compare_feeds
-    from gtfsbench.feed.planning.workbook import check_workbook_name, write_workbook
+    from gtfsbench.feed.planning.workbook import check_workbook_name
 
     if new is None and old_day is None and new_day is None:
         raise InputError("Give two feeds, or two days of one: --old-day weekday --new-day 2026-12-25.")
@@ -43,11 +43,4 @@ def command(
     for feed in feeds:
         for text in (*feed.new_notices, *notices_for(feed, "runs")):
             notice(f"{Path(feed.source).name}: {text}")
-    tables = compare_feeds(feeds[0], feeds[-1], old_day, new_day)
-    if out:
-        write_workbook(tables, out)
-        notice(f"Wrote {out}.")
-    if as_json:
-        print_tables_as_json(tables)
-    else:
-        show_diff(tables)
+    write_and_show(compare_feeds(feeds[0], feeds[-1], old_day, new_day), show_diff, out, as_json=as_json)

@@ -23,24 +23,17 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Summarise the service by route: runs, span, headways, hours, distance and vehicles."""
-    from gtfsbench.cli.terminal.planning import print_tables_as_json, show_summary
+    from gtfsbench.cli.terminal.planning import show_summary, write_and_show
     from gtfsbench.feed.loading.load import load_feed
     from gtfsbench.feed.notices import notices_for
     from gtfsbench.feed.planning.summary import summarise_feed
-    from gtfsbench.feed.planning.workbook import check_workbook_name, write_workbook
+    from gtfsbench.feed.planning.workbook import check_workbook_name
 
     if out:
         check_workbook_name(out)
     loaded = load_feed(feed, encoding=encoding)
     for text in (*loaded.new_notices, *notices_for(loaded, "route_summary")):
         notice(text)
-    tables = summarise_feed(loaded, date, miles=miles)
-    if out:
-        write_workbook(tables, out)
-        notice(f"Wrote {out}.")
-    if as_json:
-        print_tables_as_json(tables)
-        return
-    show_summary(tables)
-    if not out:
+    write_and_show(summarise_feed(loaded, date, miles=miles), show_summary, out, as_json=as_json)
+    if not out and not as_json:
         print("\nFor every day type, column and stop, with definitions, add --out FILE.xlsx.")

@@ -7,12 +7,12 @@ from itertools import zip_longest
 from gtfsbench.feed.planning.changes.matching import match_groups
 from gtfsbench.feed.planning.changes.offers import GROUPS, OTHER_RIDES, FareTables, Offer
 from gtfsbench.feed.planning.changes.versions import Versions
-from gtfsbench.feed.planning.tables import Record, Table
+from gtfsbench.feed.planning.tables import Row, Sheet
 
 _COLUMNS = "change fare rider old new old_price new_price price_change applies_to"
 
 
-def fare_changes(versions: Versions) -> Table:
+def fare_changes(versions: Versions) -> Sheet:
     """List the fares whose price, conditions or rides changed, and the stops and routes that changed fare zone."""
     stops = {a: b for a, b in versions.stops.items() if a in versions.old.access and b in versions.new.access}
     old, new = (
@@ -31,7 +31,7 @@ def fare_changes(versions: Versions) -> Table:
     records = list(_offer_changes(old.offers(), new.offers()))
     for kind in ("zone", "area", "network"):
         records += _group_changes(old, new, kind) if kind in old.used & new.used else []
-    return Table.of(_COLUMNS, records)
+    return Sheet.of(_COLUMNS, records)
 
 
 def _name_groups(old: FareTables, new: FareTables, kind: str) -> None:
@@ -41,7 +41,7 @@ def _name_groups(old: FareTables, new: FareTables, kind: str) -> None:
     old.words[kind] = {key: matched.get(key, f"{key} (old)") for key in old.members[kind]}
 
 
-def _offer_changes(old: set[Offer], new: set[Offer]) -> Iterator[Record]:
+def _offer_changes(old: set[Offer], new: set[Offer]) -> Iterator[Row]:
     """Pair what each ride lost with what it gained, and make one row of all the rides with the same change."""
     changed: dict[tuple[str, ...], tuple[list[Offer], list[Offer]]] = defaultdict(lambda: ([], []))
     for side, (offers, others) in enumerate(((old, new), (new, old))):
@@ -68,7 +68,7 @@ def _offer_changes(old: set[Offer], new: set[Offer]) -> Iterator[Record]:
         }
 
 
-def _group_changes(old: FareTables, new: FareTables, kind: str) -> Iterator[Record]:
+def _group_changes(old: FareTables, new: FareTables, kind: str) -> Iterator[Row]:
     """Yield each stop or route that is now in another zone, area or network."""
     groups: dict[Hashable, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
     for side, fares in enumerate((old, new)):

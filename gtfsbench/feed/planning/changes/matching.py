@@ -92,9 +92,8 @@ def match_stops(old: Sequence[Stop], new: Sequence[Stop]) -> dict[Stop, Stop]:
             named and old_names[a.folded_name] == new_names[b.folded_name] == 1,
             kept or ((same_id or coded) and (named or (metres is not None and not far))),
         )
-        return (
-            (reasons.index(True), round(metres or 0), len(a.traits ^ b.traits), not same_id) if any(reasons) else None
-        )
+        ties = (round(metres or 0), len(a.traits ^ b.traits), not same_id)
+        return (reasons.index(True), *ties) if any(reasons) else None
 
     ids_kept = _ids_are_kept(old, new)
     pairs = _best_pairs(_sharing(old, new, lambda stop: [(stop.folded_name, stop.point, stop.traits)]), rank)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from gtfsbench.feed.planning.changes.matching import MOVED_METRES, Route, Stop, metres_apart
 from gtfsbench.feed.planning.changes.versions import Version, Versions
-from gtfsbench.feed.planning.tables import Record, Table
+from gtfsbench.feed.planning.tables import Row, Sheet
 
 _ROUTE_COLUMNS = "change route route_id old_route old_route_id stops_added stops_removed"
 _STOP_COLUMNS = "change stop_name stop_id old_stop_name old_stop_id moved_m stop_lat stop_lon"
@@ -14,19 +14,19 @@ _CODES = {1: "yes", 2: "no", 0: "not stated"}
 _TRIP_FEATURES = {"wheelchair_accessible": "wheelchairs on board", "bikes_allowed": "bicycles on board"}
 
 
-def route_changes(versions: Versions, *, one_day: bool) -> Table:
+def route_changes(versions: Versions, *, one_day: bool) -> Sheet:
     """List the routes that were added, removed or renamed, or that have another mode or other stops."""
     added, removed = ("newly running", "not running") if one_day else ("added", "removed")
-    records: list[Record] = []
+    records: list[Row] = []
     for a, b in versions.route_pairs:
         if a and b:
             records += _route_change(versions, a, b)
         elif route := a or b:
             records.append({"change": added if b else removed, "route": route.name, "route_id": route.route_id})
-    return Table.of(_ROUTE_COLUMNS, records)
+    return Sheet.of(_ROUTE_COLUMNS, records)
 
 
-def _route_change(versions: Versions, a: Route, b: Route) -> Iterator[Record]:
+def _route_change(versions: Versions, a: Route, b: Route) -> Iterator[Row]:
     old_stops, new_stops = {versions.old.stops[key] for key in a.stops}, {versions.new.stops[key] for key in b.stops}
     gained = new_stops - {versions.stops.get(stop) for stop in old_stops}
     lost = {stop for stop in old_stops if versions.stops.get(stop) not in new_stops}
@@ -44,10 +44,10 @@ def _listed(stops: Iterable[Stop]) -> str | None:
     return "; ".join(sorted({stop.name for stop in stops})) or None
 
 
-def stop_changes(versions: Versions) -> Table:
+def stop_changes(versions: Versions) -> Sheet:
     """List the changes to stops where riders may board or alight in either feed."""
 
-    def record(change: str, stop: Stop) -> Record:
+    def record(change: str, stop: Stop) -> Row:
         names = {"change": change, "stop_name": stop.name, "stop_id": stop.stop_id}
         return {**names, "stop_lat": stop.lat, "stop_lon": stop.lon}
 
@@ -69,10 +69,10 @@ def stop_changes(versions: Versions) -> Table:
         if (a in old or b in new) and (change := ", ".join(name for name, holds in changes.items() if holds)):
             moved = round(metres) if changes["moved"] else None
             records.append(record(change, b) | {"old_stop_name": a.name, "old_stop_id": a.stop_id, "moved_m": moved})
-    return Table.of(_STOP_COLUMNS, sorted(records, key=lambda row: (row["change"], row["stop_name"], row["stop_id"])))
+    return Sheet.of(_STOP_COLUMNS, sorted(records, key=lambda row: (row["change"], row["stop_name"], row["stop_id"])))
 
 
-def accessibility_changes(versions: Versions) -> Table:
+def accessibility_changes(versions: Versions) -> Sheet:
     """List the stops whose wheelchair access changed, and the routes that take wheelchairs or bicycles differently."""
     rows = [
         ("wheelchair boarding", "stop", b.name, b.stop_id, _CODES.get(a.wheelchair_code), _CODES.get(b.wheelchair_code))
@@ -84,7 +84,7 @@ def accessibility_changes(versions: Versions) -> Table:
         for a, b in versions.route_pairs:
             if a and b and _codes_differ(old := old_codes[a], new := new_codes[b]):
                 rows.append((feature, "route", b.name, b.route_id, _codes_text(old), _codes_text(new)))
-    return Table(("feature", "kind", "name", "id", "old", "new"), rows)
+    return Sheet(("feature", "kind", "name", "id", "old", "new"), rows)
 
 
 _TripCodes = dict[int | None, Counter[int]]  # the codes of the trips with the same times; under None, of all trips

@@ -1,12 +1,13 @@
 """Write out a feed's fares, of Fares v1 and v2, as offers in words that can be compared with another feed's."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
+from itertools import product
 from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from gtfsbench.feed.planning.tables import Record, query
+from gtfsbench.feed.planning.tables import Row, query
 from gtfsbench.feed.spec import TABLES
 
 OTHER_RIDES = "rides that the two feeds do not share"
@@ -18,10 +19,7 @@ GROUPS = {
         """SELECT area_id, stop_id FROM stop_areas
         UNION SELECT area_id, p.stop_id FROM stop_areas a JOIN derived.places p ON a.stop_id = p.place_id""",
     ),
-    "network": (
-        "route",
-        "SELECT network_id, route_id FROM routes UNION SELECT network_id, route_id FROM route_networks",
-    ),
+    "network": ("route", "SELECT network_id, route_id FROM derived.route_networks"),
     "agency": ("route", "SELECT agency_id, route_id FROM derived.routes"),
 }
 _TIMEFRAMES = """
@@ -32,6 +30,45 @@ _TIMEFRAMES = """
         ), ' '), coalesce(start_time, '00:00:00') || '-' || coalesce(end_time, '24:00:00')) AS hours
         FROM timeframes LEFT JOIN calendar USING (service_id)
     ) GROUP BY ALL"""
+# A row for each rule and price. Unlike the view `fare_prices`, it keeps Fares v1 beside v2, as either may have changed.
+_RULES = """
+    SELECT *, fare_id AS fare, currency_type AS currency, 'fare_attributes' AS source, transfer_duration AS seconds
+    FROM (SELECT * EXCLUDE (price) FROM standard.fare_attributes) JOIN (
+        SELECT fare_id, NULL AS rider, price FROM standard.fare_attributes UNION
+        SELECT fare_id, coalesce(rider_category_description, rider_category_id), try_cast(price AS DOUBLE)
+        FROM standard.fare_rider_categories LEFT JOIN standard.rider_categories USING (rider_category_id)
+    ) USING (fare_id) LEFT JOIN (
+        SELECT fare_id, route_id, origin_id, destination_id, list_distinct(list(contains_id)) AS zones
+        FROM standard.fare_rules GROUP BY ALL
+    ) USING (fare_id)
+    UNION ALL BY NAME
+    SELECT r.*, coalesce(fare_product_name, fare_product_id, 'transfer') AS fare, currency, duration_limit AS seconds,
+        if(fare_product_id IS NULL, 0, amount) AS price, fare_media_name, fare_media_type,
+        rider_category_name || if(is_default_fare_category = 1, ' (default)', '') AS rider,
+        concat_ws(', ', fare_product_name, 'priority ' || nullif(rule_priority, 0),
+            'up to ' || nullif(transfer_count, -1) || ' transfer(s)',
+            if(source = 'fare_leg_join_rules', 'both legs are priced as one', NULL)) AS conditions
+    FROM (
+        SELECT *, 'fare_leg_rules' AS source FROM standard.fare_leg_rules UNION ALL BY NAME
+        SELECT *, 'fare_transfer_rules' AS source FROM standard.fare_transfer_rules UNION ALL BY NAME
+        SELECT *, 'fare_leg_join_rules' AS source FROM standard.fare_leg_join_rules
+    ) r FULL JOIN standard.fare_products USING (fare_product_id)
+    LEFT JOIN standard.rider_categories USING (rider_category_id) LEFT JOIN standard.fare_media USING (fare_media_id)"""
+# The columns that limit a rule, each with a preposition and the kind of thing whose id it holds.
+_LIMITS = {
+    "agency_id": ("with agency", "agency"),
+    "route_id": ("on", "route"),
+    "origin_id": ("from zone", "zone"),
+    "destination_id": ("to zone", "zone"),
+    "network_id": ("on network", "network"),
+    "from_timeframe_group_id": ("leaving", "timeframe"),
+    "to_timeframe_group_id": ("arriving", "timeframe"),
+    **{
+        f"{end}_{kind.replace(' ', '_')}_id": (f"{end} {kind}", kind)
+        for end, kind in product(("from", "to"), ("area", "leg group", "network", "stop"))
+    },
+}
+_SUBJECTS = {"fare_transfer_rules": "a transfer", "fare_leg_join_rules": "a transfer", None: "a ticket or pass sold"}
 
 
 class Offer(NamedTuple):
@@ -51,8 +88,7 @@ class FareTables:
     """
 
     def __init__(self, connection: DuckDBPyConnection, stops: Mapping[str, str], routes: Mapping[str, str]) -> None:
-        self._connection = connection
-        self._published = {name for (name,) in connection.sql("SELECT name FROM meta.files").fetchall()}
+        self._rules = query(connection, _RULES).records()
         self.words = {"stop": stops, "route": routes, "timeframe": dict(connection.sql(_TIMEFRAMES).fetchall())}
         self.used: set[str] = set()  # the kinds of group that a rule names
         self.members: dict[str, dict[str, set[Hashable]]] = defaultdict(lambda: defaultdict(set))
@@ -63,119 +99,42 @@ class FareTables:
 
     def find_leg_groups(self) -> None:
         """Add the leg groups to `members`. They consist of legs, so areas and networks must have their names first."""
-        for rule in self._rows("fare_leg_rules"):
-            if rule["leg_group_id"] and (leg := self._leg(rule)) != OTHER_RIDES:
+        for rule in self._rules:
+            if rule["leg_group_id"] and (leg := self._scope(rule)) != OTHER_RIDES:
                 self.members["leg group"][rule["leg_group_id"]].update((leg, (leg, rule["fare_product_id"])))
 
     def offers(self) -> set[Offer]:
-        return {*self._v1_offers(), *self._v2_offers()}
+        return {Offer(self._scope(row), _rider(row), row["price"], _terms(row), row["fare"]) for row in self._rules}
 
-    def _v1_offers(self) -> Iterator[Offer]:
-        rules: dict[str, dict[tuple[str | None, ...], set[str]]] = defaultdict(lambda: defaultdict(set))
-        for rule in self._rows("fare_rules"):
-            ends = rule["route_id"], rule["origin_id"], rule["destination_id"]
-            rules[rule["fare_id"]][ends].add(rule["contains_id"])
-        # Rider categories are a common extension of v1, so their columns may be missing.
-        riders = {
-            row["rider_category_id"]: row.get("rider_category_description") for row in self._rows("rider_categories")
-        }
-        reduced = defaultdict(list)
-        for row in self._rows("fare_rider_categories"):
-            category = row.get("rider_category_id")
-            reduced[row.get("fare_id")].append((riders.get(category) or f"category {category}", row.get("price")))
-        for fare in self._rows("fare_attributes"):
-            key, agency = fare["fare_id"], fare["agency_id"] if len(self.members["agency"]) > 1 else None
-            transfers, payment = _meanings("fare_attributes", fare, "transfers", "payment_method")
-            conditions = [transfers, _within(fare["transfer_duration"]), payment]
-            for (route, origin, destination), zones in (rules[key] or {(None, None, None): set()}).items():
-                in_order = sorted(zones, key=lambda zone: self.words["zone"].get(zone, ""))
-                scope = self._scope(
-                    ("with agency", "agency", agency),
-                    ("on", "route", route),
-                    ("from zone", "zone", origin),
-                    ("to zone", "zone", destination),
-                    *(("through zone", "zone", zone) for zone in in_order),
-                )
-                for rider, price in (("", fare["price"]), *reduced[key]):
-                    yield _offer(scope, rider, key, price, fare["currency_type"], conditions)
-
-    def _v2_offers(self) -> Iterator[Offer]:
-        uses = defaultdict(list)
-        for product_id, scope, conditions in self._v2_rules():
-            uses[product_id].append((scope, conditions))
-        yield from (_offer(scope, "", "transfer", 0, None, conditions) for scope, conditions in uses[None])
-        riders = {
-            row[
-                "rider_category_id"
-            ]: f"{row['rider_category_name']}{' (default)' * (row['is_default_fare_category'] == 1)}"
-            for row in self._rows("rider_categories")
-        }
-        media = {
-            row["fare_media_id"]: row["fare_media_name"] or _meanings("fare_media", row, "fare_media_type")[0]
-            for row in self._rows("fare_media")
-        }
-        for product in self._rows("fare_products"):
-            key, name = product["fare_product_id"], product["fare_product_name"]
-            rider = ", ".join(
-                filter(None, (riders.get(product["rider_category_id"]), media.get(product["fare_media_id"])))
-            )
-            for scope, conditions in uses.get(key, [("no particular ride", [])]):
-                yield _offer(scope, rider, name or key, product["amount"], product["currency"], [name, *conditions])
-
-    def _v2_rules(self) -> Iterator[tuple[str | None, str, list[str | None]]]:
-        """Yield each rule's product, scope and conditions."""
-        for rule in self._rows("fare_leg_rules"):
-            priority = rule["rule_priority"]
-            yield rule["fare_product_id"], self._leg(rule), [priority and f"priority {priority}"]
-        for rule in self._rows("fare_transfer_rules"):
-            ends = ((f"{end} leg group", "leg group", rule[f"{end}_leg_group_id"]) for end in ("from", "to"))
-            count = f"up to {rule['transfer_count']} transfer(s)" if (rule["transfer_count"] or 0) > 0 else None
-            meanings = _meanings("fare_transfer_rules", rule, "duration_limit_type", "fare_transfer_type")
-            conditions = [count, _within(rule["duration_limit"]), *meanings]
-            yield rule["fare_product_id"], self._scope(*ends, start="a transfer"), conditions
-        for rule in self._rows("fare_leg_join_rules"):
-            parts = ((end, kind) for end in ("from", "to") for kind in ("network", "stop"))
-            ends = ((f"{end} {kind}", kind, rule[f"{end}_{kind}_id"]) for end, kind in parts)
-            yield None, self._scope(*ends, start="a transfer"), ["both legs are priced as one"]
-
-    def _leg(self, rule: Record) -> str:
-        return self._scope(
-            ("on network", "network", rule["network_id"]),
-            ("from area", "area", rule["from_area_id"]),
-            ("to area", "area", rule["to_area_id"]),
-            ("leaving", "timeframe", rule["from_timeframe_group_id"]),
-            ("arriving", "timeframe", rule["to_timeframe_group_id"]),
-        )
-
-    def _scope(self, *parts: tuple[str, str, str | None], start: str = "rides") -> str:
-        """Describe where a rule applies. Each part is a preposition, a kind of thing, and its id if the rule has one."""
-        given = [(word, kind, key) for word, kind, key in parts if key]
-        self.used.update(kind for _, kind, _ in given)
-        if any(key not in self.words[kind] for _, kind, key in given):
+    def _scope(self, rule: Row) -> str:
+        """Describe the rides to which a rule applies."""
+        limits = [(word, kind, rule[name]) for name, (word, kind) in _LIMITS.items() if rule[name]]
+        limits = [limit for limit in limits if limit[1] != "agency" or len(self.members["agency"]) > 1]
+        zones = sorted(rule["zones"] or (), key=lambda zone: self.words["zone"].get(zone, ""))
+        limits += [("through zone", "zone", zone) for zone in zones]
+        self.used.update(kind for _, kind, _ in limits)
+        if any(key not in self.words[kind] for _, kind, key in limits):
             return OTHER_RIDES
-        return " ".join((start, *([f"{word} {self.words[kind][key]}" for word, kind, key in given] or ["anywhere"])))
-
-    def _rows(self, table: str) -> list[Record]:
-        return query(self._connection, f"FROM {table}").records() if table in self._published else []
+        where = " ".join(f"{word} {self.words[kind][key]}" for word, kind, key in limits)
+        return f"{_SUBJECTS.get(rule['source'], 'rides')} {where or 'anywhere'}"
 
 
-def _offer(
-    scope: str, rider: str, fare: str, price: object, currency: str | None, conditions: list[str | None]
-) -> Offer:
-    try:
-        amount = float(str(price))
-        written = f"{amount:,.2f}" if amount == round(amount, 2) else str(amount)
-    except ValueError:  # no price, or text in a table that GTFS does not define
-        amount, written = None, str(price or "no price")
-    terms = ", ".join(filter(None, (f"{written} {currency or ''}".strip(), *conditions)))
-    return Offer(scope, rider, amount, terms, fare or "")
+def _rider(rule: Row) -> str:
+    """Name the rider category and the medium of a rule's price."""
+    medium = rule["fare_media_name"] or TABLES["fare_media"].fields["fare_media_type"].values.get(
+        rule["fare_media_type"]
+    )
+    return ", ".join(filter(None, (rule["rider"], medium)))
 
 
-def _within(seconds: int | None) -> str | None:
-    return f"within {seconds / 60:g} min" if seconds else None
-
-
-def _meanings(table: str, row: Record, *columns: str) -> list[str | None]:
-    """Return the words for the codes in some columns of a row."""
-    fields = (TABLES[table].fields[column] for column in columns)
-    return [field.values.get(row[field.name]) or str(field.empty or "") for field in fields]
+def _terms(rule: Row) -> str:
+    """Describe a rule's price and conditions."""
+    price = (
+        "no price" if (amount := rule["price"]) is None else f"{amount:,.2f}" if amount == round(amount, 2) else amount
+    )
+    fields = TABLES[rule["source"] or "fare_products"].fields.values()
+    meanings = (
+        field.values.get(rule[field.name]) or str(field.empty or "") for field in fields if field.type == "enum"
+    )
+    within = rule["seconds"] and f"within {rule['seconds'] / 60:g} min"
+    return ", ".join(filter(None, (f"{price} {rule['currency'] or ''}".strip(), rule["conditions"], *meanings, within)))

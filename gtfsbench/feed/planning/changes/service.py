@@ -1,15 +1,14 @@
 """Changes to the timetable: on typical days, and date by date."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from datetime import date, timedelta
 from functools import cache
 from typing import NamedTuple
 
 from gtfsbench.feed.planning.changes.matching import Route
 from gtfsbench.feed.planning.changes.versions import Version, Versions
-from gtfsbench.feed.planning.tables import Record, Table, query
+from gtfsbench.feed.planning.tables import Row, Sheet, query
 from gtfsbench.formats.clock import clock_text
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday")
@@ -45,16 +44,13 @@ class _Timetable:
     """One feed's runs on each of its dates."""
 
     def __init__(self, version: Version, compared: Collection[date]) -> None:
-        self._calendar = {**version.calendar, **{day: day for day in compared}}
-        self._runs: dict[date | None, dict[str, _Runs]] = {day: {} for day in (None, *self._calendar.values())}
+        # For each date with service, a date that has the same services.
+        self.calendar = {**version.calendar, **{day: day for day in compared}}
+        self._runs: dict[date | None, dict[str, _Runs]] = {day: {} for day in (None, *self.calendar.values())}
         dates, listed = ([str(day) for day in days if day] for days in (self._runs, compared))
         for day, *fields in version.connection.sql(_RUNS.format(dates=dates, compared=listed)).fetchall():
             self._runs[day][fields[0]] = _Runs(*fields)
         self._summary = cache(lambda day: query(version.connection, f"FROM route_summary('{day}')").by("route_id"))
-
-    def standing_for(self, day: date) -> date | None:
-        """Return a date that has the same services, or None if nothing runs."""
-        return self._calendar.get(day)
 
     def of_day(self, day: date | None) -> Collection[_Runs]:
         return self._runs[day].values()
@@ -62,12 +58,12 @@ class _Timetable:
     def of_route(self, day: date | None, route: Route | None) -> list[_Runs]:
         return [self._runs[day][key] for key in route.route_ids if key in self._runs[day]] if route else []
 
-    def headways(self, day: date, parts: list[_Runs]) -> Record:
+    def headways(self, day: date, parts: list[_Runs]) -> Row:
         """Return a route's headways. They are not known for one that runs under several ids on that day."""
         return self._summary(day).get(parts[0].route_id, {}) if len(parts) == 1 else {}
 
 
-def service_changes(versions: Versions, days: Days, *, by_date: bool) -> dict[str, Table]:
+def service_changes(versions: Versions, days: Days, *, by_date: bool) -> dict[str, Sheet]:
     """Return the tables `days`, `service` and `dates`."""
     old = _Timetable(versions.old, {day for day, _ in days.values()})
     new = _Timetable(versions.new, {day for _, day in days.values()})
@@ -80,29 +76,27 @@ def service_changes(versions: Versions, days: Days, *, by_date: bool) -> dict[st
     ]
     dates = _changed_dates(versions, old, new, days) if by_date else []
     return {
-        "days": Table.of(f"day_type old_date new_date {_TOTALS}", totals),
-        "service": Table.of(f"day_type route route_id {_TOTALS} same_runs {_SPAN_AND_HEADWAYS}", service),
-        "dates": Table.of("change first_date last_date weekdays dates old_runs new_runs runs_change routes", dates),
+        "days": Sheet.of(f"day_type old_date new_date {_TOTALS}", totals),
+        "service": Sheet.of(f"day_type route route_id {_TOTALS} same_runs {_SPAN_AND_HEADWAYS}", service),
+        "dates": Sheet.of("change first_date last_date weekdays dates old_runs new_runs runs_change routes", dates),
     }
 
 
-def _figures(old: Collection[_Runs], new: Collection[_Runs]) -> Record:
-    record: Record = {}
+def _figures(old: Collection[_Runs], new: Collection[_Runs]) -> Row:
+    record: Row = {}
     for side, parts in (("old", old), ("new", new)):
-        starts, ends = (
-            [part.start for part in parts if part.start is not None],
-            [part.end for part in parts if part.end],
-        )
+        starts = [part.start for part in parts if part.start is not None]
+        ends = [part.end for part in parts if part.end is not None]
         record[f"{side}_runs"] = sum(part.runs for part in parts)
         record[f"{side}_service_hours"] = sum(part.seconds for part in parts) / 3600
         record[f"{side}_first_departure"] = clock_text(min(starts)) if starts else None
         record[f"{side}_last_arrival"] = clock_text(max(ends)) if ends else None
-    return record | {
-        f"{name}_change": record[f"new_{name}"] - record[f"old_{name}"] for name in ("runs", "service_hours")
-    }
+    for name in ("runs", "service_hours"):
+        record[f"{name}_change"] = record[f"new_{name}"] - record[f"old_{name}"]
+    return record
 
 
-def _changed_routes(versions: Versions, old: _Timetable, new: _Timetable, days: Days) -> Iterator[Record]:
+def _changed_routes(versions: Versions, old: _Timetable, new: _Timetable, days: Days) -> Iterator[Row]:
     """Yield each route and kind of day whose runs differ. A single weekday is listed only if it changed differently."""
     on_weekdays, pairs = {}, versions.route_pairs
     for kind, (old_day, new_day) in days.items():
@@ -132,16 +126,7 @@ class _DayChange(NamedTuple):
     routes: tuple[tuple[str, int, int], ...]
 
 
-@dataclass
-class _Stretch:
-    """Dates that changed in the same way."""
-
-    change: _DayChange
-    dates: list[date] = field(default_factory=list)
-    skipped: set[int] = field(default_factory=set)  # days of the week that were different since the first date
-
-
-def _changed_dates(versions: Versions, old: _Timetable, new: _Timetable, days: Days) -> Iterator[Record]:
+def _changed_dates(versions: Versions, old: _Timetable, new: _Timetable, days: Days) -> Iterator[Row]:
     """Yield the stretches of dates whose service differs. Dates that changed as a typical day did make one row."""
     pairs = versions.route_pairs
 
@@ -149,25 +134,31 @@ def _changed_dates(versions: Versions, old: _Timetable, new: _Timetable, days: D
     def change_between(old_day: date | None, new_day: date | None) -> _DayChange:
         routes = []
         for a, b in pairs:
-            before, after = (
-                sum(part.signature for part in parts) for parts in (old.of_route(old_day, a), new.of_route(new_day, b))
-            )
+            before = sum(part.signature for part in old.of_route(old_day, a))
+            after = sum(part.signature for part in new.of_route(new_day, b))
             if before != after and (route := b or a):
                 routes.append((route.name, before, after))
         figures = _figures(old.of_day(old_day), new.of_day(new_day))
         return _DayChange(figures["old_runs"], figures["new_runs"], tuple(routes))
 
     typical = {change_between(*dates).routes for dates in days.values()}
-    changes = ((day, change_between(old.standing_for(day), new.standing_for(day))) for day in _compared_dates(versions))
-    for stretch in _stretches(changes, typical):
-        old_runs, new_runs, routes = stretch.change
-        change = "no service" if not new_runs else "new service" if not old_runs else "other runs"
+    changed = defaultdict(list)
+    for day in _compared_dates(versions):
+        if (change := change_between(old.calendar.get(day), new.calendar.get(day))).routes:
+            changed[change].append(day)
+    stretches = (
+        (stretch, change)
+        for change, dates in changed.items()
+        for stretch in ([dates] if change.routes in typical else _weekly_stretches(dates))
+    )
+    for stretch, (old_runs, new_runs, routes) in sorted(stretches):
+        kind = "no service" if not new_runs else "new service" if not old_runs else "other runs"
         yield {
-            "change": "as on typical days" if routes in typical else change,
-            "first_date": stretch.dates[0],
-            "last_date": stretch.dates[-1],
-            "weekdays": ", ".join(name for _, name in sorted({(day.weekday(), f"{day:%a}") for day in stretch.dates})),
-            "dates": len(stretch.dates),
+            "change": "as on typical days" if routes in typical else kind,
+            "first_date": stretch[0],
+            "last_date": stretch[-1],
+            "weekdays": ", ".join(name for _, name in sorted({(day.weekday(), f"{day:%a}") for day in stretch})),
+            "dates": len(stretch),
             "old_runs": old_runs,
             "new_runs": new_runs,
             "runs_change": new_runs - old_runs,
@@ -183,19 +174,14 @@ def _compared_dates(versions: Versions) -> list[date]:
     return [first + timedelta(days) for days in range((old.last_date - first).days + 1)] if overlap else []
 
 
-def _stretches(changes: Iterable[tuple[date, _DayChange]], typical: Collection[object]) -> list[_Stretch]:
-    """Group the dates, so that a stretch is every date of some days of the week from its first date to its last."""
-    stretches: list[_Stretch] = []
-    latest: dict[_DayChange, _Stretch] = {}
-    for day, change in changes:
-        if change.routes:
-            if change not in latest or day.weekday() in latest[change].skipped:
-                latest[change] = _Stretch(change)
-                stretches.append(latest[change])
-            latest[change].dates.append(day)
-        for other, stretch in list(latest.items()):
-            if other != change and other.routes not in typical:
-                stretch.skipped.add(day.weekday())
-                if any(each.weekday() == day.weekday() for each in stretch.dates[-7:]):
-                    del latest[other]
+def _weekly_stretches(dates: list[date]) -> list[list[date]]:
+    """Split sorted dates, so that a stretch is every date of some days of the week from its first date to its last."""
+    stretches = [dates[:1]]
+    for day in dates[1:]:
+        stretch = stretches[-1]
+        a_week_before = (day - timedelta(7 + back) for back in range((day - stretch[-1]).days))
+        if all((each in stretch[-7:]) == ((day - each).days == 7) for each in a_week_before if each >= stretch[0]):
+            stretch.append(day)
+        else:
+            stretches.append([day])
     return stretches

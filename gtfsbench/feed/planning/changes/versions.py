@@ -27,10 +27,9 @@ _RUNNING = """
         WHERE (can_board OR can_alight) AND stop_id IN (SELECT stop_id FROM derived.places) GROUP BY ALL"""
 _STOPS = """
     SELECT stop_id, coalesce(p.stop_name, p.place_name, ''), coalesce(p.folded_stop_name, p.folded_place_name, ''),
-        code, p.stop_lat, p.stop_lon, if(p.place_id <> stop_id, p.place_name, NULL), p.wheelchair_boarding,
+        stop_code, p.stop_lat, p.stop_lon, if(p.place_id <> stop_id, p.place_name, NULL), p.wheelchair_boarding,
         list_concat(routes, next_stops, [times::VARCHAR]), can_board, can_alight
-    FROM derived.places p JOIN (SELECT stop_id, min(stop_code) AS code FROM stops GROUP BY ALL) USING (stop_id)
-    LEFT JOIN (
+    FROM derived.places p LEFT JOIN (
         SELECT stop_id, list(concat_ws(' ', route_short_name, route_long_name)) AS routes, sum(times) AS times,
             bool_or(can_board) AS can_board, bool_or(can_alight) AS can_alight
         FROM served LEFT JOIN derived.routes USING (route_id) GROUP BY stop_id
