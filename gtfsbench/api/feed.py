@@ -128,9 +128,7 @@ class Feed:
         if new is None and old_day is None and new_day is None:
             raise InputError("Give another feed, or two days of this one: old_day='weekday', new_day='2026-12-25'.")
         own = self._published
-        other = (
-            own if new is None else new._published if isinstance(new, Feed) else load_feed(new, encoding=own.encoding)
-        )
+        other = new._published if isinstance(new, Feed) else load_feed(new, encoding=own.encoding) if new else own
         days = (None if day is None else str(day) for day in (old_day, new_day))
         return _frames(compare_feeds(own, other, *days), out)
 

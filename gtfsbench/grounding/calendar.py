@@ -55,6 +55,13 @@ class Calendar:
             return moment.astimezone(ZoneInfo(self._zone)).replace(tzinfo=None)
         return moment.astimezone().replace(tzinfo=None)
 
+    def differs_from(self, zone: str) -> bool:
+        """Tell whether a time zone's clock differs from the agency's, in winter or in summer."""
+        with suppress(KeyError, ValueError, OSError):
+            moments = (datetime(self.now().year, month, 15, tzinfo=ZoneInfo(zone)) for month in (1, 7))
+            return any(self.on_clock(each) != each.replace(tzinfo=None) for each in moments)
+        return False
+
     def typical(self, kind: str) -> date | None:
         """Return what `typical_day` gives for `weekday` or a day's name, or None where it gives no date."""
         if kind not in self._typical:

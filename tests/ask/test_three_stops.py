@@ -89,6 +89,10 @@ def test_no_service_is_said_only_where_no_transfer_would_do(line, question, ends
         ("count(*)", "AND route_id = 'r'", False),
         ("count(DISTINCT route_id)", "", False),
         ("min(start_time)", "", False),
+        ("count(*) > 0", "", False),
+        ("DISTINCT route_id", "", False),
+        ("count(*) FROM routes WHERE route_id IN (SELECT route_id", ")", False),
+        ("count(*) FROM (SELECT DISTINCT route_id", ")", False),
     ],
 )
 def test_repeated_runs_are_warned_of_where_they_change_the_answer(line, selected, rest, is_warned):
@@ -98,6 +102,13 @@ def test_repeated_runs_are_warned_of_where_they_change_the_answer(line, selected
 
 def test_duplicates_are_warned_of_without_a_date(line):
     assert kinds(line.sql("SELECT count(*) FROM trips WHERE route_id = 'q'")) == ["repeated-runs"]
+
+
+def test_another_time_zone_is_warned_of_only_where_its_clock_differs(talk, tmp_path):
+    stops = "stop_id,stop_name,stop_timezone|A,Alder,America/Winnipeg|B,Birch,America/Denver"
+    zoned = Talk(small_feed(tmp_path, stops=stops, stop_times=timetable(t="A 08:00, B 18:00")), talk.sandbox)
+    found = [kinds(zoned.sql(f"SELECT arrival_time FROM calls WHERE stop_id = '{stop}'")) for stop in "AB"]
+    assert found == [[], ["other-time-zone"]]
 
 
 def test_load_notices_come_only_with_the_answers_that_they_bear_on(talk, tmp_path):

@@ -98,6 +98,10 @@ def test_the_repl_sends_what_a_run_does(repl, talk):
     assert talk.model.requests == [first_request(recipe, Query(question, now=talk.now))]
 
 
+def test_a_tables_schema_has_its_columns_of_seconds(repl):
+    assert re.search(r"(?m)^departure_time .*\ndeparture_seconds ", repl("/schema stop_times")[0])
+
+
 def test_a_routes_timetable_has_a_row_for_each_stop(repl):
     output, _ = repl("/timetable route F 2026-12-23")
     assert re.search(r"(?m)^Gull Island( +\d\d:\d\d\w?){2}", output)

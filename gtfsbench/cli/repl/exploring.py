@@ -1,7 +1,5 @@
 """The REPL's commands that show what a feed holds."""
 
-from pydantic import JsonValue
-
 from gtfsbench.ask.conversation import Conversation
 from gtfsbench.ask.programs import timetable_program
 from gtfsbench.cli.repl.session import Session
@@ -56,13 +54,10 @@ def schema(session: Session, name: str) -> None:
             say(f"Columns: {entries[name].columns}")
     elif name in files:
         types = {column: kind for column, kind, *_ in index.rows(f"DESCRIBE {identifier(name)}")}
-        rows: list[list[JsonValue]] = []
-        for column in files[name]:
-            query = f"SELECT count({identifier(column)}), left(min({identifier(column)})::VARCHAR, 30) FROM {identifier(name)}"
-            rows.append([column, types[column], *index.rows(query)[0]])
-            field = TABLES[name].fields.get(column) if name in TABLES else None
-            if field and (twin := field.seconds_column):
-                rows.append([twin, types[twin], *index.rows(query.replace(identifier(column), twin))[0]])
+        seconds = {field.name: field.seconds_column for field in TABLES[name].fields.values()} if name in TABLES else {}
+        columns = [each for column in files[name] for each in (column, seconds.get(column)) if each]
+        query = "SELECT count({0}), left(min({0})::VARCHAR, 30) FROM {1}"
+        rows = [[c, types[c], *index.rows(query.format(identifier(c), identifier(name)))[0]] for c in columns]
         show_table(["column", "type", "filled", "example"], rows)
     elif name in TABLES:
         say(f"Not in this feed: it has no {TABLES[name].file}.", "bold yellow")

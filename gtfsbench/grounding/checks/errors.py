@@ -43,8 +43,8 @@ def explain_failure(case: CheckedProgram, *, views: bool) -> Iterator[Finding]:
         if message := _what_is(case, name, relations, views=views):
             yield Finding(kind="missing-table", message=message, subject=name)
     elif re.search(r"VARCHAR|'str'", error) and (times := sorted(c for c in reading.columns if c.endswith("_time"))):
-        twins = "arrival_seconds, departure_seconds, start_seconds or end_seconds"
-        advice = f"use {twins if case.program.language == 'sql' else 'pd.to_timedelta'}"
+        columns = "arrival_seconds, departure_seconds, start_seconds or end_seconds"
+        advice = f"use {columns if case.program.language == 'sql' else 'pd.to_timedelta'}"
         yield Finding(kind="wrong-type", message=f"Times are text. For arithmetic, {advice}.", subject=times[0])
     elif match := _UNGROUPED.search(error):
         message = f"Write GROUP BY {match[1]} before any ORDER BY, or do not select {match[1]}."

@@ -1,5 +1,6 @@
 """Report duplicate runs, other time zones, estimated times and frequencies, where they bear on a result."""
 
+import re
 from collections.abc import Iterator
 
 from gtfsbench.grounding.checks.case import DATED, DERIVED, OF_TRIPS, CheckedProgram
@@ -38,7 +39,8 @@ def _duplicates(case: CheckedProgram) -> Iterator[Finding]:
     is_affected = case.relations & {"runs", "departures", *OF_TRIPS} and (
         case.reading.functions & _COUNTING or lists_runs
     )
-    is_heeded = case.reading.columns & {"is_counted", "is_duplicate", "is_repeat"}
+    is_yes_or_no = len(rows) == 1 and all(isinstance(cell, bool) for cell in rows[0])
+    is_heeded = case.reading.columns & {"is_counted", "is_duplicate", "is_repeat"} or is_yes_or_no
     if is_affected and not is_heeded and case.index.rows("FROM derived.repeats WHERE is_duplicate LIMIT 1"):
         source = "(FROM derived.trips SEMI JOIN (FROM derived.repeats WHERE is_duplicate) USING (trip_id))"
         if case.days and not case.bounds:
@@ -50,7 +52,11 @@ def _duplicates(case: CheckedProgram) -> Iterator[Finding]:
 
 def _other_zones(case: CheckedProgram) -> Iterator[Finding]:
     query = "SELECT DISTINCT timezone FROM derived.places WHERE stop_id IN ? AND timezone NOTNULL ORDER BY 1"
-    if (stops := case.selected("stop")) and (zones := ", ".join(zone for (zone,) in case.index.rows(query, stops))):
+    has_clock = case.reading.times or re.search(r"\d\d:\d\d", str(case.rows[:20]))
+    stops = case.selected("stop") if has_clock else []
+    if stops and (
+        zones := ", ".join(z for (z,) in case.index.rows(query, stops) if case.index.calendar.differs_from(z))
+    ):
         columns = {*case.reading.columns, *(case.execution.columns if case.execution else ())}
         message = f"The feed's times are on its agency's clock, and the local time here is that of {zones}."
         if any(column.startswith("local_") for column in columns):

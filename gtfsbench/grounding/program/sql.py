@@ -52,13 +52,25 @@ def read_sql(text: str, reading: ParsedProgram) -> None:
             reading.columns.add("*")
         elif isinstance(node, exp.Anonymous):
             _read_call(node, reading)
-        elif isinstance(node, exp.Count) and isinstance(node.this, exp.Distinct) and "trip_id" not in node.sql():
+        elif isinstance(node, exp.Count) and _counts_other_things(node):
             reading.functions.add("count_distinct")
         elif isinstance(node, exp.Func):
             reading.functions.add(node.sql_name().lower())
         if (value := _constant(node)) is not None and not _is_part_of_a_date(node, value):
             reading.add_constant(value)
         reading.filters += [each for each in _filters(node) if each.column not in computed]
+
+
+def _counts_other_things(count: exp.Count) -> bool:
+    """Tell whether it counts routes, stops or dates, so that a duplicate run does not change it."""
+    select = count.find_ancestor(exp.Select)
+    source = select.find(exp.From) if select else None
+    if isinstance(count.this, exp.Distinct) or not (select and source):
+        return "trip_id" not in count.sql()
+    if isinstance(inner := source.this.unnest(), exp.Select):
+        return bool(inner.args.get("distinct") or inner.args.get("group")) and "trip_id" not in inner.named_selects
+    joined = {join.this.name for join in select.args.get("joins") or ()}
+    return {source.name, *joined} <= {"routes", "stops", "places", "agency", ""} and bool(source.name)
 
 
 def _read_call(call: exp.Anonymous, reading: ParsedProgram) -> None:

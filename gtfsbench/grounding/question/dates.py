@@ -96,7 +96,8 @@ def _joined(dates: list[Dates], text: str) -> list[Dates]:
     for each in dates:
         gap = joined and re.fullmatch(r",? (\((?:a )?|is )?", text[joined[-1].span[1] : each.span[0]])
         week = cues.after(r"week (of|starting|beginning|commencing|from)(?: on)? ", text, each.span[0])
-        if gap and each.kind != "typical" and (joined[-1].first, joined[-1].last) == (each.first, each.last):
+        is_one_day = each.kind != "typical" or each.weekdays[1:]  # "weekends" gives two dates
+        if gap and is_one_day and (joined[-1].first, joined[-1].last) == (each.first, each.last):
             span = (joined[-1].span[0], each.span[1] + (text[each.span[1] :][:1] == ")" and "(" in gap[0]))
             joined[-1] = replace(joined[-1], words=text[slice(*span)], span=span)
         elif week and each.kind == "date":

@@ -23,9 +23,9 @@ _LABEL = (
 )
 _LIST = re.compile(r"(?i)(?:,? (?:and|or|nor|vs\.?|versus|than|y|et|und|e|ja|og)|,| ?[&/]) ?(?:the )?")
 _UNIT = (
-    r"(?:(?: and | to | or |-)[\d.]+)?[\s-]*(?:%|times(?! (?:on|at|from)\b)|mins?|minut\w+|secs?|seconds|hours?|hrs?|days?"
-    r"|weeks?|km|kilo\w+|m|met..s?|miles?|ft|feet|mph|[ap]\.?m|o'?clock|percent|dollars?|euros?"
-    r"|or (?:more|less|fewer))"
+    r"(?:(?: and | to | or |-)[\d.]+)?[\s-]*(?:%|times(?! (?:on|at|from)\b)|mins?|minut\w+|secs?|seconds|hours?"
+    r"|hrs?|days?|weeks?|km|kilo\w+|m|met..s?|miles?|ft|feet|mph|[ap]\.?m|o'?clock|percent"
+    r"|dollars?|euros?|or (?:more|less|fewer))"
 )
 _NO_ID = r"(?i)and|or|vs|versus|\d+\+|\d{4}-\d\d-\d\d|\d+(?:st|nd|rd|th|ish|[ap]m|km|min|h\d\d)|.*\d(?::\d|[ap]m-).*"
 _PLURAL = r"(?: (?!(?:at|on|to|from|for|and|or|vs|in) )\w+){0,2}? (?!(?:leav|com|go|do|serv)es\b|[hw]as\b)\w+[^sud\W]s"
