@@ -2,9 +2,11 @@
 
 import csv
 import glob
+import io
 import json
 import re
 import tempfile
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -51,7 +53,7 @@ def read_tables(
             files = _worksheets(source, scratch, notices) if is_workbook(source) else {"": source}
             for title, path in files.items():
                 name = f"{source}, sheet '{title}'" if title else str(source)
-                member = Member(name, path.stat().st_size, partial(path.open, "rb"), encoding)
+                member = Member(name, path.stat().st_size, partial(io.FileIO, path), encoding)
                 yield title, _read_csv(connection, member, scratch, notices)
 
 
@@ -159,7 +161,7 @@ def _read_geojson(path: Path, encoding: str | None, notices: list[str]) -> "pa.T
     from shapely.geometry import shape
 
     try:
-        document = json.loads(read_text(path, notices, encoding))
+        document = json.loads(unicodedata.normalize("NFC", read_text(path, notices, encoding)))
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: this is not valid JSON ({error.msg}).") from None
     except (RecursionError, ValueError):

@@ -2,6 +2,7 @@
 
 import codecs
 import errno
+import io
 import lzma
 import os
 import re
@@ -14,7 +15,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 from isal import isal_zlib
 
@@ -27,7 +28,8 @@ MAX_GEOJSON_BYTES = 500 * 10**6
 TABLE_SUFFIXES = ("txt", "csv", "tsv")
 
 _CORE_FILE = re.compile(r"\s*(agency|stops|routes|trips|stop_times)\s*\.(txt|csv|tsv)\s*", re.IGNORECASE)
-_ZIP_ERRORS = (zipfile.BadZipFile, isal_zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, struct.error)
+_INFLATE_ERROR: Any = isal_zlib.error  # its stub declares an instance, though it is a class
+_ZIP_ERRORS = (zipfile.BadZipFile, _INFLATE_ERROR, lzma.LZMAError, EOFError, RuntimeError, ValueError, struct.error)
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def open_members(path: Path, name: str, notices: list[str]) -> Iterator[list[Mem
     """Yield the files of the feed, in order of name."""
     if path.is_dir():
         files = {os.fsencode(file).decode(errors="replace"): found for file, found in folder_files(path, name).items()}
-        yield [Member(file, found.stat().st_size, partial(found.open, "rb")) for file, found in files.items()]
+        yield [Member(file, found.stat().st_size, partial(io.FileIO, found)) for file, found in files.items()]
         return
     _check_count(_stated_count(path), name)
     try:

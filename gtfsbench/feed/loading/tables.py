@@ -83,8 +83,9 @@ def read_table(
     split = partial(Rows, file=copy.file, known=fields or known, required=bool(fields))
     if copy.is_plain and not copy.is_geojson:
         with suppress(UnicodeDecodeError, duckdb.InvalidInputException, duckdb.ConversionException):
-            with copy.path.open(encoding="utf-8-sig") as text:
-                rows = split(text, notices=(oddities := []))
+            oddities: list[str] = []
+            with copy.path.open(encoding="utf-8-sig") as plain:
+                rows = split(plain, notices=oddities)
             if rows.header_line == 1 and len(rows.header) > 1 and not oddities:
                 return Header(fill(copy, rows.header, rows.header_cells[0]), rows.header, ",")
     repaired = replace(copy, path=copy.path.with_suffix(".repaired"), characters=frozenset())
