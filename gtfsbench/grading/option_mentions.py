@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 NONE_OPTION = re.compile(
@@ -45,6 +46,7 @@ class Named(NamedTuple):
     end: int
 
 
+@lru_cache(maxsize=256)  # Many questions have the same options.
 def plain(text: str) -> str:
     """Remove Markdown, LaTeX, tags and full-width forms. Boxed text becomes a line that states the answer."""
     text = unicodedata.normalize("NFKC", text).translate(_STRAIGHT_QUOTES)

@@ -43,8 +43,11 @@ class CachedModel(ModelWrapper):
         return self._get("version") or ""
 
     def cached(self, request: Request) -> Reply | None:
+        return self._stored_reply(self._version + request_key(request))
+
+    def _stored_reply(self, key: str) -> Reply | None:
         try:
-            stored = self._get(self._version + request_key(request))
+            stored = self._get(key)
             return Reply.model_validate_json(stored).model_copy(update={"cached": True}) if stored else None
         except ValidationError:  # Another release wrote it.
             return None
@@ -55,11 +58,11 @@ class CachedModel(ModelWrapper):
                 self._version = version
                 self._put("version", version)
             self._asked_version = True
-        if reply := self.cached(request):
+        if reply := self._stored_reply(key := self._version + request_key(request)):
             return reply
         reply = await self.model.reply(request)
         if reply.finish not in ("api-error", "too-long"):  # The server may come back with a larger context.
-            self._put(self._version + request_key(request), reply.model_dump_json())
+            self._put(key, reply.model_dump_json())
         return reply
 
     async def close(self) -> None:

@@ -31,10 +31,11 @@ def may_use_openai_account(url: str) -> bool:
 
 async def withhold_openai_headers(request: "Request") -> None:
     """Keep the headers that OpenAI's SDK takes from the environment out of a request, or redirect, to anyone else."""
-    if not may_use_openai_account(str(request.url)):
-        custom = [line.partition(":") for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")]
-        sent = [name.strip() for name, _, value in custom if request.headers.get(name.strip()) == value.strip()]
-        for name in ("OpenAI-Organization", "OpenAI-Project", *sent):
+    custom = [line.partition(":") for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n") if line]
+    sent = {name.strip() for name, _, value in custom if request.headers.get(name.strip()) == value.strip()}
+    sent.update(name for name in ("OpenAI-Organization", "OpenAI-Project") if name in request.headers)
+    if sent and not may_use_openai_account(str(request.url)):
+        for name in sent:
             request.headers.pop(name, None)
 
 
