@@ -12,6 +12,9 @@ from gtfsbench.locations import bundled, question_data
 from gtfsbench.record import Record
 
 Value = str | int | float | datetime.date  # what a draw gives for a placeholder
+_SYNTAX = jinja2.Environment(
+    variable_start_string="{", variable_end_string="}", trim_blocks=True, undefined=jinja2.StrictUndefined
+)
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
@@ -88,6 +91,4 @@ def render_macros(text: str) -> dict[str, object]:
 
 @cache
 def _compiled(text: str) -> jinja2.Template:
-    return jinja2.Template(
-        text, variable_start_string="{", variable_end_string="}", trim_blocks=True, undefined=jinja2.StrictUndefined
-    )
+    return _SYNTAX.from_string(text)
