@@ -4,6 +4,7 @@ import math
 import re
 import textwrap
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -78,6 +79,7 @@ class _Column(NamedTuple):
     total: Any
     look: dict[str, Any]
     width: int
+    is_number: bool
 
 
 def _write_sheet(workbook: "Workbook", title: str, table: Sheet) -> None:
@@ -100,13 +102,14 @@ def _write_sheet(workbook: "Workbook", title: str, table: Sheet) -> None:
         write_cell(sheet, _HEADER_ROW, at, column.heading, workbook.add_format(column.look | HEADER_STYLE))
 
     styles = [workbook.add_format(column.look) for column in columns]
+    writers = [sheet.write_number if column.is_number else partial(write_cell, sheet) for column in columns]
     wrapped = [(at, column.width - 4) for at, column in enumerate(columns) if column.look["text_wrap"]]
     for number, row in enumerate(zip(*(column.values for column in columns), strict=True), _HEADER_ROW + 1):
         if long := [lines_needed(row[at], width) for at, width in wrapped if len(row[at] or "") > width]:
             sheet.set_row(number, LINE_HEIGHT * max(long))
         for at, value in enumerate(row):
             if value is not None:
-                write_cell(sheet, number, at, value, styles[at])
+                writers[at](number, at, value, styles[at])
     if not table.rows:
         write_cell(sheet, last_row + 1, 0, "None")
     elif table.total:  # after a blank row, so that sorting and filtering leave it alone
@@ -131,4 +134,4 @@ def _column(table: Sheet, at: int) -> _Column:
     look = {"num_format": code, "align": "left" if code == "@" else "right", "indent": 1, "valign": "top"}
     look["text_wrap"] = longest > widest
     width = max(min(longest, widest), *map(len, heading(name).split())) + 4
-    return _Column(heading(name), values, total, look, width)
+    return _Column(heading(name), values, total, look, width, isinstance(example, int | float))
