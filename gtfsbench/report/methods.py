@@ -131,6 +131,7 @@ def _scoring(entries: Sequence[Entry], tests: int) -> list[str]:
         "Wilson intervals in which each cluster is one observation.": True,
         "Runs that differ in one factor were compared by an exact two-sided permutation test on the clusters' paired "
         f"differences{f', with the Holm correction for {tests} tests' if tests > 1 else ''}.": tests,
+        "Some runs that asked for a reasoning effort showed no reasoning.": any(s.effort_unseen for s in summaries),
         "Not every run is finished.": not all(summary.complete for summary in summaries),
     }
     return [sentence for sentence, holds in sentences.items() if holds]

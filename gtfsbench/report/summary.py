@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from gtfsbench.models.reasoning import shows_reasoning
 from gtfsbench.report import names
 from gtfsbench.report.scores.bounds import Bounds, bounds
 from gtfsbench.report.scores.cost import Cost, cost_of
@@ -49,6 +50,7 @@ class Summary(Breakdown):
     set_version: str | None
     set_fingerprint: str
     sandbox: str | None
+    effort_unseen: bool  # a reasoning effort was asked for, and no reply shows reasoning
     dimensions: dict[str, str]  # of STBench's tasks, across which there is no score
     floors: dict[str, float]  # by category
     caveats: dict[str, str]
@@ -125,6 +127,7 @@ class Summary(Breakdown):
             "Repeat the run's command to finish it.": self.total < self.planned,
             f"Only part of a run. Missing shards: {', '.join(self.missing_shards)}.": self.missing_shards,
             f"{failed}: {errors:,}, which are left out of the accuracy.": errors,
+            "No reply showed reasoning, so the server may have ignored --reasoning-effort.": self.effort_unseen,
             f"Questions without a known answer: {unlabelled:,}, which are not scored.": unlabelled,
         }
         return [warning for warning, holds in found.items() if holds]
@@ -158,6 +161,7 @@ def summarise(run: Run, results: Sequence[ResultSummary] | None = None) -> Summa
         set_version=info.set_version,
         set_fingerprint=names.set_fingerprint(info),
         sandbox=info.sandbox,
+        effort_unseen=whole.scored > 0 and _effort_unseen(run),
         dimensions=tasks,
         floors={name: floor for name, floor in info.floors.items() if name in whole.categories},
         caveats={name: caveat for name, caveat in info.caveats.items() if name in whole.categories},
@@ -190,6 +194,12 @@ def _sample(run: Run) -> int | None:
     if not settings.limit or needs_feed(settings.set):
         return None
     return settings.limit if run.info.planned >= settings.limit * settings.repeats or missing_shards(run) else None
+
+
+def _effort_unseen(run: Run) -> bool:
+    if run.info.settings.reasoning_effort in (None, "none"):
+        return False
+    return not any(shows_reasoning(attempt.reply) for result in run.results() for attempt in result.attempts)
 
 
 def _could_warn(info: RunInfo, results: Sequence[ResultSummary]) -> bool:

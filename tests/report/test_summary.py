@@ -7,6 +7,8 @@ from scripted import Response, ScriptedServer
 
 from gtfsbench.cli.terminal.report import show_report
 from gtfsbench.grading.compare import TOO_LARGE
+from gtfsbench.models.exchange import Reply, Request
+from gtfsbench.modes.attempt import Attempt
 from gtfsbench.report.report import Report
 from gtfsbench.report.scores.stats import accuracy_interval
 from gtfsbench.report.summary import summarise
@@ -172,3 +174,10 @@ def test_a_right_answer_costs_the_same_when_its_reply_is_cached(cli):
 def test_an_early_run_with_cached_replies_has_no_price_for_a_right_answer(tmp_path):
     some = [result("a", cost=0.5, prompt_tokens=10), result("b", cost=0, prompt_tokens=10)]
     assert summarise(stored(tmp_path, some)).per_right_answer.money is None
+
+
+@pytest.mark.parametrize(("reasoning", "warned"), [("", True), ("First, the stops.", False)])
+def test_an_effort_that_no_reply_shows_is_flagged(tmp_path, shown, reasoning, warned):
+    attempt = Attempt(request=Request(messages=()), reply=Reply(text="Answer: 1", reasoning=reasoning))
+    run = stored(tmp_path, [result("a", attempts=[attempt])], reasoning_effort="high")
+    assert ("may have ignored --reasoning-effort" in shown(run)) == warned

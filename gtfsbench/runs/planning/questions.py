@@ -36,8 +36,7 @@ def open_material(settings: Settings, own_set: QuestionSet | None) -> Material:
             raise Mismatch(f"{settings.set} has no options, so it is for --mode ps or zs.")
         feed = load_chosen_feed(settings)
         return about_feed(generated_set(settings, feed), feed, settings.feed)
-    encoding = {"encoding": settings.encoding} if settings.encoding else {}
-    question_set = own_set or open_set(settings.set, gold=settings.gold, mode=settings.mode, **encoding)
+    question_set = own_set or open_set(settings.set, gold=settings.gold, mode=settings.mode, encoding=settings.encoding)
     if settings.mode not in question_set.modes:
         raise Mismatch(f"{question_set.name} is for --mode {' or '.join(question_set.modes)}, not {settings.mode}.")
     if settings.mode == "mcq" or not question_set.uses_feed:
