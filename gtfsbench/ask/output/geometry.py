@@ -70,17 +70,6 @@ def find_paths(index: FeedIndex, key: str, ids: list[Any]) -> dict[str, list[lis
     return paths
 
 
-def point_lists(coordinates: Any) -> Iterator[Any]:
-    """Yield each line or ring of a GeoJSON geometry's coordinates. A single point is a list of one."""
-    if isinstance(coordinates[0], int | float):
-        yield [coordinates]
-    elif isinstance(coordinates[0][0], int | float):
-        yield coordinates
-    else:
-        for part in coordinates:
-            yield from point_lists(part)
-
-
 def _are_legs(legs: object) -> bool:
     return isinstance(legs, list) and all(isinstance(leg, dict) and _has_ends(leg, "stop_id") for leg in legs)
 

@@ -43,7 +43,7 @@ def _round_bounds(known: list[float]) -> list[float]:
     deciles = [known[(len(known) - 1) * tenth // 10] for tenth in range(11)]
     bounds = set()
     for quintile in deciles[2:9:2]:
-        largest = min(abs(quintile), deciles[9] - deciles[1]) / 4 or abs(quintile) / 4 or 1
+        largest = min(abs(quintile), deciles[9] - deciles[1]) / 2 or abs(quintile) / 4 or 1
         unit = 10.0 ** math.floor(math.log10(largest))
         step = 5 * unit if 5 * unit <= largest else unit
         bounds.add(float(f"{round(quintile / step) * step:.12g}"))

@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
+import shapely
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Patch
@@ -11,7 +12,6 @@ from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Bbox
 
 from gtfsbench.ask.output.columns import label
-from gtfsbench.ask.output.geometry import point_lists
 from gtfsbench.ask.output.map_content import MapContent
 from gtfsbench.ask.output.picture import picture
 from gtfsbench.grounding.index import FeedIndex
@@ -30,8 +30,9 @@ def draw_map(index: FeedIndex, content: MapContent, path: Path) -> None:
     fills: dict[Position, str] = {}
     names: dict[Position, Any] = {}
     for feature in content.features:
-        for points in point_lists(feature["geometry"]["coordinates"]):
-            positions = [(x, y) for x, y, *_ in points]
+        shape = shapely.geometry.shape(feature["geometry"])
+        for part in shapely.get_parts(shape.boundary if "Polygon" in shape.geom_type else shape):
+            positions = [(x, y) for x, y, *_ in part.coords]
             if feature["geometry"]["type"].endswith("Point"):
                 row = feature["properties"]
                 name = places.get(str(row.get("stop_id"))) or row.get("place_name") or row.get("stop_name")

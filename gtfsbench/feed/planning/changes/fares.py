@@ -55,15 +55,16 @@ def _offer_changes(old: set[Offer], new: set[Offer]) -> Iterator[Row]:
         for pair in zip(*sides, strict=False) if scope == OTHER_RIDES else zip_longest(*sides):
             scopes[tuple(offer and offer._replace(scope="") for offer in pair)].append(scope)
     for (a, b), where in scopes.items():
+        old_price, new_price = (offer.price if offer else None for offer in (a, b))
         yield {
             "change": "changed" if a and b else "added" if b else "removed",
             "fare": (b or a).fare,
             "rider": (b or a).rider or None,
             "old": a and a.terms,
             "new": b and b.terms,
-            "old_price": a and a.price,
-            "new_price": b and b.price,
-            "price_change": round(b.price - a.price, 6) if a and b and None not in (a.price, b.price) else None,
+            "old_price": old_price,
+            "new_price": new_price,
+            "price_change": None if old_price is None or new_price is None else round(new_price - old_price, 6),
             "applies_to": "; ".join(where),
         }
 

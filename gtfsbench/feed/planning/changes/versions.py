@@ -118,7 +118,7 @@ def pair_versions(old: Version, new: Version) -> Versions:
     stops = match_stops(list(old.stops.values()), list(new.stops.values()))
     new_ids = {a.stop_id: b.stop_id for a, b in stops.items()}
     routes = match_routes(old.routes, new.routes, new_ids)
-    shared = defaultdict(list)
+    shared: dict[Version, list[tuple[str, str, str]]] = defaultdict(list)
     for a, b in routes.items():
         for stop in a.stops:
             if (new_id := new_ids.get(stop)) in b.stops:
