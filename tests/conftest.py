@@ -1,15 +1,12 @@
-import json
 import os
 import signal
-import subprocess
-import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
 from needs import SHARED
 from vocabulary import vocabulary_folder
 
-pytest_plugins = ["in_process", "talking"]
+pytest_plugins = ["command_line", "talking"]
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -48,27 +45,3 @@ def data():
     if not SHARED.is_dir():
         pytest.skip("the real feeds and official sets are not in ../shared")
     return SHARED / "data"
-
-
-@pytest.fixture
-def cli(request, tmp_path):
-    """Run the real command in an empty folder and check its exit status. With --json, `.json` is what it printed."""
-    if request.node.get_closest_marker("in_process"):
-        return request.getfixturevalue("cli_in_process")
-
-    def run(*args, status=0, env=None, stdin=""):
-        done = subprocess.run(
-            [sys.executable, "-m", "gtfsbench", *map(str, args)],
-            cwd=tmp_path,
-            env={**os.environ, "COLUMNS": "120", **(env or {})},
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=600,
-        )
-        assert done.returncode == status, done.stdout + done.stderr
-        assert "Traceback" not in done.stderr, done.stderr
-        done.json = json.loads(done.stdout) if "--json" in args and done.stdout else None
-        return done
-
-    return run

@@ -1,10 +1,6 @@
 """What holds of the command line and the package as a whole."""
 
-import pytest
-
 import gtfsbench
-
-pytestmark = pytest.mark.in_process
 
 
 def test_the_version(cli):

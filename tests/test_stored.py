@@ -15,7 +15,6 @@ from gtfsbench.annotation.labels import read_labels
 from gtfsbench.runs.folder import Run
 from gtfsbench.sets.files import read_questions
 
-pytestmark = pytest.mark.in_process
 STORED = ROOT / "tests" / "stored"
 SCORES = {"1/ps": (6, 10), "1/zs": (2, 2), "1/mcq": (1, 4), "2/ps": (2, 4), "2/zs": (0, 2), "2/mcq": (2, 6)}
 

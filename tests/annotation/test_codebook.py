@@ -3,8 +3,6 @@ from failures import answered, run_of
 
 from gtfsbench.annotation.annotator import Annotator
 
-pytestmark = pytest.mark.in_process
-
 
 def test_a_studys_codebook_stays_with_the_run(cli, tmp_path):
     run = run_of(tmp_path / "run", answered("q1", "Who knows?"))

@@ -16,7 +16,6 @@ from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.locations import bundled
 from gtfsbench.runs.folder import write_info
 
-pytestmark = pytest.mark.in_process
 MARKUP = "</script><img src=x onerror=alert(1)><b>bold</b>"
 
 

@@ -224,7 +224,7 @@ def test_another_models_sheet_is_refused_though_the_answers_match(first, sheet, 
 
 
 @pytest.mark.parametrize("name", ["labels.csv", "labels.xlsx"])
-def test_a_sheet_of_version_0_2_is_imported(cli_in_process, tmp_path, name):
+def test_a_sheet_of_version_0_2_is_imported(cli, tmp_path, name):
     shutil.copytree(ROOT / "tests/stored/2/zs", tmp_path / "run")
-    printed = cli_in_process("annotate", "run", "--import", ROOT / "tests/stored/2" / name, "--author", "a", "--json")
+    printed = cli("annotate", "run", "--import", ROOT / "tests/stored/2" / name, "--author", "a", "--json")
     assert printed.json["errors"] == {"logic": 1, "data-structure": 1}

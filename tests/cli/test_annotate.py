@@ -24,8 +24,6 @@ from gtfsbench.models.open import open_model
 from gtfsbench.runs.feed import find_feed
 from gtfsbench.runs.folder import Run
 
-pytestmark = pytest.mark.in_process
-
 REPLIES = {
     "[column]": "```sql\nSELECT count(route_id) FROM stops\n```",
     "[number]": "```sql\nSELECT count(*) FROM routes WHERE route_id = 1\n```",

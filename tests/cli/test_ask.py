@@ -5,8 +5,6 @@ from talking import odd_feed
 
 import gtfsbench
 
-pytestmark = pytest.mark.in_process
-
 
 @pytest.fixture
 def ask(cli):

@@ -3,12 +3,9 @@ import signal
 import subprocess
 import sys
 
-import pytest
 from small_feeds import small_feed, timetable
 
 from gtfsbench.locations import bundled
-
-pytestmark = pytest.mark.in_process
 
 
 def test_json_describes_the_demo_feed(cli):

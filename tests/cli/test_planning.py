@@ -11,8 +11,6 @@ import pytest
 from needs import ROOT
 from small_feeds import CALLS, DEFAULTS, small_feed, timetable
 
-pytestmark = pytest.mark.in_process
-
 GUIDE = (ROOT / "docs" / "planning.md").read_text(encoding="utf-8")
 LOCAL = ("--sandbox", "local")
 

@@ -5,8 +5,6 @@ import pandas as pd
 import pytest
 from reported import curve, results, stored
 
-pytestmark = pytest.mark.in_process
-
 ODD = r"=1+1 | <b>$x$ & 5%_\input{f}"
 
 

@@ -13,7 +13,7 @@ from gtfsbench.errors import InputError
 from gtfsbench.modes.ps.recipe import fenced
 from gtfsbench.sets.catalogue import open_set
 
-pytestmark = [pytest.mark.in_process, pytest.mark.slow]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)

@@ -14,8 +14,6 @@ from gtfsbench.modes.ps.examples import read_examples
 from gtfsbench.sets.catalogue import open_set
 from gtfsbench.sets.files import write_questions
 
-pytestmark = pytest.mark.in_process
-
 METHODS = [
     *(("--mode", "ps", "--recipe", recipe) for recipe in RECIPES),
     ("--mode", "ps", "--recipe", "paper", "--language", "sql"),

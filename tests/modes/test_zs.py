@@ -4,7 +4,6 @@ import pytest
 from asking import lines, question_file
 from scripted import ScriptedServer
 
-pytestmark = pytest.mark.in_process
 QUESTIONS = {
     "zs": {"question": "How many trips run tomorrow?", "answer": 4},
     "mcq": {"question": "Which file?", "options": {"a": "stops.txt", "b": "trips.txt"}, "answer": "b"},

@@ -13,8 +13,6 @@ from gtfsbench.report.report import Report
 from gtfsbench.report.scores.stats import accuracy_interval
 from gtfsbench.report.summary import summarise
 
-pytestmark = pytest.mark.in_process
-
 POINT = {"type": "point", "category": "TP", "tags": {"dimension": "Downstream applications"}}
 
 

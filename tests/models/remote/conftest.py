@@ -4,11 +4,6 @@ import pytest
 
 
 @pytest.fixture
-def cli(cli_in_process):
-    return cli_in_process
-
-
-@pytest.fixture
 def run_on(cli, tmp_path, monkeypatch):
     """Run two multiple-choice questions, whose answer is b, on the model at a server."""
     monkeypatch.setenv("GTFSBENCH_CACHE", str(tmp_path / "cache"))

@@ -2,8 +2,6 @@ import pytest
 from asking import lines, question_file
 from scripted import ScriptedServer
 
-pytestmark = pytest.mark.in_process
-
 FINAL = "```sql\nSELECT count(*) FROM routes\n```"
 
 

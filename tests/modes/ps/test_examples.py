@@ -5,8 +5,6 @@ import pytest
 from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.modes.ps.examples import nearest_examples, read_examples
 
-pytestmark = pytest.mark.in_process
-
 
 @pytest.mark.parametrize("language", ["sql", "python"])
 def test_every_example_has_an_answer_on_the_demo_feed(shared_talk, language):

@@ -12,8 +12,6 @@ from gtfsbench.modes.ps.mode import grade
 from gtfsbench.modes.ps.recipe import Tools, reason_for_declining
 from gtfsbench.sets.question import Question
 
-pytestmark = pytest.mark.in_process
-
 CASES = {
     "[query]": ("```sql\nSELECT count(*) FROM routes\n```", "correct"),
     "[pandas]": ("```python\nresult = len(feed.routes)\n```", "correct"),

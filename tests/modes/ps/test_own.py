@@ -8,8 +8,6 @@ from gtfsbench.modes.ps.mode import first_request
 from gtfsbench.modes.ps.recipe import RecipeOptions
 from gtfsbench.modes.recipe_files import BASES
 
-pytestmark = pytest.mark.in_process
-
 
 def messages(name):
     recipe = open_recipe(RecipeOptions(str(name), load_feed(), shots=0))

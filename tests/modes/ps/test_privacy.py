@@ -3,8 +3,6 @@ import json
 import pytest
 from scripted import ScriptedServer
 
-pytestmark = pytest.mark.in_process
-
 
 @pytest.fixture
 def sent(cli, tmp_path):

@@ -17,8 +17,6 @@ from gtfsbench.sets.files import read_questions
 from gtfsbench.sets.generated.hard import HardGenerator
 from gtfsbench.sets.generated.queries import QueriesGenerator
 
-pytestmark = pytest.mark.in_process
-
 TINY = {
     "agency": "agency_name,agency_url,agency_timezone\nTiny,https://example.org,UTC",
     "routes": "route_id,route_short_name,route_long_name,route_type\nA,1,Hill,3\nB,1,Vale,3\nC,A,vale,3",

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from needs import ROOT
 from pandas_feed import PandasFeed
 from plain_runs import PlainFeed
 from small_feeds import small_feed, timetable
@@ -25,7 +26,7 @@ from gtfsbench.sets.generated.queries import QueriesGenerator
 
 SOLUTIONS = {
     path.stem: {name.replace("_", "-"): solution for name, solution in runpy.run_path(str(path)).items()}
-    for path in Path(__file__).parent.rglob("solutions_*.py")
+    for path in (ROOT / "tests" / "oracles").glob("solutions_*.py")
 }
 # These are the macro `journeys` itself, which the tests of the views check against a connection scan.
 JOURNEYS = {"journey-arrival", "journey-leave-by"}
