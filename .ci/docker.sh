@@ -81,7 +81,7 @@ start)
     start_engine
     make_base &
     making_base=$!
-    make_wheels || { wait; exit 1; }
+    make_wheels || { wait $making_base; exit 1; }
     wait $making_base
     "$python" -m gtfsbench sandbox build --base "$base" --wheels "$dir/wheels"
     ;;
