@@ -131,11 +131,11 @@ def test_a_real_pair_against_its_published_files(data):
     tables = compare_feeds(*map(load_feed, paths))
     # The agency keeps its ids, except that two stops got new ones as they shifted by a few metres.
     renumbered = {"1715": "2295", "1981": "2294"}
-    for table, field in (("routes", "route_id"), ("stops", "stop_id")):
-        before, after = published(table, field)
+    for table, field, used_in in (("routes", "route_id", "trips"), ("stops", "stop_id", "stop_times")):
+        (before, after), (used_before, used_after) = published(table, field), published(used_in, field)
         changes = cells(tables[table], f"change {field}")
-        assert {key for change, key in changes if change == "removed"} == before - after - {*renumbered} != set()
-        assert {key for change, key in changes if change == "added"} == after - before - {*renumbered.values()}
+        assert {key for change, key in changes if change == "removed"} == used_before - after - {*renumbered} != set()
+        assert {key for change, key in changes if change == "added"} == used_after - before - {*renumbered.values()}
 
 
 def test_a_fare_rise_is_reported_even_if_its_zones_have_no_stops(tmp_path):
