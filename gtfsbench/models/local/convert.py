@@ -1,11 +1,9 @@
 """Convert Llama, SmolLM3 and Granite models from safetensors to a quantised GGUF file, without torch."""
 
-import json
 import math
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,26 +21,12 @@ from gtfsbench.terminal import progress
 QUANTISATIONS = ("Q4_0", "Q5_0", "Q8_0", "F16", "F32")
 _ARCHITECTURES = ("llama", "smollm3", "granite")
 _VERSION = 2  # raise it when the same input converts to a different file
-_WAY_OUT = "Give local: a GGUF build of the model, or run it with hf:."
+_ADVICE = "Give local: a GGUF build of the model, or run it with hf:."
 _DTYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _LLAMA3_SPLIT = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+"
     r"|\s+(?!\S)|\s+"
 )
-
-
-@dataclass(frozen=True)
-class _Tensor:
-    file: Path
-    offset: int
-    dtype: str
-    shape: tuple[int, ...]
-
-    def read(self) -> np.ndarray:
-        """Return the values as float32."""
-        values = np.fromfile(self.file, _DTYPES[self.dtype], math.prod(self.shape), offset=self.offset)
-        values = (values.astype("<u4") << 16).view("<f4") if self.dtype == "BF16" else values.astype("<f4")
-        return values.reshape(self.shape)
 
 
 @interruptible()
@@ -83,7 +67,7 @@ def check_architecture(config: dict[str, Any]) -> None:
     }
     for fault, present in faults.items():
         if present:
-            raise InputError(f"Only plain Llama, SmolLM3 and Granite models can be converted, and {fault}. {_WAY_OUT}")
+            raise InputError(f"Only plain Llama, SmolLM3 and Granite models can be converted, and {fault}. {_ADVICE}")
 
 
 def _rope(config: dict[str, Any]) -> dict[str, Any]:
@@ -114,7 +98,7 @@ def _write_gguf(folder: Path, path: Path, quantisation: str, adapter: Path | Non
             writer.add_logit_scale(config["logits_scaling"])
         _add_tokeniser(writer, gguf, folder, config)
     except (KeyError, TypeError) as error:
-        raise InputError(f"The settings in {folder} lack or misstate {error}. {_WAY_OUT}") from None
+        raise InputError(f"The settings in {folder} lack or misstate {error}. {_ADVICE}") from None
     writer.add_head_count(heads)
     writer.add_head_count_kv(kv_heads)
     writer.add_key_length(width)
@@ -128,7 +112,7 @@ def _write_gguf(folder: Path, path: Path, quantisation: str, adapter: Path | Non
         if source.endswith("inv_freq") or (source == "lm_head.weight" and config.get("tie_word_embeddings")):
             continue
         if not (name := names.get_name(source, try_suffixes=(".weight",))):
-            raise InputError(f"{tensor.file} holds {source}, which a Llama model does not have. {_WAY_OUT}")
+            raise InputError(f"{folder} holds {source}, which a Llama model does not have. {_ADVICE}")
         kind = gguf.GGMLQuantizationType[_stored_type(name, tensor.shape, quantisation)]
         tensors[name] = source, tensor, kind
         shape = gguf.quant_shape_to_byte_shape(tensor.shape, kind)
@@ -146,7 +130,7 @@ def _write_gguf(folder: Path, path: Path, quantisation: str, adapter: Path | Non
         writer.write_ti_data_to_file()
         with progress("Converting the weights (first use only)", len(tensors)) as advance:
             for name, (source, tensor, kind) in tensors.items():
-                values = tensor.read()
+                values = _values(tensor)
                 if source in changes:
                     values += changes[source]()
                 if re.search(r"attn_[qk]\.", name):
@@ -175,7 +159,7 @@ def _adapter_changes(adapter: Path) -> dict[str, Callable[[], np.ndarray]]:
         raise InputError(f"{adapter} has no adapter_model.safetensors. Run the same finetune command again.")
 
     def change(name: str) -> np.ndarray:
-        product = tensors[name.replace("lora_A", "lora_B")].read() @ tensors[name].read()
+        product = _values(tensors[name.replace("lora_A", "lora_B")]) @ _values(tensors[name])
         return np.asarray(product * (config["lora_alpha"] / config["r"]))
 
     return {
@@ -185,24 +169,26 @@ def _adapter_changes(adapter: Path) -> dict[str, Callable[[], np.ndarray]]:
     }
 
 
-def _tensors(folder: Path, pattern: str) -> Iterator[tuple[str, _Tensor]]:
-    # The safetensors package cannot hand bfloat16 to numpy, and the format is only a length, a JSON index and bytes.
+def _tensors(folder: Path, pattern: str) -> Iterator[tuple[str, Any]]:
+    # The safetensors package cannot hand bfloat16 to numpy, so gguf's reader is used.
+    from gguf.utility import SafetensorsLocal
+
     for path in sorted(folder.glob(pattern)):
-        size = path.stat().st_size
-        with path.open("rb") as file:
-            start = 8 + int.from_bytes(file.read(8), "little")
-            try:
-                index = json.loads(file.read(min(start - 8, 2**27)))
-                index.pop("__metadata__", None)
-                complete = all(start + entry["data_offsets"][1] <= size for entry in index.values())
-            except (ValueError, KeyError, TypeError, AttributeError):
-                complete = False
-        if not complete:
-            raise InputError(f"{path} is cut short, or is no safetensors file. Download or save it again.")
-        for name, entry in index.items():
-            if entry["dtype"] not in _DTYPES:
-                raise InputError(f"{path} holds {entry['dtype']} weights, which cannot be converted. {_WAY_OUT}")
-            yield name, _Tensor(path, start + entry["data_offsets"][0], entry["dtype"], tuple(entry["shape"]))
+        try:
+            tensors = SafetensorsLocal(path).tensors
+            if any(each.data_range.offset + each.data_range.size > path.stat().st_size for each in tensors.values()):
+                raise ValueError
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise InputError(f"{path} is cut short, or is no safetensors file. Download or save it again.") from None
+        if unknown := {each.dtype for each in tensors.values()} - _DTYPES.keys():
+            raise InputError(f"{path} holds {min(unknown)} weights, which cannot be converted. {_ADVICE}")
+        yield from tensors.items()
+
+
+def _values(tensor: Any) -> np.ndarray:
+    """Read a tensor as float32."""
+    values: np.ndarray = tensor.mmap_bytes().view(_DTYPES[tensor.dtype]).reshape(tensor.shape)
+    return (values.astype("<u4") << 16).view("<f4") if tensor.dtype == "BF16" else values.astype("<f4")
 
 
 def _rope_factors(rope: dict[str, Any], width: int) -> np.ndarray | None:
@@ -263,4 +249,4 @@ def _splitting(tokeniser: dict[str, Any]) -> str:
             return "llama-bpe"
         if steps == [("ByteLevel", True)]:
             return "gpt-2"
-    raise InputError(f"Only the tokenisers of SmolLM, Granite, Llama 3 and GPT-2 can be converted. {_WAY_OUT}")
+    raise InputError(f"Only the tokenisers of SmolLM, Granite, Llama 3 and GPT-2 can be converted. {_ADVICE}")

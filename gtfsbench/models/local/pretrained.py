@@ -32,13 +32,13 @@ def best_device() -> str:
 
 
 @contextmanager
-def enough_memory(way_out: str) -> Iterator[None]:
+def enough_memory(advice: str) -> Iterator[None]:
     try:
         yield
     except (RuntimeError, MemoryError) as error:
         if not isinstance(error, MemoryError) and "memory" not in str(error).lower():
             raise
-        raise GtfsbenchError(f"The model ran out of memory. {way_out}") from None
+        raise GtfsbenchError(f"The model ran out of memory. {advice}") from None
 
 
 class Pretrained:

@@ -68,6 +68,11 @@ CASES = [
         len(TRIPS) - len(SUNDAY_TRIPS),
     ),
     (
+        "How many more trips do routes 1 and 2 make tomorrow than route T?",
+        "select count(*) from trips where $day and minus($route or $route2,$route3)",
+        TRIPS.route_id.isin(["1", "2"]).sum() - (TRIPS.route_id == "T").sum(),
+    ),
+    (
         "Does route 1 or route 2 have more trips tomorrow?",
         "select route from trips where $day and ($route or $route2) order by count(*) desc limit 1",
         TRIPS[TRIPS.route_id.isin(["1", "2"])].route_id.mode().tolist(),

@@ -59,7 +59,10 @@ def _is_time(node: exp.Expr) -> bool:
 
 
 def _conditions(node: exp.Expr | None) -> list[exp.Expr]:
-    return [*_conditions(node.left), *_conditions(node.right)] if isinstance(node, exp.And) else [node] if node else []
+    """Split a condition at its ANDs, into parts that can be joined by AND again."""
+    if isinstance(node, exp.And):
+        return [*_conditions(node.left), *_conditions(node.right)]
+    return [exp.paren(node)] if isinstance(node, exp.Or) else [node] if node else []
 
 
 def _where(conditions: list[str]) -> str:
@@ -123,15 +126,15 @@ class _Select:
         sides = []
         for condition in comparison.expressions:
             select = self._select.copy()
-            select.set("where", None)
-            others = [each.copy() for each in self._where if each is not comparison]
-            side = f"({_Select(select.where(*others, condition.copy(), wrap=False), self._context).sql()})"
+            others = [each for each in self._where if each is not comparison]
+            select.set("where", exp.Where(this=exp.and_(*others, condition, wrap=False)))
+            side = f"({_Select(select, self._context).sql()})"
             sides.append(f"(clock_seconds({side}) / 60)" if _is_time(select.expressions[0]) else side)
         return f"SELECT {_COMPARISONS[_call_name(comparison)].format(*sides)} AS answer"
 
     def _add_default_conditions(self) -> None:
         """Add the conditions that a program may leave unsaid, and spell out those that it abbreviates."""
-        placeholders = [each for each in self._where if isinstance(each, exp.Placeholder)]
+        placeholders: list[exp.Expr] = [each for each in self._where if isinstance(each, exp.Placeholder)]
         if of_calls := [each for each in placeholders if self._meaning(each).kind in self._subject.through_calls]:
             self._where = [each for each in self._where if each not in of_calls]
             self._where.append(exp.Anonymous(this="has", expressions=[exp.and_(*of_calls)]))
@@ -349,7 +352,7 @@ class _Select:
         key = "place_id" if key == "stop_id" and self._has_count else key
         self._has_count += 1
         self._needed.add(key)
-        calls = exp.select(key).from_("calls").where(condition.copy(), wrap=False)
+        calls = exp.select(key).from_("calls").where(condition.copy())
         return f"{key} IN ({_Select(calls, self._context).sql()})"
 
     def _toward(self, node: exp.Expr) -> str:
