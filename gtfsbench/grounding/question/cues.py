@@ -45,6 +45,12 @@ def kind_said(text: str, span: Span) -> str:
     return "stop" if after(lead + _CALLED, text, start) or before("[- ]bound| direction", text, end) else ""
 
 
+def is_direction(text: str, span: Span) -> bool:
+    """Tell whether words give a direction of travel, as in "towards X" and "X-bound"."""
+    leads = after("(?:towards?|(?:headed|heading|bound) for|direction of|richtung|hacia|vers) ", text, span[0])
+    return bool(leads or before("[- ]bound| direction", text, span[1]))
+
+
 def may_be_place(text: str, span: Span) -> bool:
     """Tell whether words stand where a place could: after a weaker preposition, or first in a terse question."""
     leads = after(rf"(?:between|and|or|vs|than|for|of|in|is|does|about|by|de|{STOP}) (?:the )?", text, span[0])

@@ -64,7 +64,12 @@ def find_matches(gazetteer: Gazetteer, text: str) -> list[NameMatch]:
             is_place = (said == "stop" and end == first + 1) or any(each.kind == "stop" for each in matches)
             matches = [m for m in matches if m.kind != "route" or m.quality.whole or said == "route" or not is_place]
             if likely := [each for each in matches if _evidence(each, text, said, is_foreign=is_foreign) >= _ENOUGH]:
-                found.append(max(likely, key=lambda each: _preference(each, said)))
+                # "Towards Chester" is on the front of the bus, and does not mean the stop Chester Road.
+                is_sign = cues.is_direction(text, likely[0].span) and not any(
+                    m.is_complete for m in likely if m.kind == "stop"
+                )
+                is_sign = is_sign and any(each.kind == "headsign" for each in likely)
+                found.append(max(likely, key=lambda each: _preference(each, "headsign" if is_sign else said)))
     return sorted(found, key=_explained, reverse=True)
 
 
@@ -154,14 +159,8 @@ def _evidence(match: NameMatch, text: str, said: str, *, is_foreign: bool) -> fl
         2.5 if all(rarity(word.folded) < 3 for word in match.words) else 1 if whole else 1.5
     ) + 2 * (not in_order and not any(weights))
     score -= 1.5 * (not whole and len(match.entities) > _MANY)
-    if (
-        kind == "headsign"
-        and not whole
-        and said != kind
-        and not (cues.after("towards? ", text, start) and any(weights))
-    ):
-        return 0
-    if kind == "headsign" and cues.after("(?:from|at) ", text, start):
+    may_be_sign = whole or said == "headsign" or (cues.is_direction(text, match.span) and any(weights))
+    if kind == "headsign" and (not may_be_sign or cues.after("(?:from|at) ", text, start)):
         return 0
     if kind in ("stop", "headsign") and said in ("stop", "headsign"):
         # "To the park" names a place, and "to park" does not.

@@ -71,3 +71,22 @@ def test_a_name_that_lacks_only_the_word_station_wins(town):
 @pytest.mark.parametrize("question", ["Where is stop_id L?", 'Where is "Long road road"?'])
 def test_a_huge_name_does_not_reach_the_prompt(town, question):
     assert list(notes(town, resolve(town, Query(question)))) == ["Names: stop_id = 'L'"]
+
+
+@pytest.mark.parametrize(
+    ("question", "kind"),
+    [
+        ("Buses towards Chester", "headsign"),
+        ("Chester-bound buses", "headsign"),
+        ("Buses towards Chester Road West", "stop"),
+        ("Buses from Chester", "stop"),
+    ],
+)
+def test_a_direction_is_a_headsign_unless_it_is_a_stops_whole_name(tmp_path, question, kind):
+    feed = small_feed(
+        tmp_path,
+        stops="stop_id,stop_name,stop_lat,stop_lon|A,Chester Road West,40,-88|B,Bus Interchange,40.1,-88",
+        trips="route_id,service_id,trip_id,trip_headsign|R,S,t,Chester",
+        stop_times=timetable(t="A 08:00, B 08:10"),
+    )
+    assert [name.kind for name in resolve(FeedIndex(feed), Query(question)).names] == [kind]
