@@ -1,5 +1,6 @@
 """Write timetables as an Excel workbook that is ready to print."""
 
+import math
 import re
 from datetime import date
 from pathlib import Path
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from xlsxwriter import Workbook
 
 _NARROWEST_STOP, _WIDEST_STOP = 28, 45  # characters
+_MOST_ROWS_ON_A_PAGE = 45
 
 
 def write_timetables(grids: list[Grid], path: Path) -> None:
@@ -51,4 +53,4 @@ def _write_sheet(workbook: "Workbook", name: str, grid: Grid) -> None:
     sheet.print_area(0, 0, len(grid.rows), runs)  # on paper, the notes are in the footer
     sheet.repeat_rows(0)
     sheet.repeat_columns(0)
-    sheet.set_print_scale(80)
+    sheet.fit_to_pages(0, math.ceil(len(grid.rows) / _MOST_ROWS_ON_A_PAGE))

@@ -28,6 +28,7 @@ _HEADER_ROW = 2  # below the title and the caption
 _WIDEST, _WIDEST_PROSE = 45, 110  # characters
 _MOST_NAMES = 30  # in one cell, as Excel limits the height of a row
 _PAGE_WIDTH = 200  # characters that can still be read when they are shrunk to fit a page
+_FOOTER_WIDTH = 110  # characters that stay clear of the page number
 _SAID_BY_OTHER_COLUMNS = ("route_short_name", "route_long_name", "place_id")
 _MOST_REPEATED_ROWS = 1000  # a longer table that an earlier sheet has already is not printed again
 _CLOCK = "[hh]:mm"  # the brackets keep 25:10 from becoming 01:10
@@ -65,7 +66,8 @@ def set_up_page(sheet: "Worksheet", footer: str) -> None:
     sheet.set_landscape()
     sheet.set_paper(9)
     sheet.set_margins(left=0.5, right=0.5, top=0.5, bottom=0.7)
-    sheet.set_footer(f"&L{footer}&RPage &P of &N", {"margin": 0.25})
+    lines = "\n".join(textwrap.fill(line, _FOOTER_WIDTH) for line in footer.splitlines())
+    sheet.set_footer(f"&L{lines}&RPage &P of &N", {"margin": 0.25})
 
 
 def lines_needed(text: str, width: int) -> int:
@@ -98,7 +100,8 @@ def _write_sheet(workbook: "Workbook", title: str, table: Sheet) -> None:
     header_lines = max(lines_needed(column.heading, column.width - 3) for column in columns)
     sheet.set_row(_HEADER_ROW, LINE_HEIGHT * (header_lines + 1))  # the last line is for the filter's buttons
     for at, column in enumerate(columns):
-        sheet.set_column(at, at, column.width)
+        # Only the first column is repeated on a second page, so it must hold the whole title.
+        sheet.set_column(at, at, column.width if at else max(column.width, 1.6 * len(title)))
         write_cell(sheet, _HEADER_ROW, at, column.heading, workbook.add_format(column.look | HEADER_STYLE))
 
     styles = [workbook.add_format(column.look) for column in columns]
