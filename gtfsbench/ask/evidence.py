@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any
 
 from gtfsbench.ask.answer import Answer, Day, Grounds
+from gtfsbench.ask.blanks import explain_blanks
 from gtfsbench.execute.program import Execution, Program
 from gtfsbench.feed.notices import notices_for
 from gtfsbench.formats.clock import clock_text
@@ -17,6 +18,7 @@ from gtfsbench.grounding.names import matches_of
 from gtfsbench.grounding.resolved import Resolved
 
 _MOST_DATES = 7
+_REASONS_FOR_NO_ROWS = {"on-demand", "none-so-late", "misses-transfers"}
 
 
 def checked_answer(
@@ -37,7 +39,11 @@ def checked_answer(
     # The checks report estimated times and duplicates themselves, and only for the trips concerned.
     notices = notices_for(index.feed, program.text, execution.columns)
     notes = [text for text in notices if "is_estimated" not in text and "is_repeat" not in text]
-    notes += [each.message for each in findings if each.level == "note"]
+    notes += [
+        each.message for each in findings if each.level == "note" and (case.rows or each.kind in _REASONS_FOR_NO_ROWS)
+    ]
+    if answered and not any(each.kind in _REASONS_FOR_NO_ROWS for each in findings):
+        notes += explain_blanks(case)
     warnings = tuple(each.message for each in findings if each.level == "warning" and each.message.lower() not in said)
     checks = {"notes": tuple(notes) if answered else (), "warnings": warnings, "findings": findings}
     answer = Answer(

@@ -1,4 +1,5 @@
 import pytest
+from small_feeds import small_feed, timetable
 from talking import Talk
 
 from gtfsbench.execute.program import Program
@@ -120,6 +121,35 @@ def test_estimates_and_frequencies_are_noted_only_where_they_bear(talk):
 def test_an_empty_journey_says_that_the_last_one_has_gone(talk):
     answer = talk.sql("FROM journeys('Library', 'Airport', '2026-12-23', depart_after := '26:30')")
     assert (answer.rows, "The last one leaves at" in answer.grounds.notes[-1]) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("sql", "note"),
+    [
+        (
+            "FROM departures_at('Airport', '2026-12-23', NULL, '23:50', '23:59')",
+            "nearest departures of that service day",
+        ),
+        ("FROM route_headways('X4', '2026-12-23', '09:00', '15:00')", "are at 08:00:00 and 17:10:00."),
+        ("FROM journeys('Airport', 'Stadium', '2026-12-23', arrive_by := '03:00')", "No journey fits those times"),
+        ("FROM stops_near(0, 1, 100)", "No stop lies within"),
+        ("FROM stops_near(53.6, -5.29, 900) WHERE distance_m < 0", "No row meets the conditions"),
+        ("SELECT mean_minutes FROM route_headways('X4', 'weekday', '06:00', '19:00')", "X4 to Airport has no headway"),
+        ("SELECT max(mean_minutes) FROM route_headways(NULL, 'weekday', '06:00', '19:00')", "has no headway"),
+    ],
+)
+def test_no_rows_and_null_headways_are_explained(talk, sql, note):
+    assert note in " ".join(talk.sql(sql).grounds.notes)
+
+
+def test_a_fare_that_is_not_known_is_explained(talk, tmp_path):
+    fares = {
+        "fare_attributes": "fare_id,price,currency_type,payment_method,transfers|f,2,USD,0,0",
+        "fare_rules": "fare_id,origin_id|f,elsewhere",
+    }
+    small = Talk(small_feed(tmp_path, stop_times=timetable(t="A 08:00, C 08:10"), **fares), talk.sandbox)
+    answer = small.sql("SELECT min(price) FROM fares_between('Alder', 'Cedar')")
+    assert (answer.value, answer.grounds.notes[-1]) == (None, "No fare rule of the feed fits the journey by Red.")
 
 
 def test_the_case_of_a_journey_after_the_last_one(talk, data):

@@ -127,12 +127,8 @@ def test_a_day_without_service_is_said_and_not_shown_as_an_empty_table(cli):
     assert (done.stdout, "nothing runs on route 3 Old Town Loop on 2026-12-25" in done.stderr) == ("", True)
 
 
-def test_the_repl_summarises_and_compares(cli, tmp_path, monkeypatch):
-    script = tmp_path / "script"
-    script.write_text("/summary\n/diff weekday 2026-12-25 'two days.xlsx'\n", encoding="utf-8")
-    with script.open(encoding="utf-8") as lines:
-        monkeypatch.setattr("sys.stdin", lines)
-        shown = cli("repl", *LOCAL).stdout
+def test_the_repl_summarises_and_compares(cli, tmp_path):
+    shown = cli("repl", *LOCAL, stdin="/summary\n/diff weekday 2026-12-25 'two days.xlsx'\n").stdout
     assert "Wednesday 2026-01-07" in shown
     assert "232 > 64" in shown
     assert records(openpyxl.load_workbook(tmp_path / "two days.xlsx")["Days"])[0]["Change in runs"] == 64 - 232
@@ -164,4 +160,5 @@ def test_an_empty_result_says_why(cli, tmp_path, query, reason):
         stop_times=f"{CALLS},start_pickup_drop_off_window,end_pickup_drop_off_window,pickup_type,drop_off_type"
         "|t,08:00:00,08:00:00,A,1,,,,|t,08:10:00,08:10:00,C,2,,,,|u,,,B,1,07:00:00,19:00:00,2,1|u,,,C,2,07:00:00,19:00:00,1,2",
     )
-    assert reason in cli("exec", feed.source, "--sql", query, *LOCAL).stderr
+    done = cli("exec", feed.source, "--sql", query, *LOCAL)
+    assert (done.stdout, reason in done.stderr.splitlines()[-1]) == ("", True)

@@ -30,7 +30,7 @@ def counted_runs(feed, day):
 def _headway(minutes, opens, closes):
     """The mean gap between these times, if they cover the hours."""
     gaps = [b - a for a, b in pairwise(minutes)]
-    if not gaps:
+    if not gaps or max(gaps) > max(120, (closes - opens) / 2):
         return None
     uncovered = max(*gaps, minutes[0] - opens + closes - minutes[-1])
     return mean(gaps) if uncovered <= max(2 * mean(gaps), 45, (closes - opens) / 4) else None

@@ -73,9 +73,10 @@ def command(
         execution = box.run(program, feed=loaded, timeout=timeout, max_rows=_ALL_ROWS if save else fetched)
         if execution.truncated and not as_json and timetable_grids(execution.columns, execution.rows[:1]):
             execution = box.run(program, feed=loaded, timeout=timeout, max_rows=_ALL_ROWS)
-    for remark in notices_for(loaded, program.text, execution.columns) if execution.status == "ok" else ():
+    remarks = notices_for(loaded, program.text, execution.columns) if execution.rows else []
+    for remark in remarks:
         notice(remark)
-    absence = _explain_absence(program, execution, loaded)
+    reasons = [reason for reason in _explain_blanks(program, execution, loaded) if reason not in remarks]
     if save and execution.status == "ok":
         _save(program, execution, loaded, save, title=title, colour=colour, all_stops=all_stops)
         if not as_json and not max_rows:  # the file is the result
@@ -84,10 +85,10 @@ def command(
         notice(f"{save} was not written, as there is no result.")
     if as_json:
         _print_json(execution, fetched, box.backend)
-    elif execution.rows or execution.printed or not absence:
+    elif execution.rows or execution.printed or not reasons:
         _show(execution, max_rows or _SHOWN_ROWS)
-    if absence:
-        notice(absence)
+    for reason in reasons:
+        notice(reason)
     if execution.status != "ok":
         raise typer.Exit(1)
 
@@ -117,17 +118,17 @@ def _on_date(program: "Program", words: str, feed: "LoadedFeed", box: "Sandbox")
     return with_date(program, talk.date)
 
 
-def _explain_absence(program: "Program", execution: "Execution", feed: "LoadedFeed") -> str | None:
-    """Print what the checks found about an empty or zero result. If it is no answer at all, return the reason."""
-    if execution.status != "ok" or len(execution.rows) > 1 or any(any(row) for row in execution.rows):
-        return None  # without importing the checks, which would slow every command
+def _explain_blanks(program: "Program", execution: "Execution", feed: "LoadedFeed") -> list[str]:
+    """Return what the checks find about a result that is empty or zero, or that may hide a null headway or fare."""
+    is_blank = len(execution.rows) <= 1 and not any(any(row) for row in execution.rows)
+    may_hide_null = any(name in program.text.lower() for name in ("headways", "fares_between"))
+    if execution.status != "ok" or not (is_blank or may_hide_null):
+        return []  # without importing the checks, which would slow every command
     from gtfsbench.ask.evidence import checked_answer
     from gtfsbench.grounding.index import FeedIndex
 
     answer = checked_answer(FeedIndex(feed), program, execution)
-    for finding in answer.grounds.findings if answer.status == "ok" else ():
-        notice(finding.message)
-    return None if answer.status == "ok" else answer.verdict
+    return [*answer.grounds.notes, *answer.grounds.warnings] if answer.status == "ok" else [answer.verdict]
 
 
 def _save(program: "Program", execution: "Execution", feed: "LoadedFeed", path: Path, **options: Any) -> None:

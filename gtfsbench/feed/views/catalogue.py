@@ -41,6 +41,7 @@ class Entry:
     arguments: tuple[Argument, ...] | None  # None for a view
     columns: str  # "a, b, c"; empty for a macro that gives one value
     meaning: str
+    if_empty: str = ""  # why a macro can give no rows
     requires: tuple[Requirement, ...] = field(default=(), repr=False)
     query: str = field(default="", repr=False)
 
@@ -68,6 +69,7 @@ def _read_script(path: Path) -> Iterator[str | Entry]:
             arguments=tuple(Argument(**each) for each in declared["arguments"]) if "macro" in declared else None,
             columns=declared.get("columns", ""),
             meaning=declared["meaning"],
+            if_empty=declared.get("if_empty", ""),
             requires=tuple(Requirement(**each) for each in declared.get("requires", ())),
             query=query,
         )

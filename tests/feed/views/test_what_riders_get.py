@@ -46,6 +46,12 @@ def test_a_period_that_is_not_covered_has_no_headway(tmp_path):
     assert rows(feed, query) == [("peaks", None, False), ("school", None, False), ("steady", 30, True)]
 
 
+def test_the_lull_between_two_peaks_is_no_headway(tmp_path):
+    feed = feed_of(tmp_path, shuttles("peaks", 570, 870, 300) | shuttles("rural", 570, 870, 120))
+    query = f"SELECT route_id, midday_minutes, longest_wait_minutes FROM route_summary('{MONDAY}')"
+    assert rows(feed, query) == [("peaks", None, 300), ("rural", 120, 330)]
+
+
 def test_waits_at_a_stop_are_those_of_one_direction(tmp_path):
     feed = feed_of(tmp_path, shuttles("r", 360, 1200, 30) | shuttles("r", 375, 1200, 30, "CBA"))
     query = f"""SELECT departures, longest_wait_minutes, mean_minutes, directions

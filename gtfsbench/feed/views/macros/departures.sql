@@ -4,6 +4,7 @@
 macro = "departures_at"
 meaning = """A service day's departures from a stop or station, in order. Given hours, it has what leaves in them, \
 last night's trips included."""
+if_empty = "Nothing that riders may board leaves then."
 arguments = [
     { name = "place", kind = "place" },
     { name = "day", kind = "day" },
@@ -41,6 +42,7 @@ QUALIFY row_number() OVER (PARTITION BY a.trip_id ORDER BY seconds, b.stop_seque
 /*
 macro = "direct_trips"
 meaning = "The runs that go from one place to another without a change."
+if_empty = "No run goes there without a change on that day."
 arguments = [
     { name = "origin", kind = "place" },
     { name = "destination", kind = "place" },

@@ -9,6 +9,7 @@ END;
 /*
 macro = "find_stop"
 meaning = "Places by an inexact or translated name, or by the code on their sign, best first."
+if_empty = "No stop has a name or a code like that."
 arguments = [{ name = "words", kind = "text" }]
 columns = "place_id, place_name, stop_lat, stop_lon, score, stop_code, routes, towards"
 */
@@ -28,6 +29,7 @@ ORDER BY score DESC, code IS NULL, place_name, place_id;
 /*
 macro = "find_route"
 meaning = "Routes by an inexact name, best first."
+if_empty = "No route has a name like that."
 arguments = [{ name = "words", kind = "text" }]
 columns = "route_id, route_short_name, route_long_name, mode, agency_id, score"
 */
@@ -45,6 +47,7 @@ ORDER BY score DESC, route_short_name, route_id;
 /*
 macro = "stops_near"
 meaning = "Stops and platforms within a distance of a point, nearest first."
+if_empty = "No stop lies within that distance of the point."
 arguments = [
     { name = "lat", kind = "number" },
     { name = "lon", kind = "number" },

@@ -2,10 +2,12 @@
 
 -- Whether one direction's departures cover the hours from `opens` to `closes`, so that their mean gap is a headway for
 -- those hours. They do not if a gap, or the time before the first and after the last together, is longer than each of:
--- twice the mean gap, 45 minutes, and a quarter of the hours. This is an aggregate, and only `gap` is in minutes.
+-- twice the mean gap, 45 minutes, and a quarter of the hours. Among a few departures no gap is twice the mean, so a gap
+-- must also be within half the hours, or two hours. This is an aggregate, and only `gap` is in minutes.
 CREATE MACRO derived.hours_are_covered(instant, gap, opens, closes) AS min(closes - opens) IS NULL
     OR greatest(60 * max(gap), min(instant - opens) + min(closes - instant))
-        <= greatest(120 * avg(gap), 2700, min(closes - opens) / 4);
+        <= greatest(120 * avg(gap), 2700, min(closes - opens) / 4)
+        AND coalesce(60 * max(gap), 0) <= greatest(7200, min(closes - opens) / 2);
 
 -- When each run first leaves each place. `source` names a relation like departures_around, whose hub_id says which
 -- stops count as one. Without direction_id, the next place and the terminus tell the directions apart.
@@ -70,6 +72,7 @@ GROUP BY g.route_id, r.route_short_name, g.direction_id, g.hub_id, next_place_id
 macro = "headways"
 meaning = """Minutes between departures at a place, for each route and direction. longest_wait_minutes also counts \
 the wait from from_time and up to until_time. The mean and median are null if service does not cover those hours."""
+if_empty = "Nothing that riders may board leaves then."
 arguments = [
     { name = "place", kind = "place" },
     { name = "day", kind = "day" },
@@ -94,6 +97,7 @@ ORDER BY route_short_name, route_id, direction_id, place_id, next_place_id;
 /*
 macro = "route_headways"
 meaning = "Minutes between a route's runs in each direction, at the place that most of them serve."
+if_empty = "Nothing that riders may board leaves then."
 arguments = [
     { name = "route", kind = "route" },
     { name = "day", kind = "day" },
@@ -154,6 +158,7 @@ FROM _compared WINDOW route AS (PARTITION BY stop_id, route_id);
 macro = "stop_frequency"
 meaning = """Each stop's departures in some hours, all routes together. Waits are those of its worse direction. A stop \
 is served every N minutes if longest_wait_minutes, which counts the window's edges, is at most N."""
+if_empty = "Nothing that riders may board leaves then."
 arguments = [
     { name = "day", kind = "day" },
     { name = "from_time", kind = "time", default = "NULL" },

@@ -10,6 +10,7 @@ CREATE MACRO derived.ring_contains(ring, lat, lon) AS len([
 /*
 macro = "on_demand"
 meaning = "The on-demand services that pick up or set down at a place on a day, with their hours and how to book."
+if_empty = "No on-demand service picks up or sets down there on that day."
 arguments = [{ name = "place", kind = "place" }, { name = "day", kind = "day" }]
 columns = """route_id, route_short_name, route_long_name, from_time, until_time, can_board, can_alight, phone_number, \
 booking_url, message"""

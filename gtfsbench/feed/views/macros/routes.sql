@@ -3,6 +3,7 @@
 /*
 macro = "route_stops"
 meaning = "The stops that a route serves in each direction, in order. A loop's repeated stops are listed each time."
+if_empty = "No trip of that route has any stops."
 arguments = [{ name = "route", kind = "route" }]
 columns = "route_id, direction_id, position, stop_id, stop_name, place_id, stop_lat, stop_lon, trips"
 */
@@ -30,6 +31,7 @@ ORDER BY s.route_id, s.direction_id, u.position, s.stop_id;
 /*
 macro = "route_shapes"
 meaning = "The points of a route's shapes, in order."
+if_empty = "No trip of that route has a shape."
 arguments = [{ name = "route", kind = "route" }]
 columns = "route_id, shape_id, shape_pt_sequence, shape_pt_lat, shape_pt_lon"
 

@@ -4,6 +4,7 @@
 macro = "route_summary"
 meaning = """Each route's service on a day: runs, span, hours, kilometres, speed, peak vehicles, and the worse \
 direction's mean minutes between runs in each period that it covers. Duplicates (repeats) and empty_runs are counted apart."""
+if_empty = "Nothing runs on that day."
 arguments = [{ name = "day", kind = "day" }]
 columns = """route_id, route_short_name, route_long_name, mode, runs, first_departure, last_departure, last_arrival, \
 service_hours, service_km, speed_kmh, peak_vehicles, am_peak_minutes, midday_minutes, pm_peak_minutes, \
@@ -98,6 +99,7 @@ FROM _scheduled s LEFT JOIN _duplicates x USING (trip_id, label);
 /*
 macro = "route_totals"
 meaning = "Each route's runs, hours and kilometres over all the feed's dates, or from one day to another, both included."
+if_empty = "Nothing runs on those dates."
 arguments = [{ name = "from_day", kind = "day", default = "NULL" }, { name = "until_day", kind = "day", default = "NULL" }]
 columns = """route_id, route_short_name, route_long_name, mode, runs, service_hours, service_km, repeats, empty_runs, \
 unmeasured_runs"""

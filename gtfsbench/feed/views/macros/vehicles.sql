@@ -3,6 +3,7 @@
 /*
 macro = "blocks"
 meaning = "Each vehicle block that works on a day."
+if_empty = "No run of that day has a block_id."
 arguments = [{ name = "day", kind = "day" }]
 columns = "block_id, runs, route_ids, start_time, end_time, start_seconds, end_seconds, running_seconds"
 
@@ -35,6 +36,7 @@ WINDOW so_far AS (PARTITION BY fleet ORDER BY seconds);
 /*
 macro = "peak_vehicles"
 meaning = "The most runs under way at once, in a day or some hours; with_layovers adds vehicles waiting within a block."
+if_empty = "No run is under way then."
 arguments = [
     { name = "day", kind = "day" },
     { name = "route", kind = "route", default = "NULL" },

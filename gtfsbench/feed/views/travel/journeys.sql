@@ -188,6 +188,7 @@ FROM _widest, _direct;
 /*
 macro = "journeys"
 meaning = "The best journey between two places for each number of transfers, best first, with its legs."
+if_empty = "No journey fits those times and limits."
 arguments = [
     { name = "origin", kind = "place" },
     { name = "destination", kind = "place" },

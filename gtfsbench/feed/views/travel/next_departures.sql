@@ -2,6 +2,7 @@
 macro = "next_departures"
 meaning = """The next departures from a place at or after a moment on its clock, such as '2026-12-24 23:50', \
 whichever service day they belong to."""
+if_empty = "The feed has no departure from there in the eight days from that moment."
 arguments = [
     { name = "place", kind = "place" },
     { name = "moment", kind = "text" },

@@ -42,6 +42,7 @@ CREATE MACRO derived.rows_of_stops(merged, stops) AS list_reduce(
 /*
 macro = "timetable"
 meaning = "A route's printed timetable: each call of each run, where run is the column of the grid and position its row."
+if_empty = "The route has no run with times on that day."
 arguments = [
     { name = "route", kind = "route" },
     { name = "day", kind = "day" },
