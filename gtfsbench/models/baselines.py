@@ -1,7 +1,6 @@
 """Baselines to compare a model with, and a check of the harness. None of them is a language model."""
 
 import random
-from collections.abc import Callable
 
 from gtfsbench.errors import InputError
 from gtfsbench.models.exchange import Model, Reply, Request
@@ -11,33 +10,23 @@ from gtfsbench.record import digest
 class Baseline(Model):
     """Replies by a fixed rule."""
 
-    is_baseline = True
+    is_baseline, can_retry = True, False
     concurrency = 4  # replies are instant, but the programs in them take time
 
     def __init__(self, name: str) -> None:
-        self.name = name
-        self._answer = _rule(name)
+        self.name, self._constant = name, name.partition("baseline:constant=")[2]
+        if not self._constant and name not in ("baseline:random", "baseline:reference"):
+            raise InputError(f"There is no {name!r}. Use baseline:constant=X, baseline:random or baseline:reference.")
 
     def fingerprint(self) -> str:
         return self.name
 
     async def reply(self, request: Request) -> Reply:
-        text = self._answer(request)
+        text = self._constant
+        if self.name == "baseline:reference":
+            text = request.reference or ""
+        elif self.name == "baseline:random" and request.choices:
+            # The request is the seed, so that neither the order of questions nor a resume changes a guess.
+            seed = digest([request.sample, *(message.content for message in request.messages)])
+            text = random.Random(seed).choice(request.choices)
         return Reply(text=text, logprobs={text: 0.0} if request.logprobs and text in request.choices else {})
-
-
-def _rule(name: str) -> Callable[[Request], str]:
-    match name.removeprefix("baseline:").partition("="):
-        case ("constant", "=", text) if text:
-            return lambda request: text
-        case ("random", "", ""):
-            return _guess
-        case ("reference", "", ""):
-            return lambda request: request.reference or ""
-    raise InputError(f"There is no {name!r}. Use baseline:constant=X, baseline:random or baseline:reference.")
-
-
-def _guess(request: Request) -> str:
-    """Pick a random choice. The request seeds it, so that neither the order of questions nor a resume changes it."""
-    seed = digest([request.sample, *(message.content for message in request.messages)])
-    return random.Random(seed).choice(request.choices) if request.choices else ""

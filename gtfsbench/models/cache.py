@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+from contextlib import suppress
 from functools import cached_property
 
 from pydantic import ValidationError
@@ -15,6 +16,7 @@ _SCHEMA = """
 PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL);
 """
+_GET, _PUT = "SELECT reply FROM replies WHERE key = ?", "INSERT OR REPLACE INTO replies VALUES (?, ?)"
 
 
 def request_key(request: Request) -> str:
@@ -40,41 +42,34 @@ class CachedModel(ModelWrapper):
     @cached_property
     def _version(self) -> str:
         """The version that the server last reported. It serves dry runs, and runs while the server is down."""
-        return self._get("version") or ""
+        return self._execute(_GET, "version") or ""
 
     def cached(self, request: Request) -> Reply | None:
         return self._stored_reply(self._version + request_key(request))
 
     def _stored_reply(self, key: str) -> Reply | None:
-        try:
-            stored = self._get(key)
-            return Reply.model_validate_json(stored).model_copy(update={"cached": True}) if stored else None
-        except ValidationError:  # Another release wrote it.
-            return None
+        if stored := self._execute(_GET, key):
+            with suppress(ValidationError):  # Another release may have written it.
+                return Reply.model_validate_json(stored).model_copy(update={"cached": True})
+        return None
 
     async def reply(self, request: Request) -> Reply:
         async with self._asking_version:
             if not self._asked_version and (version := await self.model.served_version()) is not None:
                 self._version = version
-                self._put("version", version)
+                self._execute(_PUT, "version", version)
             self._asked_version = True
         if reply := self._stored_reply(key := self._version + request_key(request)):
             return reply
         reply = await self.model.reply(request)
         if reply.finish not in ("api-error", "too-long"):  # The server may come back with a larger context.
-            self._put(key, reply.model_dump_json())
+            self._execute(_PUT, key, reply.model_dump_json())
         return reply
 
     async def close(self) -> None:
         if database := self.__dict__.pop("_database", None):
             database.close()
         await self.model.close()
-
-    def _get(self, key: str) -> str | None:
-        return self._execute("SELECT reply FROM replies WHERE key = ?", key)
-
-    def _put(self, key: str, value: str) -> None:
-        self._execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", key, value)
 
     def _execute(self, statement: str, *values: str) -> str | None:
         try:

@@ -4,7 +4,6 @@ import asyncio
 import math
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
@@ -49,10 +48,9 @@ class Meter:
         self.prices, self.limit = prices, limit
         self._log: Callable[[Charge], None] = lambda charge: None
         self._by_key: dict[str, float] = {}
-        self._in_flight: set[object] = set()
+        self.in_flight: set[object] = set()  # requests, and lines of batches
         self._reserved = 0.0
         self._highest_cost: float | None = None
-        self._numbers = count()
         self._finished = asyncio.Event()
 
     @property
@@ -62,13 +60,13 @@ class Meter:
     def resume(self, earlier: Iterable[Charge], log: Callable[[Charge], None]) -> None:
         """Count what the run has spent before, and pass each new charge to `log`."""
         for charge in earlier:
-            self._count(charge)
+            self._charge(charge)
         self._log = log
 
     async def pay(self, send: Callable[[], Awaitable[T]], worst: float, cost: Callable[[T], float | None]) -> T:
         """Await `send` once it is admitted. `cost` gives None where the charge is unknown, and then `worst` counts."""
         worst = await self._admit(worst, strict=False)
-        self._in_flight.add(number := next(self._numbers))
+        self.in_flight.add(send)
         self._reserved += worst
         try:
             result = await send()
@@ -79,26 +77,19 @@ class Meter:
             return result
         finally:
             self._reserved -= worst
-            self._finish(number)
+            self._finish(send)
 
     async def reserve(self, line: str, worst: float) -> None:
         """Admit a line of a batch. It counts at its worst until it is settled, even if the process ends."""
         self.settle(line, 0.0)  # an earlier process may have reserved it, and ended before sending it
         self._charge(Charge(cost=await self._admit(worst, strict=True), key=line))
-        self.wait_for(line)
-
-    def wait_for(self, line: str) -> None:
-        """Note that a line of a batch is in flight."""
-        self._in_flight.add(line)
-
-    def is_waiting_for(self, line: str) -> bool:
-        return line in self._in_flight
+        self.in_flight.add(line)
 
     def settle(self, line: str, cost: float) -> None:
         """Replace a line's reservation by its cost."""
         if cost != self._by_key.get(line, 0.0):
             self._charge(Charge(cost=cost, key=line))
-        if line in self._in_flight:
+        if line in self.in_flight:
             self._finish(line)
 
     async def _admit(self, worst: float, *, strict: bool) -> float:
@@ -107,32 +98,29 @@ class Meter:
         while self.is_limited:
             worst = max(worst, self._highest_cost or 0.0)
             left = limit.most - limit.spent - self._reserved
-            if not self._in_flight and (left <= 0 or left < (worst if strict else self._highest_cost or 0.0)):
+            if not self.in_flight and (left <= 0 or left < (worst if strict else self._highest_cost or 0.0)):
                 limit.reached = True
             if limit.reached:
                 raise CostLimitReached(f"Stopped at a cost of {limit.spent:.4f}, to stay within --max-cost.")
             # The first request goes alone, since a server may count far more tokens than we do.
-            if not self._in_flight or (worst <= left and (strict or self._highest_cost is not None)):
+            if not self.in_flight or (worst <= left and (strict or self._highest_cost is not None)):
                 break
             await self._finished.wait()
         return worst
 
     def _finish(self, request: object) -> None:
-        self._in_flight.discard(request)
+        self.in_flight.discard(request)
         self._finished.set()
         self._finished.clear()
 
     def _charge(self, charge: Charge) -> None:
-        self._count(charge)
-        self._log(charge)
-
-    def _count(self, charge: Charge) -> None:
         self.limit.spent += charge.cost
         if charge.key is None:
             self._highest_cost = max(self._highest_cost or 0.0, charge.cost)
         else:
             self.limit.spent -= self._by_key.get(charge.key, 0.0)
             self._by_key[charge.key] = charge.cost
+        self._log(charge)
 
 
 class MeteredModel(ModelWrapper):

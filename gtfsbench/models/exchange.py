@@ -76,11 +76,7 @@ class Model(ABC):
     prefers_chat: bool = False  # if so, it gets a text to continue only when the user asks for that
     marks_reasoning: bool = False  # whether its reasoning can always be recognised, even when it is cut off
     is_baseline: bool = False
-
-    @property
-    def can_retry(self) -> bool:
-        """Whether asking again, with feedback, may give another reply."""
-        return not self.is_baseline
+    can_retry: bool = True  # whether asking again, with feedback, may give another reply
 
     @abstractmethod
     def fingerprint(self) -> str:
@@ -115,28 +111,12 @@ class ModelWrapper(Model):
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.name, self.concurrency, self.is_baseline = model.name, model.concurrency, model.is_baseline
-        self.completes, self.prefers_chat = model.completes, model.prefers_chat
-        self.marks_reasoning = model.marks_reasoning
-
-    @property
-    def can_retry(self) -> bool:
-        return self.model.can_retry
+        traits = ("name", "concurrency", "completes", "prefers_chat", "marks_reasoning", "is_baseline", "can_retry")
+        for name in (*traits, "served_version", "title", "context", "count_tokens"):
+            setattr(self, name, getattr(model, name))
 
     def fingerprint(self) -> str:
         return self.model.fingerprint()
-
-    async def served_version(self) -> str | None:
-        return await self.model.served_version()
-
-    def title(self) -> str:
-        return self.model.title()
-
-    def context(self) -> int | None:
-        return self.model.context()
-
-    def count_tokens(self, text: str) -> int:
-        return self.model.count_tokens(text)
 
     async def close(self) -> None:
         await self.model.close()

@@ -1,6 +1,7 @@
 """Open a model by its name."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from pydantic import JsonValue
@@ -12,6 +13,9 @@ from gtfsbench.models.cost_limit import Meter, MeteredModel
 from gtfsbench.models.exchange import Model
 from gtfsbench.models.reasoning import ReasoningModel
 from gtfsbench.models.remote.endpoint import ATTEMPTS, EndpointModel
+
+# These are imported on use, because their libraries are slow to load.
+_LOCAL = {"embedded": "embedded:EmbeddedModel", "local": "llama:LlamaModel", "hf": "hf:TransformersModel"}
 
 
 def open_model(
@@ -57,16 +61,4 @@ def _in_process(name: str) -> Model | None:
         return Baseline(name)
     if kind == "replay":
         raise InputError(f"{name} holds replies by question id, so it can only be the --model of `gtfsbench run`.")
-    if kind == "embedded":
-        from gtfsbench.models.local.embedded import EmbeddedModel
-
-        return EmbeddedModel(rest or None)
-    if kind == "local":
-        from gtfsbench.models.local.llama import LlamaModel
-
-        return LlamaModel(rest or None)
-    if kind == "hf":
-        from gtfsbench.models.local.hf import TransformersModel
-
-        return TransformersModel(rest)
-    return None
+    return resolve_name(f"{__package__}.local.{_LOCAL[kind]}")(rest or None) if kind in _LOCAL else None

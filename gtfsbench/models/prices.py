@@ -1,10 +1,12 @@
 """What a model's tokens cost. Prices come from the user, because built-in ones go stale."""
 
-import math
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, ValidationError
 
 from gtfsbench.errors import InputError
-from gtfsbench.formats.json_lines import DECODER, TypedFloat
+from gtfsbench.formats.json_lines import DECODER
 from gtfsbench.formats.text import read_text
 from gtfsbench.models.exchange import Reply, is_in_process
 from gtfsbench.record import Record
@@ -12,16 +14,16 @@ from gtfsbench.record import Record
 _FORM = 'A price file is JSON like {"MODEL": {"input": 0.15, "output": 0.6}}, for a million tokens.'
 _CACHE_WRITE_FACTOR = 1.25  # What OpenAI and Anthropic charge for a write to their caches, relative to `input`.
 _SHORTEST_CACHED_PROMPT = 1024
-_LARGEST_FILE = 20_000_000
+_Price = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
 
 
-class Prices(Record):
+class Prices(Record, extra="ignore"):
     """The prices of a million tokens, in any one currency."""
 
-    input: float
-    output: float
-    cached: float | None = None  # of prompt tokens that the server reads from its cache; by default `input`
-    cache_write: float | None = None  # of those that it writes there
+    input: _Price
+    output: _Price
+    cached: _Price | None = None  # of prompt tokens that the server reads from its cache; by default `input`
+    cache_write: _Price | None = None  # of those that it writes there
 
     @property
     def _write_price(self) -> float:
@@ -50,37 +52,26 @@ def find_prices(
     file: Path | None = None,
 ) -> Prices | None:
     """Return the prices given, or else the file's prices for `model`, or None if the user gave neither."""
-    if (price_in, price_out, price_cached) != (None, None, None):
-        given = {"input": price_in, "output": price_out, "cached": price_cached}
-        return _checked(given, "Give both --price-in and --price-out, each as a number from 0 up.")
-    if file is None:
-        return None
-    table = _read_table(file)
-    if model in table:
-        return _checked(table[model], f"{file}: the prices of {model} are unusable. {_FORM}")
-    if is_in_process(model):
-        return Prices(input=0, output=0)
-    raise InputError(f"{file} has no prices for {model}. {_FORM}")
-
-
-def _checked(entry: object, problem: str) -> Prices:
-    fields = entry if isinstance(entry, dict) else {}
-    prices = {name: fields[name] for name in Prices.model_fields if fields.get(name) is not None}
-    usable = all(type(price) in (int, float, TypedFloat) and 0 <= price < math.inf for price in prices.values())
-    if not (usable and {"input", "output"} <= prices.keys()):
-        raise InputError(problem)
-    return Prices.model_validate(prices)
+    entry: object = {"input": price_in, "output": price_out, "cached": price_cached}
+    problem = "Give both --price-in and --price-out, each as a number from 0 up."
+    if price_in is price_out is price_cached is None:
+        if file is None:
+            return None
+        if model not in (table := _read_table(file)) and not is_in_process(model):
+            raise InputError(f"{file} has no prices for {model}. {_FORM}")
+        entry = table.get(model, {"input": 0, "output": 0})
+        problem = f"{file}: the prices of {model} are unusable. {_FORM}"
+    try:
+        return Prices.model_validate(entry)
+    except ValidationError:
+        raise InputError(problem) from None
 
 
 def _read_table(file: Path) -> dict[str, object]:
     try:
-        if file.stat().st_size > _LARGEST_FILE:
-            raise InputError(f"{file} is over 20 MB. {_FORM}")
         table = DECODER.decode(read_text(file))
-    except OSError as error:
-        raise InputError(f"Cannot read the price file {file}: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{file}: {error}. {_FORM}") from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"Cannot read the price file {file}: {error}. {_FORM}") from None
     if not isinstance(table, dict):
         raise InputError(f"{file} does not name any model. {_FORM}")
     return table

@@ -2,10 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-
-from pydantic import JsonValue
 
 from gtfsbench.errors import InputError
 from gtfsbench.formats.json_lines import json_records
@@ -37,18 +34,12 @@ class Replay(Model):
         raise InputError(f"{self.name} holds replies by question id, so it is only for `gtfsbench run`.")
 
 
-@dataclass
 class StoredReplies(Model):
     """The replies of one id, in turn. The last is repeated if more are asked for."""
 
-    name: str
-    result_id: str
-    replies: Sequence[Reply]
-    given: int = 0
-
-    @property
-    def can_retry(self) -> bool:
-        return len(self.replies) > 1
+    def __init__(self, name: str, result_id: str, replies: Sequence[Reply]) -> None:
+        self.name, self.result_id, self.replies = name, result_id, replies
+        self.can_retry, self._turns = len(replies) > 1, iter(replies)
 
     def fingerprint(self) -> str:
         return digest([reply.text for reply in self.replies])
@@ -56,8 +47,7 @@ class StoredReplies(Model):
     async def reply(self, request: Request) -> Reply:
         if not self.replies:
             return Reply(finish="api-error", error=f"The replay has no reply for {self.result_id}.")
-        self.given += 1
-        return self.replies[min(self.given, len(self.replies)) - 1]
+        return next(self._turns, self.replies[-1])
 
 
 def repeat_id(question_id: str, repeat: int) -> str:
@@ -80,27 +70,18 @@ def read_replay(path: Path, encoding: str | None = None) -> Replay:
     replies: dict[str, list[Reply]] = {}
     seen: Counter[str] = Counter()
     for number, fields in json_records(path, read_text(path, encoding=encoding)):
-        try:
-            question_id, turns = _read_line(fields)
-        except ValueError as error:
-            raise InputError(f"{path}, line {number}: {error}. {_FORM}") from None
+        if not isinstance(fields, dict) or type(fields.get("id")) not in (str, int):
+            raise InputError(f"{path}, line {number}: it has no `id`. {_FORM}")
+        if "reply" not in fields:
+            raise InputError(f"{path}, line {number}: it has no `reply`. {_FORM}")
+        question_id, reply = str(fields["id"]).strip(), fields["reply"]
+        turns = [] if reply is None else reply if isinstance(reply, list) else [reply]  # null is a request that failed
+        if any(type(turn) not in (str, int, float) for turn in turns):
+            raise InputError(f"{path}, line {number}: `reply` is not text. {_FORM}")
         seen[question_id] += 1
         if (result_id := repeat_id(question_id, seen[question_id])) in replies:
             raise InputError(f"{path}, line {number} is a second reply for {result_id}. Keep one.")
-        replies[result_id] = [Reply(text=turn) for turn in turns]
+        replies[result_id] = [Reply(text=str(turn).encode(errors="replace").decode()) for turn in turns]
     if not replies:
         raise InputError(f"{path} holds no replies. {_FORM}")
     return Replay(f"replay:{path.name}", replies)
-
-
-def _read_line(fields: JsonValue) -> tuple[str, list[str]]:
-    """Return a line's id and its replies. A null stands for a request that failed."""
-    if not isinstance(fields, dict) or type(fields.get("id")) not in (str, int):
-        raise ValueError("it has no `id`")
-    if "reply" not in fields:
-        raise ValueError("it has no `reply`")
-    reply = fields["reply"]
-    turns = [] if reply is None else reply if isinstance(reply, list) else [reply]
-    if any(type(turn) not in (str, int, float) for turn in turns):
-        raise ValueError("`reply` is not text")
-    return str(fields["id"]).strip(), [str(turn).encode(errors="replace").decode() for turn in turns]

@@ -23,6 +23,8 @@ _SECONDS_BETWEEN_DOWNLOADS = 3600
 _LONGEST_PIECE = 100_000
 _DIGITS = re.compile("[0-9]{2,3}")
 _LETTERS = re.compile("[a-z]{3}")
+# Tokenizers split text about here before they split it further, so each piece takes a token or more.
+_PIECE = re.compile(r"[\u3040-\u9fff]{1,4}|[^\r\n\w]?[^\W\d\u3040-\u9fff]+|\d{1,3}|[^\s\w]+")
 
 
 def count_tokens(text: str) -> int:
@@ -45,6 +47,12 @@ def overestimate_tokens(text: str) -> int:
     """Count a token for each byte, but only one for up to three digits, and two for three lower-case letters."""
     size = len(_DIGITS.sub("0", text).encode(errors="surrogatepass"))
     return size - len(_LETTERS.findall(text))
+
+
+@lru_cache(maxsize=64)
+def fewest_tokens(text: str) -> int:
+    """Estimate the fewest tokens that any tokenizer makes of `text`, without a vocabulary."""
+    return len(_PIECE.findall(text))
 
 
 @cache

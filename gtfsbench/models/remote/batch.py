@@ -14,7 +14,7 @@ from gtfsbench.models.exchange import Reply, Request
 from gtfsbench.models.remote.batch_api import BatchApi, Unavailable
 from gtfsbench.models.remote.batch_log import Ledger
 from gtfsbench.models.remote.endpoint import EndpointModel, Result, route
-from gtfsbench.models.remote.errors import ADVICE, WORTH_RETRYING, Fault, parse_json, read_fault
+from gtfsbench.models.remote.errors import ADVICE, WORTH_RETRYING, Fault, read_fault
 from gtfsbench.models.remote.request_body import Dialect
 from gtfsbench.models.remote.response import Response, read_response
 from gtfsbench.record import digest
@@ -40,8 +40,7 @@ class BatchModel(EndpointModel):
         self._folder = folder
         self._api = BatchApi(self._connection)
         self._unsent: dict[str, tuple[str, dict[str, Any]]] = {}  # by line: the route and the body
-        self._waiting: dict[str, list[asyncio.Future[Result | None]]] = {}
-        self._arrivals = 0
+        self._waiting: dict[str, asyncio.Future[Result | None]] = {}  # by line. None: its batch never started
         self._charged: set[str] = set()
         self._worker: asyncio.Task[None] | None = None
         self._queue_limit: int | None = None  # lines at once, when the account's queue has proved too small
@@ -57,9 +56,7 @@ class BatchModel(EndpointModel):
             if reply.finish in ("api-error", "too-long"):
                 self._ledger.forget_rejections(key)
         except sqlite3.Error as error:
-            raise GtfsbenchError(
-                f"Cannot keep track of batches in {self._folder}: {error}. Is the disk full?"
-            ) from None
+            raise GtfsbenchError(f"Cannot record batches in {self._folder}: {error}. Is the disk full?") from None
         duplicate = key in self._charged  # identical requests share a line, which is paid for once
         self._charged.add(key)
         return reply.model_copy(update={"cached": True}) if duplicate else reply
@@ -84,55 +81,51 @@ class BatchModel(EndpointModel):
             raise
 
     async def _send(self, request: Request, dialect: Dialect) -> Result:
-        body, meter = dialect.body(self.name, request, self._params), self._meter
-        line = f"{request_key(request)}-{digest(body)[:16]}"
-        attempts = 0
+        body = dialect.body(self.name, request, self._params)
+        line, attempts = f"{request_key(request)}-{digest(body)[:16]}", 0
         while True:
-            stored = self._ledger.line(line)
-            if stored and stored[0] is not None:
-                return self._settled(request, line, _read(stored[0], stored[1]))
-            if meter and stored:
-                meter.wait_for(line)
-            elif meter and not meter.is_waiting_for(line):
-                await meter.reserve(line, self._worst_cost(request, dialect, self._count_tokens))
-                continue  # an identical request may have been answered meanwhile
-            if not stored:
-                self._unsent[line] = (route(request), body)
-            self._arrivals += 1
-            future: asyncio.Future[Result | None] = asyncio.get_running_loop().create_future()
-            self._waiting.setdefault(line, []).append(future)
-            if self._worker is None or self._worker.done():
-                self._worker = asyncio.create_task(self._work())
-            result = await future
-            self._settled(request, line, result or _UNANSWERED)
-            attempts += result is not None  # None: the batch never started
-            if result and (_is_final(result) or attempts >= self._connection.attempts or _ends_run(result)):
+            result = await self._result(line, request, dialect, body)
+            if meter := self._meter:  # a batch charges only for the lines that it answered
+                meter.settle(line, self._cost(meter, request, result or _UNANSWERED) or 0.0)
+            attempts += result is not None
+            is_temporary = isinstance(result, Fault) and result.kind in WORTH_RETRYING
+            if result and (attempts >= self._connection.attempts or not is_temporary):
                 return result
 
-    def _settled(self, request: Request, line: str, result: Result) -> Result:
-        """Charge for a line, and return its result. A batch charges only for the lines that it answered."""
-        if self._meter:
-            self._meter.settle(line, self._cost(request, result) or 0.0)
-        return result
+    async def _result(self, line: str, request: Request, dialect: Dialect, body: dict[str, Any]) -> Result | None:
+        """Return a line's stored response, or else wait for its batch, after queueing it if it was never sent."""
+        if (meter := self._meter) and line not in meter.in_flight and not self._ledger.has(line):
+            tokens = request.prompt_tokens(self._count_tokens), self._most_written(request, dialect)
+            await meter.reserve(line, meter.prices.at_most(*tokens))
+        if response := self._ledger.response(line):
+            return _read(*response)
+        if meter:
+            meter.in_flight.add(line)
+        if not self._ledger.has(line):
+            self._unsent[line] = (route(request), body)
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        return await asyncio.shield(self._waiting.setdefault(line, asyncio.Future()))
 
     async def _work(self) -> None:
         """Send and poll until no request waits. An error is raised in every waiting request."""
         try:
             await self._rounds()
         except Exception as error:
-            for futures in self._waiting.values():
-                for future in futures:
-                    if not future.done():
-                        future.set_exception(error)
-            self._waiting.clear()
+            while self._waiting:
+                self._waiting.popitem()[1].set_exception(error)
             self._unsent.clear()
 
     async def _rounds(self) -> None:
         pause, last_contact = QUIET_SECONDS, time.monotonic()
         while self._waiting:
-            await self._gather()
+            seen, started = 0, time.monotonic()
+            while seen < len(self._unsent) and time.monotonic() - started < _LONGEST_GATHERING:
+                seen = len(self._unsent)
+                await asyncio.sleep(QUIET_SECONDS)
             try:
-                if await self._submit():
+                while self._unsent and not (self._queue_limit and self._ledger.open_batches()):
+                    await self._submit()
                     pause = QUIET_SECONDS
                 for file, batch in self._ledger.open_batches():
                     await self._poll(file, batch)
@@ -141,47 +134,17 @@ class BatchModel(EndpointModel):
                 # With batches under way, a break in the network is no reason to give up a day's wait.
                 if not self._api.worth_waiting or time.monotonic() - last_contact > _LONGEST_OUTAGE:
                     raise
-                self._notice_once(
-                    "The endpoint is not answering. The batches are safe, and it will be tried for an hour."
-                )
+                self._notice_once("The endpoint is not answering. The batches are safe, and we will try for an hour.")
             if self._waiting:
                 await asyncio.sleep(pause)
                 pause = min(pause * 1.3, _LONGEST_POLL)
 
-    async def _gather(self) -> None:
-        """Wait until requests stop arriving."""
-        seen, started = -1, time.monotonic()
-        while self._unsent and seen != self._arrivals and time.monotonic() - started < _LONGEST_GATHERING:
-            seen = self._arrivals
-            await asyncio.sleep(QUIET_SECONDS)
-
-    async def _submit(self) -> bool:
-        """Upload the unsent lines and start their batches. Return whether there were any."""
-        submitted = False
-        while self._unsent and not (self._queue_limit and self._ledger.open_batches()):
-            path, lines, content = self._next_file()
-            if lines:
-                file = await self._api.upload(content)
-                self._ledger.uploaded(file, lines)
-                for line in lines:
-                    del self._unsent[line]
-                self._ledger.created(file, batch := await self._api.create(file, path))
-                notice(f"Sent {len(lines):,} requests as {batch}. It may take a day; the same command picks it up.")
-                submitted = True
-        return submitted
-
-    def _next_file(self) -> tuple[str, list[str], bytes]:
-        """Return as many unsent lines of one route as a batch may hold."""
+    async def _submit(self) -> None:
+        """Start a batch with as many unsent lines of one route as it may hold."""
         path = next(iter(self._unsent.values()))[0]
         lines: list[str] = []
         content = bytearray()
-        for line, (its_path, body) in list(self._unsent.items()):
-            if its_path != path:
-                continue
-            if all(future.done() for future in self._waiting.get(line, ())):  # its requests were cancelled
-                del self._unsent[line]
-                self._waiting.pop(line, None)
-                continue
+        for line, body in [(line, body) for line, (its_path, body) in self._unsent.items() if its_path == path]:
             text = json.dumps({"custom_id": line, "method": "POST", "url": f"/v1{path}", "body": body}).encode() + b"\n"
             if len(text) > MOST_BYTES:
                 del self._unsent[line]
@@ -191,13 +154,18 @@ class BatchModel(EndpointModel):
             else:
                 lines.append(line)
                 content += text
-        return path, lines, bytes(content)
+        if lines:
+            self._ledger.uploaded(file := await self._api.upload(bytes(content)), lines)
+            for line in lines:
+                del self._unsent[line]
+            self._ledger.created(file, batch := await self._api.create(file, path))
+            notice(f"Sent {len(lines):,} requests as {batch}. It may take a day; the same command picks it up.")
 
     async def _poll(self, file: str, batch_id: str | None) -> None:
         """Check on a batch, and collect its responses if it has ended."""
         if batch_id is None:  # the process ended, or the network broke, while the batch was being created
             if (batch_id := await self._api.find(file)) is None:
-                self._end(file, [], None)
+                self._end(file, {}, None)
                 return
             self._ledger.created(file, batch_id)
         batch = await self._api.status(batch_id)
@@ -211,43 +179,31 @@ class BatchModel(EndpointModel):
             errors = (batch.get("errors") or {}).get("data")
             queue_full = "token_limit_exceeded" in str(errors)
             crowded = len(self._ledger.open_batches()) > 1
-            lines = self._end(file, [], None)
+            lines = self._end(file, {}, None)
             if not queue_full or (lines == 1 and not crowded):
                 raise self._connection.stop(read_fault(400, errors), f"{batch_id} did not start, and cost nothing.")
             self._queue_limit = lines if crowded else lines // 2
             self._notice_once("The account's batch queue is full, so smaller batches will go one at a time.")
 
-    def _end(self, file: str, responses: list[tuple[int, bytes, str]], otherwise: Fault | None) -> int:
+    def _end(self, file: str, responses: dict[str, tuple[int, Any]], otherwise: Fault | None) -> int:
         """Store a batch's final responses, wake its requests, and return how many lines it had."""
-        temporary = {line: result for status, body, line in responses if not _is_final(result := _read(status, body))}
-        redact = self._connection.address.redact
-        kept = (
-            (status, body if status == 200 else redact(body.decode()).encode(), line)
-            for status, body, line in responses
-            if line not in temporary
-        )
-        lines = self._ledger.ended(file, kept)
+        results, final = {}, []
+        for line, (status, body) in responses.items():
+            results[line] = result = _read(status, body)
+            # An error that is temporary, or that stops the run, must not be met again on a resume.
+            if isinstance(result, Response) or result.kind not in (*WORTH_RETRYING, *ADVICE):
+                text = json.dumps(body) if status == 200 else self._connection.address.redact(json.dumps(body))
+                final.append((status, text.encode(), line))
+        lines = self._ledger.ended(file, final)
         # Requests wake on the next turn of the loop, by when a fatal error has been raised to them instead.
         for line in lines:
-            stored = self._ledger.line(line)
-            outcome = _read(stored[0], stored[1]) if stored and stored[0] else temporary.get(line, otherwise)
-            asyncio.get_running_loop().call_soon(self._resolve, line, outcome)
+            asyncio.get_running_loop().call_soon(self._resolve, line, results.get(line, otherwise))
         return len(lines)
 
     def _resolve(self, line: str, result: Result | None) -> None:
-        for future in self._waiting.pop(line, ()):
-            if not future.done():
-                future.set_result(result)
+        if future := self._waiting.pop(line, None):
+            future.set_result(result)
 
 
-def _read(status: int, body: bytes) -> Result:
-    return read_response(parse_json(body)) if status == 200 else read_fault(status, parse_json(body))
-
-
-def _ends_run(result: Result) -> bool:
-    return isinstance(result, Fault) and result.kind in ADVICE
-
-
-def _is_final(result: Result) -> bool:
-    """Whether sending the same line again would give nothing better."""
-    return isinstance(result, Response) or not (result.kind in WORTH_RETRYING or _ends_run(result))
+def _read(status: int, body: Any) -> Result:
+    return read_response(body) if status == 200 else read_fault(status, body)

@@ -3,7 +3,9 @@
 import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
+from gtfsbench.models.remote.errors import parse_json
 from gtfsbench.models.remote.request_body import Dialect
 
 _TABLES = """
@@ -31,10 +33,14 @@ class Ledger:
         self._database.execute("INSERT INTO dialects VALUES (?, ?)", (request, learned.model_dump_json()))
         return learned
 
-    def line(self, line: str) -> tuple[int | None, bytes] | None:
-        """Return the status and body of a line's response. The status is None while it is awaited."""
-        row = self._database.execute("SELECT status, body FROM lines WHERE id = ?", (line,)).fetchone()
-        return (row[0], row[1]) if row else None
+    def has(self, line: str) -> bool:
+        """Whether a line has been sent."""
+        return bool(self._database.execute("SELECT 1 FROM lines WHERE id = ?", (line,)).fetchone())
+
+    def response(self, line: str) -> tuple[int, Any] | None:
+        """Return the status and body of a line's response, if it has come."""
+        row = self._database.execute("SELECT status, body FROM lines WHERE id = ? AND status", (line,)).fetchone()
+        return (row[0], parse_json(row[1])) if row else None
 
     def open_batches(self) -> list[tuple[str, str | None]]:
         """Return each input file whose results are not in yet, and its batch if one is known to exist."""

@@ -27,6 +27,7 @@ _LONGEST_RETRY_AFTER = 900
 _CONNECT_SECONDS, _LOOK_UP_SECONDS = 4.0, 10.0
 
 Call = Callable[["AsyncOpenAI", type[Any]], Awaitable[Any]]  # given the client and `cast_to`, makes one request
+Read = Callable[[Any], Any]  # given the parsed body of a 200, returns a result or a `Fault`
 Pay = Callable[[Callable[[], Awaitable[Any]]], Awaitable[Any]]  # makes one attempt, within a cost limit
 
 
@@ -77,13 +78,7 @@ class Connection:
         self._reached = False
 
     async def send(
-        self,
-        call: Call,
-        read: Callable[[bytes], Any],
-        *,
-        attempts: int | None = None,
-        timeout: float | None = None,
-        pay: Pay | None = None,
+        self, call: Call, read: Read, *, attempts: int = 0, timeout: float = 0, pay: Pay | None = None
     ) -> Any:
         """Retry until `read` accepts the body of a 200, and return its result. Otherwise return the last `Fault`."""
         once = partial(self._once, call, read, timeout or self._timeout)
@@ -113,15 +108,15 @@ class Connection:
             return None
         return found if isinstance(found := parse_json(response.content), dict) else {}
 
-    async def _once(self, call: Call, read: Callable[[bytes], Any], deadline: float) -> Any:
+    async def _once(self, call: Call, read: Read, deadline: float) -> Any:
         started = time.monotonic()
         if isinstance(response := await self._request(call, deadline), Fault):
             if response.kind == "hung":
                 self._throttle.pushed_back(started, 0)
             return response
         self._reached = True
-        status = response.status_code
-        result = read(response.content) if status == 200 else read_fault(status, parse_json(response.content))
+        status, payload = response.status_code, parse_json(response.content)
+        result = read(payload) if status == 200 else read_fault(status, payload)
         if not isinstance(result, Fault):
             self._throttle.succeeded()
         elif result.kind in WORTH_RETRYING:

@@ -4,8 +4,8 @@ import json
 import re
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
-from functools import cache
+from collections.abc import Awaitable
+from functools import cache, partial
 
 from pydantic import JsonValue
 
@@ -15,18 +15,11 @@ from gtfsbench.models.exchange import Model, Reply, Request
 from gtfsbench.models.reasoning import RetryWithMoreTokens, shows_reasoning
 from gtfsbench.models.remote.address import OPENAI, Address
 from gtfsbench.models.remote.connection import Connection
-from gtfsbench.models.remote.errors import ADVICE, WORTH_RETRYING, Fault, parse_json
-from gtfsbench.models.remote.ollama import Ollama
+from gtfsbench.models.remote.errors import ADVICE, WORTH_RETRYING, Fault
+from gtfsbench.models.remote.lost_prompts import Ollama, prompt_was_cut
 from gtfsbench.models.remote.request_body import CAP_NAMES, Dialect
-from gtfsbench.models.remote.response import (
-    Response,
-    fewest_tokens,
-    listed_model,
-    prompt_was_cut,
-    read_response,
-    score_choices,
-)
-from gtfsbench.models.tokens import overestimate_tokens
+from gtfsbench.models.remote.response import Response, listed_model, read_response, score_choices
+from gtfsbench.models.tokens import fewest_tokens, overestimate_tokens
 from gtfsbench.record import digest
 from gtfsbench.terminal import notice
 
@@ -116,18 +109,17 @@ class EndpointModel(Model):
         return reply.model_copy(update={"seconds": time.monotonic() - started, "sent": sent})
 
     async def _send(self, request: Request, dialect: Dialect) -> Result:
-        content = json.dumps(dialect.body(self.name, request, self._params)).encode()
-
-        def pay(send: Callable[[], Awaitable[Result]]) -> Awaitable[Result]:
-            assert self._meter
-            worst = self._worst_cost(request, dialect, overestimate_tokens)
-            return self._meter.pay(send, worst, lambda result: self._cost(request, result))
-
+        content, pay = json.dumps(dialect.body(self.name, request, self._params)).encode(), None
+        if meter := self._meter:
+            worst = meter.prices.at_most(
+                request.prompt_tokens(overestimate_tokens), self._most_written(request, dialect)
+            )
+            pay = partial(meter.pay, worst=worst, cost=partial(self._cost, meter, request))
         result: Result = await self._connection.send(
             lambda client, raw: client.post(route(request), cast_to=raw, content=content),
-            lambda received: read_response(parse_json(received)),
+            read_response,
             timeout=self._timeout or REQUEST_TIMEOUT + dialect.reply_tokens(request) / _SLOWEST_TOKENS_A_SECOND,
-            pay=pay if self._meter else None,
+            pay=pay,
         )
         return result
 
@@ -136,18 +128,15 @@ class EndpointModel(Model):
             raise self._connection.stop(result)
         return result.reply.prompt_tokens
 
-    def _worst_cost(self, request: Request, dialect: Dialect, count_tokens: Callable[[str], int]) -> float:
-        assert self._meter
+    def _most_written(self, request: Request, dialect: Dialect) -> int:
         choices = self._params.get("n")
-        written = dialect.reply_tokens(request) * (choices if isinstance(choices, int) else 1)
-        return self._meter.prices.at_most(request.prompt_tokens(count_tokens), written)
+        return dialect.reply_tokens(request) * (choices if isinstance(choices, int) else 1)
 
-    def _cost(self, request: Request, result: Result) -> float | None:
+    def _cost(self, meter: Meter, request: Request, result: Result) -> float | None:
         """Return what a response cost, or None if that is unknown."""
-        assert self._meter
         if isinstance(result, Fault):
             return None if result.maybe_charged else 0.0
-        return self._meter.prices.cost(self._with_token_counts(request, result.reply))
+        return meter.prices.cost(self._with_token_counts(request, result.reply))
 
     def _with_token_counts(self, request: Request, reply: Reply) -> Reply:
         if reply.prompt_tokens:
@@ -169,10 +158,8 @@ class EndpointModel(Model):
         """Return the reply in a response, unless the server did not read the prompt as it was sent."""
         self._failures.clear()
         self._has_answered = True
-        reply, cut = (
-            self._with_token_counts(request, response.reply),
-            prompt_was_cut(request, response.reply.prompt_tokens),
-        )
+        reply = self._with_token_counts(request, response.reply)
+        cut = prompt_was_cut(request, response.reply.prompt_tokens)
         if response.from_ollama:
             if request.completion and await self._ollama.applies_template():
                 raise GtfsbenchError(f"Ollama puts a text for {self.name} in a chat template. Use --style chat.")

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from gtfsbench.models.exchange import Request
 from gtfsbench.models.remote.errors import BREAKS_TEMPLATE, Fault
-from gtfsbench.models.remote.response import fewest_tokens
+from gtfsbench.models.tokens import fewest_tokens
 from gtfsbench.record import Record
 
 REASONING_ROOM = 16_384

@@ -1,21 +1,17 @@
-"""Read a server's response: the reply, its log-probabilities, and whether the prompt was cut."""
+"""Read a server's response: the reply, its token counts and its log-probabilities."""
 
 import math
 import re
 import time
-from functools import lru_cache
 from typing import Any, NamedTuple
 
-from gtfsbench.models.exchange import Reply, Request
+from gtfsbench.models.exchange import Reply
 from gtfsbench.models.reasoning import SPARE_TOKENS
 from gtfsbench.models.remote.errors import Fault, read_fault
 
 _CUT_OFF = re.compile("length|max_tokens|model_length|model_context_window_exceeded")
 _REFUSED = re.compile("content_filter|refusal|safety|prohibited_content|recitation|blocklist|spii|sensitive")
 _GAVE_UP = ("error", "abort", "insufficient_system_resource")
-# Tokenizers split text about here before they split it further, so each piece takes a token or more.
-_PIECE = re.compile(r"[\u3040-\u9fff]{1,4}|[^\r\n\w]?[^\W\d\u3040-\u9fff]+|\d{1,3}|[^\s\w]+")
-_SMALLEST_CONTEXT = 1024
 
 
 class Response(NamedTuple):
@@ -107,25 +103,3 @@ def score_choices(choices: tuple[str, ...], alternatives: list[tuple[str, float]
             low, high = sorted((scores.get(named[0], -math.inf), value))
             scores[named[0]] = high + math.log1p(math.exp(low - high))
     return scores
-
-
-@lru_cache(maxsize=64)
-def fewest_tokens(text: str) -> int:
-    """Estimate the fewest tokens that any tokenizer makes of `text`, without a vocabulary."""
-    return len(_PIECE.findall(text))
-
-
-def prompt_was_cut(request: Request, reported: int) -> bool | None:
-    """Whether the server read far fewer tokens than were sent. None if its count does not look real."""
-    characters = sum(len(message.content) for message in request.messages)
-    if characters <= _SMALLEST_CONTEXT:
-        return False
-    sizes = [fewest_tokens(message.content) for message in request.messages]
-    if sum(sizes) <= _SMALLEST_CONTEXT or reported >= 0.85 * sum(sizes):
-        return False
-    # A server that cuts keeps the system message and the last turn. Fewer tokens than those is no true count, and
-    # nor is a quarter of the characters, which some gateways report without counting.
-    always_kept = sizes[-1] + (sizes[0] if request.messages[0].role == "system" else 0)
-    if reported < max(1, min(0.85 * always_kept, _SMALLEST_CONTEXT / 2)) or 0.95 <= reported / (characters / 4) <= 1.15:
-        return None
-    return True

@@ -1,4 +1,4 @@
-"""Checks for Ollama, which answers 200 after it has dropped a part of the prompt or changed it."""
+"""Detect a server, such as Ollama, that answers 200 after it has dropped a part of the prompt or changed it."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -6,7 +6,24 @@ from collections.abc import Awaitable, Callable
 from gtfsbench.models.exchange import Message, Reply, Request
 from gtfsbench.models.remote.connection import Connection
 from gtfsbench.models.remote.response import listed_model
+from gtfsbench.models.tokens import fewest_tokens
 from gtfsbench.record import digest
+
+_SMALLEST_CONTEXT = 1024
+
+
+def prompt_was_cut(request: Request, reported: int) -> bool | None:
+    """Whether the server read far fewer tokens than were sent. None if its count does not look real."""
+    characters = sum(len(message.content) for message in request.messages)
+    sizes = [fewest_tokens(message.content) for message in request.messages] if characters > _SMALLEST_CONTEXT else []
+    if sum(sizes) <= _SMALLEST_CONTEXT or reported >= 0.85 * sum(sizes):
+        return False
+    # A server that cuts keeps the system message and the last turn. Fewer tokens than those is no true count, and
+    # nor is a quarter of the characters, which some gateways report without counting.
+    always_kept = sizes[-1] + (sizes[0] if request.messages[0].role == "system" else 0)
+    if reported < max(1, min(0.85 * always_kept, _SMALLEST_CONTEXT / 2)) or 0.95 <= reported / (characters / 4) <= 1.15:
+        return None
+    return True
 
 
 class Ollama:
