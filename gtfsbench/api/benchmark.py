@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from gtfsbench.ask.blocking import wait_for
 from gtfsbench.errors import InputError
 from gtfsbench.models.exchange import Model
-from gtfsbench.report.summary import summarise
+from gtfsbench.report.summary import Summary, to_json
 from gtfsbench.runs.folder import Run
 from gtfsbench.runs.launch import launches
 from gtfsbench.runs.options.settings import FIELDS
@@ -27,11 +27,11 @@ class Results:
     def __init__(self, path: str | Path) -> None:
         self._run = Run(Path(path).expanduser())
         self.path: Path = self._run.path
-        summary = summarise(self._run)
+        summary = Summary(self._run)
         self.total: int = summary.total
         self.correct: int = summary.correct
         self.accuracy: float | None = summary.accuracy
-        self.summary: dict[str, object] = summary.model_dump(mode="json")  # what `run --json` prints
+        self.summary: dict[str, object] = to_json(summary)  # what `run --json` prints
 
     def __repr__(self) -> str:
         return f"Results({str(self.path)!r}: {self.correct} of {self.total} correct)"

@@ -1,68 +1,52 @@
 """Find each model's best recipe, overall and in each category."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from gtfsbench.record import Record
 from gtfsbench.report.entry import Entry
-from gtfsbench.report.scores.score import Score, grouped, in_order
+from gtfsbench.report.scores.score import Score, grouped
+from gtfsbench.report.summary import Summary
 
 
-class Winner(Record):
-    """The run with the best score."""
+class Winner:
+    """The best of some scores, and the runs that have it."""
 
-    runs: list[str]  # several, if they tie
-    score: Score
+    def __init__(self, scores: Sequence[tuple[Entry, Score]]) -> None:
+        self.score = max((score for _, score in scores), key=_merit)
+        self.runs = [entry for entry, score in scores if _merit(score) == _merit(self.score)]
 
 
-class Best(Record):
+class Best:
     """The best of one model's finished runs with the same questions, answers and seed."""
 
-    runs: list[str]
-    overall: Winner | None
-    categories: dict[str, Winner]
-    types: dict[str, Winner]
-    potential: float | None  # the accuracy if each category had its best run
+    def __init__(self, runs: Sequence[Entry]) -> None:
+        self.runs, first = runs, runs[0].summary
+        self.overall = Winner([(entry, Score(entry.results)) for entry in runs]) if first.has_overall else None
+        self.categories = _winners(runs, lambda summary: summary.categories)
+        self.types = _winners(runs, lambda summary: summary.tags.get("type", {}))
+        most = sum(won.score.correct for won in self.categories.values())
+        self.potential = most / first.scored if self.overall else None  # if each category had its best run
 
 
 def best_runs(entries: Sequence[Entry]) -> list[Best]:
     """Return the best runs of each model that has several on the same questions, answers and seed."""
 
-    def contest(entry: Entry) -> str | None:
-        summary, prints, seed = entry.summary, entry.run.info.fingerprints, entry.run.info.settings.seed
-        # A run that missed some questions could win by having missed the hard ones.
-        fit = summary.complete and summary.scored == summary.total and not summary.is_baseline
-        return (
-            repr([entry.run.info.settings.model, *map(prints.get, ("model", "questions", "answers")), seed])
-            if fit
-            else None
-        )
+    def contest(entry: Entry) -> str:
+        settings, fingerprints = entry.info.settings, entry.info.fingerprints
+        return repr([settings.model, *map(fingerprints.get, ("model", "questions", "answers")), settings.seed])
 
-    return [_best(rivals) for rivals in grouped(entries, contest).values() if len(rivals) > 1]
+    # A run that missed some questions could win by having missed the hard ones.
+    finished = [entry for entry in entries if entry.summary.complete and not entry.info.is_baseline]
+    fit = [entry for entry in finished if 0 < entry.summary.scored == entry.summary.total]
+    return [Best(runs) for runs in grouped(fit, contest).values() if len(runs) > 1]
 
 
-def _best(rivals: Sequence[Entry]) -> Best:
-    def each(scores: dict[str, dict[str, Score]]) -> dict[str, Winner]:
-        names = in_order(name for some in scores.values() for name in some)
-        return {name: _winner({key: some[name] for key, some in scores.items() if name in some}) for name in names}
-
-    sample = rivals[0].summary
-    categories = each({entry.key: entry.summary.categories for entry in rivals})
-    overall = _winner({entry.key: entry.summary for entry in rivals}) if sample.has_overall else None
-    return Best(
-        runs=[entry.key for entry in rivals],
-        overall=overall,
-        categories=categories,
-        types=each({entry.key: entry.summary.tags.get("type", {}) for entry in rivals}),
-        potential=sum(won.score.correct for won in categories.values()) / sample.scored if overall else None,
-    )
+def _winners(runs: Sequence[Entry], scores: Callable[[Summary], Mapping[str, Score]]) -> dict[str, Winner]:
+    shared = [name for name in scores(runs[0].summary) if all(name in scores(entry.summary) for entry in runs)]
+    return {name: Winner([(entry, scores(entry.summary)[name]) for entry in runs]) for name in shared}
 
 
-def _winner(scores: dict[str, Score]) -> Winner:
-    def merit(score: Score) -> tuple[float, float]:
-        # Coverage comes before the mean, which a run could lower by predicting only the easy rows.
-        if lead := score.lead:
-            return lead[1].coverage, -(lead[1].mean or 0)
-        return score.accuracy or 0, 0
-
-    best = max(scores.values(), key=merit)
-    return Winner(runs=[key for key, score in scores.items() if merit(score) == merit(best)], score=best)
+def _merit(score: Score) -> tuple[float, float]:
+    # Coverage comes before the mean, which a run could lower by predicting only the easy rows.
+    if lead := score.lead:
+        return lead[1].coverage, -(lead[1].mean or 0)
+    return score.accuracy or 0, 0

@@ -4,101 +4,101 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from itertools import combinations
 
-from gtfsbench.record import Record
 from gtfsbench.report import names
 from gtfsbench.report.entry import Entry
 from gtfsbench.report.factors import Factors, label
 from gtfsbench.report.scores.result_summary import ResultSummary
 from gtfsbench.report.scores.score import grouped
-from gtfsbench.report.scores.stats import Interval, clusters, difference_interval, holm, paired_p_value
+from gtfsbench.report.scores.stats import clusters, difference_interval, holm, paired_p_value
 
-LEVEL = 0.05
-_OTHER_QUESTIONS = ("set", "feed", "seed")  # runs that differ in these answer other questions, or are mere repeats
+_OTHER_QUESTIONS = {"set", "feed", "seed"}  # runs that differ in these answer other questions, or are mere repeats
 _CHANGES_ANSWERS = ("budget", "gold")
-Paired = list[tuple[ResultSummary, ResultSummary]]
 
 
-class Difference(Record):
-    """Two sides' results on the same questions."""
+class Difference:
+    """Two sides' results on the same questions. `gained` counts those on which only the second side is right."""
 
-    count: int
-    both: int  # right
-    neither: int
-    gained: int  # only the second side is right
-    lost: int  # only the first is
-    difference: float  # the second's accuracy, less the first's
-    interval: Interval
-    consistency: float  # the share on which both are right or both are wrong
-    uncorrected_p_value: float
-    p_value: float | None = None  # after Holm's correction; null for a category that is not tested by itself
+    def __init__(self, paired: Sequence[tuple[ResultSummary, ResultSummary]]) -> None:
+        counts = Counter((one.correct, other.correct) for one, other in paired)
+        self.count, self.both, self.neither = len(paired), counts[True, True], counts[False, False]
+        self.gained, self.lost = counts[False, True], counts[True, False]
+        self.difference = (self.gained - self.lost) / self.count
+        self.consistency = (self.both + self.neither) / self.count
+        groups = clusters((one.cluster, other.correct - one.correct) for one, other in paired)
+        self.interval, self.uncorrected_p_value = difference_interval(groups), paired_p_value(groups)
+        self.p_value: float | None = None  # after Holm's correction, if this difference is one of the report's tests
 
 
-class Comparison(Record):
+class Comparison:
     """Two levels of one factor, with all else equal. Each side is one run, or several that are pooled."""
 
-    factor: str
-    first: str  # the keys of its runs
-    second: str
-    first_level: str
-    second_level: str
-    levels: dict[str, str]  # those that the two sides share
-    given: str  # the same in words, for the factors that vary
-    warnings: list[str]
-    overall: Difference | None  # null for STBench, whose tasks are tested one by one
-    p_value: float | None = None  # that of `overall`
-    categories: dict[str, Difference]  # without those that are scored by their error
-    gained: list[str]
-    lost: list[str]
+    def __init__(
+        self, factor: str, runs: Sequence[tuple[Entry, Entry]], factors: Factors, pooled: Collection[str]
+    ) -> None:
+        one, other = runs[0][0].levels, runs[0][1].levels
+        self.factor = factor
+        self.first, self.second = (", ".join(entry.key for entry in side) for side in zip(*runs, strict=True))
+        self.levels = {name: value for name, value in one.items() if other.get(name) == value and name not in pooled}
+        own = [name for name in factors.varying if name not in (*self.levels, *pooled)]
+        self.first_level, self.second_level, self.given = label(one, own), label(other, own), factors.label(self.levels)
+        self.label = f"{self.second_level} vs {self.first_level}" + (f" ({self.given})" if self.given else "")
+        self.complete = all(entry.summary.complete for pair in runs for entry in pair)
 
-    @property
-    def label(self) -> str:
-        """The two levels, and what they share."""
-        return f"{self.second_level} vs {self.first_level}" + (f" ({self.given})" if self.given else "")
+        paired, left_out = _paired(factor, runs)
+        reasons = "; ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)
+        self.warnings = [f"The comparison is on {len(paired):,} questions. Left out: {reasons}."] if reasons else []
+        if 2 * len(paired) < sum(min(entry.summary.planned for entry in pair) for pair in runs):
+            paired = []  # so few cannot stand for the runs
+        self.overall = Difference(paired) if paired and runs[0][0].summary.has_overall else None
+        self.p_value: float | None = None  # that of `overall`
+        by_category = grouped(paired, lambda two: two[0].category)
+        self.categories = {name: Difference(some) for name, some in by_category.items() if not some[0][0].figures}
+        self.gained = [a.id for a, b in paired if b.correct > a.correct]
+        self.lost = [a.id for a, b in paired if b.correct < a.correct]
 
     @property
     def tested(self) -> dict[str, Difference]:
-        """The differences that have a p-value, by category. The overall one has an empty name."""
+        """The differences that get a p-value: the overall one, with an empty name, or for STBench each task's."""
         return {"": self.overall} if self.overall else self.categories
 
 
 def compare(entries: Sequence[Entry], factors: Factors, pooled: Collection[str]) -> tuple[list[Comparison], list[str]]:
     """Return every comparison, with p-values corrected for their number, and warnings of runs that have none."""
-    pairs: defaultdict[tuple[str, str, str], list[tuple[Entry, Entry]]] = defaultdict(list)
+    pairs: defaultdict[tuple[str, ...], list[tuple[Entry, Entry]]] = defaultdict(list)
     confounded = {}
-    for first, second in combinations(sorted(entries, key=lambda entry: factors.order(entry.levels)), 2):
+    for first, second in combinations(entries, 2):
         differing = _differing(first, second, factors)
-        if set(differing) & set(_OTHER_QUESTIONS):
-            continue
-        if len(differing) == 1:
-            sides = [factors.label(entry.levels, without=pooled) for entry in (first, second)]
-            pairs[differing[0], sides[0], sides[1]].append((first, second))
-        else:
+        if _OTHER_QUESTIONS.isdisjoint(differing) and len(differing) == 1:
+            sides = (factors.label(entry.levels, without=pooled) for entry in (first, second))
+            pairs[differing[0], *sides].append((first, second))
+        elif _OTHER_QUESTIONS.isdisjoint(differing):
             confounded[first, second] = differing
-    comparisons, warnings = [], []
-    for (factor, *sides), runs in sorted(pairs.items(), key=lambda item: factors.varying.index(item[0][0])):
-        if comparison := _comparison(factor, runs, factors, pooled):
-            comparisons.append(comparison)
-        else:
-            warnings.append(f"({sides[0]}) and ({sides[1]})")
-    if warnings:
-        more = f", nor are {len(warnings) - 1} more pairs" if len(warnings) > 1 else ""
-        warnings = [f"{warnings[0]} are not compared{more}, since under half of their questions can be paired."]
-    paired = {entry for runs in pairs.values() for pair in runs for entry in pair}
+    by_factor = sorted(pairs, key=lambda key: factors.varying.index(key[0]))
+    every = [Comparison(key[0], pairs[key], factors, pooled) for key in by_factor]
+
+    tests = [difference for each in every for difference in each.tested.values()]
+    for difference, p_value in zip(tests, holm([each.uncorrected_p_value for each in tests]), strict=True):
+        difference.p_value = p_value
+    for each in every:
+        each.p_value = each.overall.p_value if each.overall else None
+
+    unpaired = names.first_few([each.label for each in every if each.warnings and not each.tested], 2)
+    warnings = [f"Not compared, since under half of the questions can be paired: {unpaired}."] if unpaired else []
+    mentioned = {entry for runs in pairs.values() for pair in runs for entry in pair}
     for (first, second), differing in confounded.items():
-        if not {first, second} <= paired:
-            paired |= {first, second}
-            warnings.append(
-                f"({first.label}) and ({second.label}) are not compared: they differ in {names.listed(differing)}."
-            )
-    return _corrected([each for each in comparisons if each.tested]), warnings
+        if not {first, second} <= mentioned:
+            mentioned |= {first, second}
+            reason = f"they differ in {names.listed(differing)}"
+            warnings.append(f"({first.label}) and ({second.label}) are not compared: {reason}.")
+    return [each for each in every if each.tested], warnings
 
 
 def _differing(first: Entry, second: Entry, factors: Factors) -> list[str]:
     """List the factors in which two runs differ, without the differences that only follow from another."""
     one, other = first.levels, second.levels
     found = [name for name in factors.varying if name in one and name in other and one[name] != other[name]]
-    infos = first.run.info, second.run.info
-    same_data = all(names.is_trimmed(info) is False for info in infos)
+    infos = first.info, second.info
+    same_data = first.summary.trimmed is second.summary.trimmed is False
     follows = {
         # No recipe suits two modes, and `guided` suits only the models that were tuned for it.
         "recipe": "mode" in found or ("model" in found and "guided" in (one["recipe"], other["recipe"])),
@@ -110,67 +110,19 @@ def _differing(first: Entry, second: Entry, factors: Factors) -> list[str]:
     return [name for name in found if not follows.get(name)]
 
 
-def _comparison(
-    factor: str, runs: Sequence[tuple[Entry, Entry]], factors: Factors, pooled: Collection[str]
-) -> Comparison | None:
-    """Pair the results of each two runs. Return None if too few questions are shared to stand for the runs."""
-    paired: Paired = []
-    left_out = Counter[str]()
-    for first, second in runs:
-        named = [(result, second.by_id[result.id]) for result in first.results if result.id in second.by_id]
-        asked = [(a, b) for a, b in named if a.asked == b.asked]
-        alike = [(a, b) for a, b in asked if a.expected == b.expected or factor in _CHANGES_ANSWERS]
-        scored = [(a, b) for a, b in alike if a.scored and b.scored]
-        paired += scored
-        left_out["in only one run"] += len(first.results) + len(second.results) - 2 * len(named)
-        left_out["with the same id but another text"] += len(named) - len(asked)
-        left_out["with different expected answers"] += len(asked) - len(alike)
-        left_out["with an API error or no label"] += len(alike) - len(scored)
-    if not paired or 2 * len(paired) < sum(min(entry.summary.planned for entry in pair) for pair in runs):
-        return None
-    one, other = runs[0][0].levels, runs[0][1].levels
-    shared = {name: value for name, value in one.items() if other.get(name) == value and name not in pooled}
-    own = [name for name in factors.varying if name not in shared and name not in pooled]
-    reasons = "; ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)
-    categories = grouped(paired, lambda two: two[0].category)
-    return Comparison(
-        factor=factor,
-        first=", ".join(first.key for first, _ in runs),
-        second=", ".join(second.key for _, second in runs),
-        first_level=label(one, own),
-        second_level=label(other, own),
-        levels=shared,
-        given=factors.label(shared),
-        warnings=[f"The comparison is on {len(paired):,} questions. Left out: {reasons}."] if reasons else [],
-        overall=_difference(paired) if runs[0][0].summary.has_overall else None,
-        categories={name: _difference(some) for name, some in categories.items() if not some[0][0].figures},
-        gained=[a.id for a, b in paired if b.correct > a.correct],
-        lost=[a.id for a, b in paired if b.correct < a.correct],
-    )
-
-
-def _difference(paired: Paired) -> Difference:
-    changes = [other.correct - one.correct for one, other in paired]
-    gained, lost, both = changes.count(1), changes.count(-1), sum(a.correct and b.correct for a, b in paired)
-    groups = clusters(zip((one.cluster for one, _ in paired), changes, strict=True))
-    return Difference(
-        count=len(paired),
-        both=both,
-        neither=changes.count(0) - both,
-        gained=gained,
-        lost=lost,
-        difference=(gained - lost) / len(paired),
-        interval=difference_interval(groups),
-        consistency=changes.count(0) / len(paired),
-        uncorrected_p_value=paired_p_value(groups),
-    )
-
-
-def _corrected(comparisons: Sequence[Comparison]) -> list[Comparison]:
-    p_values = iter(holm([d.uncorrected_p_value for each in comparisons for d in each.tested.values()]))
-    corrected = []
-    for each in comparisons:
-        tested = {name: d.model_copy(update={"p_value": next(p_values)}) for name, d in each.tested.items()}
-        update = {"overall": tested[""], "p_value": tested[""].p_value} if each.overall else {"categories": tested}
-        corrected.append(each.model_copy(update=update))
-    return corrected
+def _paired(
+    factor: str, runs: Sequence[tuple[Entry, Entry]]
+) -> tuple[list[tuple[ResultSummary, ResultSummary]], dict[str, int]]:
+    """Pair the results of each two runs, and count those that cannot be paired by their reason."""
+    named = [(a, second.by_id[a.id]) for first, second in runs for a in first.results if a.id in second.by_id]
+    asked = [(a, b) for a, b in named if a.asked == b.asked]
+    alike = [(a, b) for a, b in asked if a.expected == b.expected or factor in _CHANGES_ANSWERS]
+    scored = [(a, b) for a, b in alike if a.scored and b.scored]
+    read = [(a, b) for a, b in scored if "too-long" not in (a.outcome, b.outcome)]
+    return read, {
+        "in only one run": sum(len(entry.results) for pair in runs for entry in pair) - 2 * len(named),
+        "with the same id but another text": len(named) - len(asked),
+        "with different expected answers": len(asked) - len(alike),
+        "with an API error or no label": len(alike) - len(scored),
+        "with a prompt too long for the model": len(scored) - len(read),
+    }

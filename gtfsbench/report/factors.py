@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import TypeVar
 
-from gtfsbench.formats.natural_order import natural_key
 from gtfsbench.report import names
 from gtfsbench.report.scores.score import category_key
 from gtfsbench.runs.folder import Run
@@ -35,31 +35,30 @@ class Factors:
     def __init__(self, runs: Sequence[Run]) -> None:
         self.levels = levels = [_levels(run, runs) for run in runs]
         for name in _LAST_RESORTS:
-            for alike in by_levels(zip(runs, levels, strict=True), lambda pair: pair[1], EVERY_FACTOR):
-                values = _last_resort(name, [run for run, _ in alike])
-                for (_, own), value in zip(alike, values, strict=True) if len(set(values)) > 1 else ():
-                    own[name] = value
+            for alike in by_levels(range(len(runs)), EVERY_FACTOR, levels.__getitem__):
+                values = _last_resort(name, [runs[at] for at in alike])
+                if len(set(values)) > 1:
+                    for at, value in zip(alike, values, strict=True):
+                        levels[at][name] = value
         self.varying = [name for name in EVERY_FACTOR if self._varies(name)]
 
     def _varies(self, name: str) -> bool:
-        groups = by_levels(self.levels, lambda own: own, _COMES_WITH.get(name, ()))
+        groups = by_levels(self.levels, _COMES_WITH.get(name, ()), lambda own: own)
         return any(len({own[name] for own in group if name in own}) > 1 for group in groups)
 
     def label(self, levels: Levels, *, without: Collection[str] = ()) -> str:
         """Name a run, or several, by the factors that vary."""
         return label(levels, [name for name in self.varying if name not in without])
 
-    def order(self, levels: Levels) -> list[object]:
+    def order(self, levels: Levels, factors: Iterable[str]) -> list[object]:
         """Return a key that sorts by each factor in turn: names as the user gave them, and numbers by size."""
 
         def place(name: str, value: str) -> object:
             if name in ("set", "model", "mode", "recipe", "run"):
                 return [own.get(name, "") for own in (*self.levels, levels)].index(value)
-            if name == "category":
-                return category_key(value)
-            return (0, float(value)) if re.fullmatch(r"-?\d+(\.\d+)?", value) else (1, natural_key(value))
+            return (0, float(value)) if re.fullmatch(r"-?\d+(\.\d+)?", value) else (1, category_key(value))
 
-        return [place(name, levels.get(name, "")) for name in (*self.varying, "category")]
+        return [place(name, levels.get(name, "")) for name in factors]
 
 
 def label(levels: Levels, factors: Iterable[str]) -> str:
@@ -75,7 +74,9 @@ def label(levels: Levels, factors: Iterable[str]) -> str:
     return ", ".join(phrase(name, levels[name]) for name in chosen or given)
 
 
-def by_levels(items: Iterable[T], levels_of: Callable[[T], Levels], factors: Collection[str]) -> list[list[T]]:
+def by_levels(
+    items: Iterable[T], factors: Collection[str], levels_of: Callable[[T], Levels] = attrgetter("levels")
+) -> list[list[T]]:
     """Group the items that agree in these factors. The groups keep their order."""
     groups: defaultdict[object, list[T]] = defaultdict(list)
     for item in items:

@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 
-from gtfsbench.report.comparison import LEVEL, Comparison
 from gtfsbench.report.matrix import Cell
 from gtfsbench.report.report import Report
-from gtfsbench.report.tables.table import money_unit, number, p_text, percent, span
+from gtfsbench.report.tables.table import money, number, p_text, percent, span
+
+_LEVEL = 0.05
 
 
 def headline(report: Report) -> str:
     """Give each set's best and worst score, the largest significant difference, and the cheapest right answers."""
     sentences = [_scores(report, name, cells) for name, cells in report.sets.items()]
-    sentences += [_significance(report.comparisons)] if report.comparisons else []
-    sentences += [_cheapest(report)] if len(report.sets) == 1 else []
-    return " ".join(filter(None, sentences))
+    return " ".join(filter(None, [*sentences, _lack_of_data(report), _significance(report), _cheapest(report)]))
 
 
 def _scores(report: Report, name: str, cells: Sequence[Cell]) -> str:
@@ -23,38 +22,50 @@ def _scores(report: Report, name: str, cells: Sequence[Cell]) -> str:
         return f"No question of {where} has a score."
     if not all(cell.has_overall for cell in cells):
         return f"The scores of {where} are by task, since the benchmark has none across its tasks."
-    finished = [cell for cell in cells if cell.complete and cell.scored]
-    if len(cells) == 1 or len(finished) == 1:
-        cell = (finished or cells)[0]
-        who = cell.levels["model"] if len(cells) == 1 else report.short_label(cell.levels)
-        return (
-            f"{who} got {cell.correct:,} of {cell.scored:,} right on {name}{'' if cell.complete else ' so far'}: "
-            f"{percent(cell.accuracy)} (95% interval {span(cell.interval)})."
-        )
-    if not finished:
+    shown = [cell for cell in cells if cell.complete and cell.scored] if len(cells) > 1 else cells
+    if not shown:
         return f"No run of {where} is finished."
+    if len(shown) == 1:
+        cell = shown[0]
+        right = f"{cell.correct:,} of {cell.scored:,} right on {name}{'' if cell.complete else ' so far'}"
+        score = f"{percent(cell.accuracy)} (95% interval {span(cell.interval)})"
+        return f"{report.short_label(cell.levels)} got {right}: {score}."
 
-    def named(accuracy: float | None) -> str:
-        first, *tied = (cell for cell in finished if cell.accuracy == accuracy)
-        others = f", and {len(tied)} more" if tied else ""
-        return f"{percent(accuracy)} ({report.short_label(first.levels)}{others})"
+    def named(accuracy: float) -> str:
+        first, *tied = (cell for cell in shown if cell.accuracy == accuracy)
+        return f"{percent(accuracy)} ({report.short_label(first.levels)}{f', and {len(tied)} more' if tied else ''})"
 
-    scores = [cell.accuracy or 0.0 for cell in finished]
+    scores = [cell.accuracy or 0.0 for cell in shown]
     if min(scores) == max(scores):
-        return f"On {where}, the {len(finished)} finished scores are all {percent(scores[0])}."
+        return f"On {where}, the {len(shown)} finished scores are all {percent(scores[0])}."
     return f"On {where}, accuracy ranges from {named(min(scores))} to {named(max(scores))}."
 
 
-def _significance(comparisons: Sequence[Comparison]) -> str:
-    tests = [(each, task, difference) for each in comparisons for task, difference in each.tested.items()]
-    significant = [test for test in tests if test[2].p_value is not None and test[2].p_value < LEVEL]
+def _lack_of_data(report: Report) -> str:
+    """Name the score that suffers most from questions whose data the model never got."""
+    lacking = [(cell.scored - cell.with_data.scored, cell, cell.with_data) for cell in report.cells if cell.with_data]
+    if not lacking:
+        return ""
+    count, cell, rest = max(lacking, key=lambda each: each[0] / each[1].scored)
+    too_long = cell.outcomes.get("too-long", 0)
+    causes = {"the prompt was too long": too_long, "a file was left out": count > too_long}
+    cause = " or ".join(text for text, holds in causes.items() if holds)
+    whose = f"The score of {cell.label}" if len(report.cells) > 1 else "That"
+    said = f"{whose} includes {count:,} questions whose data the model never got, as {cause}"
+    said += f"; on the other {rest.scored:,} it is {percent(rest.accuracy)}." if rest.scored else "."
+    return said + (f" The table marks all {len(lacking)} such scores." if len(lacking) > 1 else "")
+
+
+def _significance(report: Report) -> str:
+    tests = report.tests
+    significant = [test for test in tests if (test[2].p_value or 0) < _LEVEL]
     if not significant:
-        if len(tests) > 1:
-            return f"None of the {len(tests)} paired differences is significant."
-        return f"The paired difference is not significant (p {_equals(tests[0][2].p_value)})."
+        if len(tests) == 1:
+            return f"The paired difference is not significant ({_p_phrase(tests[0][2].p_value)})."
+        return f"None of the {len(tests)} paired differences is significant." if tests else ""
     each, task, difference = max(significant, key=lambda test: abs(test[2].difference))
     loser, winner = (each.first_level, each.second_level)[:: 1 if difference.difference > 0 else -1]
-    given = ", ".join(filter(None, [each.given, task, f"p {_equals(difference.p_value)}"]))
+    given = ", ".join(filter(None, [each.given, task, _p_phrase(difference.p_value)]))
     found = f"{winner} beats {loser} by {100 * abs(difference.difference):.1f} points ({given})"
     if len(tests) == 1:
         return f"The difference is significant: {found}."
@@ -63,20 +74,16 @@ def _significance(comparisons: Sequence[Comparison]) -> str:
     return f"Of {len(tests)} paired differences, {len(significant)} are significant. In the largest, {found}."
 
 
-def _equals(p_value: float | None) -> str:
-    text = p_text(p_value)
-    return text.replace("<", "< ") if "<" in text else f"= {text}"
+def _p_phrase(p_value: float | None) -> str:
+    return f"p = {p_text(p_value)}".replace("= <", "< ")
 
 
 def _cheapest(report: Report) -> str:
-    cells = [cell for cell in report.cells if cell.complete and cell.accuracy and cell.per_right_answer]
-    costs = [(cell.per_right_answer, cell) for cell in cells if cell.per_right_answer and cell.per_right_answer.tokens]
-    if len(costs) < 2:
+    cells = [cell for cell in report.cells if cell.complete and cell.accuracy and cell.per_right_answer.tokens]
+    if len(cells) < 2 or len(report.sets) > 1:
         return ""
-    if all(cost.money is not None for cost, _ in costs) and len({cell.currency for _, cell in costs}) == 1:
-        cost, cell = min(costs, key=lambda pair: (pair[0].money, pair[0].tokens))
-        price = f"{number(cost.money)} {money_unit(cell.currency)}"
-    else:
-        cost, cell = min(costs, key=lambda pair: pair[0].tokens or 0)
-        price = f"{number(cost.tokens)} tokens"
+    units = {cell.per_right_answer.unit for cell in cells}
+    by_money = len(units) == 1 and None not in units
+    cell = min(cells, key=lambda each: (by_money and each.per_right_answer.money, each.per_right_answer.tokens))
+    price = money(cell.per_right_answer) if by_money else f"{number(cell.per_right_answer.tokens)} tokens"
     return f"The cheapest right answers cost {price} each ({cell.label}, which scores {percent(cell.accuracy)})."

@@ -7,7 +7,7 @@ from gtfsbench.report.entry import Entry
 from gtfsbench.report.factors import by_levels
 from gtfsbench.report.names import listed
 from gtfsbench.runs.folder import Run
-from gtfsbench.sets.catalogue import needs_feed
+from gtfsbench.sets.catalogue import CATALOGUE, needs_feed, split_name
 
 _MODES = {
     "ps": "wrote a program whose result was the answer",
@@ -20,14 +20,14 @@ _SAID_ELSEWHERE = ("budget", "tables", "gold", "seed", "limit", "repeats", "temp
 
 def methods_paragraph(entries: Sequence[Entry], *, tests: int) -> str:
     """Say what was run, on what, when and how it was scored, as far as the runs recorded it."""
-    infos = [entry.run.info for entry in entries]
+    infos = [entry.info for entry in entries]
     libraries = dict.fromkeys(
         f"{name} {version}" for info in infos for name, version in info.libraries.items() if name != "gtfsbench"
     )
     versions = listed(info.libraries.get("gtfsbench", info.version) for info in infos)
     sentences = [
         f"We used gtfsbench {versions} ({', '.join(libraries)})." if libraries else f"We used gtfsbench {versions}.",
-        *(_questions(group) for group in by_levels(entries, lambda entry: entry.levels, ["set", "feed"])),
+        *(_questions(group) for group in by_levels(entries, ["set", "feed"])),
         *_trimming(entries),
         *_by_subject(entries, lambda entry: _method(entry.run)),
         *_by_subject(entries, lambda entry: _source(entry.run)),
@@ -38,18 +38,18 @@ def methods_paragraph(entries: Sequence[Entry], *, tests: int) -> str:
 
 def _questions(entries: Sequence[Entry]) -> str:
     """Describe the questions of one set on one feed."""
-    infos, first = [entry.run.info for entry in entries], entries[0]
+    infos, first = [entry.info for entry in entries], entries[0]
     sample = any(entry.summary.sample for entry in entries)
-    facts = [f"version {listed(versions)}"] if (versions := [i.set_version for i in infos if i.set_version]) else []
-    facts.append(f"fingerprint {listed(map(names.set_fingerprint, infos))}")
-    facts += (
-        [f"seed {listed(str(i.settings.seed) for i in infos)}"] if sample or needs_feed(infos[0].settings.set) else []
-    )
+    facts = {
+        "version": listed(info.set_version for info in infos if info.set_version),
+        "fingerprint": listed(map(names.set_fingerprint, infos)),
+        "seed": listed(str(info.settings.seed) for info in infos if sample or needs_feed(info.settings.set)),
+    }
     sizes = listed(f"{info.planned // info.settings.repeats:,}" for info in infos)
     said = f"We asked {'a sample of ' if sample else ''}{sizes} questions from {first.levels['set']}"
     said += f" about {first.levels['feed']}" if "feed" in first.levels else ""
-    said += f" ({'; '.join(facts)})."
-    if names.is_model_written(infos[0]):
+    said += f" ({'; '.join(f'{name} {fact}' for name, fact in facts.items() if fact)})."
+    if (family := split_name(infos[0].settings.set)[0]) and not CATALOGUE[family].folder:
         said += " The questions are model-written"
         said += ": templates are filled from the feed, and programs compute the answers." if first.summary.feed else "."
     if golds := [entry.summary.gold for entry in entries if entry.summary.gold]:
@@ -61,12 +61,12 @@ def _questions(entries: Sequence[Entry]) -> str:
 def _trimming(entries: Sequence[Entry]) -> list[str]:
     """Say how much of each feed the runs had, and how tokens were counted."""
     sentences = []
-    for group in by_levels([e for e in entries if "feed" in e.levels], lambda entry: entry.levels, ["feed"]):
-        infos = [entry.run.info for entry in group]
+    for group in by_levels([e for e in entries if "feed" in e.levels], ["feed"]):
+        infos = [entry.info for entry in group]
         budgets = [f"{info.settings.budget:,}" for info in infos if info.settings.budget and names.is_trimmed(info)]
         said = f"The data of {group[0].levels['feed']} was {listed(names.feed_extents(infos))}"
         sentences.append(said + (f", to fit prompts of {listed(budgets)} tokens." if budgets else "."))
-    feeds = [entry.run.info.feed for entry in entries if entry.run.info.feed]
+    feeds = [entry.info.feed for entry in entries if entry.info.feed]
     if any(feed.trimmed for feed in feeds):
         sentences.append("A trim keeps whole trips, and the expected answers are those of the trimmed feed.")
     if tokenizers := [feed.tokenizer for feed in feeds if feed.tokenizer]:
@@ -78,7 +78,7 @@ def _by_subject(entries: Sequence[Entry], predicate: Callable[[Entry], str]) -> 
     """Write each distinct statement once, with all the models that it is true of as its subject."""
     subjects: dict[str, list[str]] = {}
     for entry in entries:
-        subjects.setdefault(predicate(entry), []).append(names.model_name(entry.run.info))
+        subjects.setdefault(predicate(entry), []).append(names.model_name(entry.info))
     return [f"{listed(models)} {said}." for said, models in subjects.items() if said]
 
 
@@ -121,11 +121,14 @@ def _scoring(entries: Sequence[Entry], tests: int) -> list[str]:
     summaries = [entry.summary for entry in entries]
     backends = listed(name for summary in summaries for name in (summary.sandbox or "").split(", ") if name)
     errors = sum(summary.outcomes.get("api-error", 0) for summary in summaries)
+    lacking = sum(summary.scored - summary.with_data.scored for summary in summaries if summary.with_data)
     sentences = {
         f"Programs ran in the {backends} sandbox.": backends,
         "Answers were graded by fixed rules, and an answer that could not be read counted as a failure.": True,
         "Scores are strict: a result had to be the answer and nothing more.": any(s.lenient for s in summaries),
         f"Requests that got no reply ({errors:,}) are left out of the accuracy.": errors,
+        f"Questions whose prompt was too long, or that need a file that was left out ({lacking:,}), are in the "
+        "accuracy.": lacking,
         "With repeats, the accuracy is the mean over them.": any(s.repeats for s in summaries),
         "A question's repeats and variants, and the questions of one template, form one cluster. Intervals are 95% "
         "Wilson intervals in which each cluster is one observation.": True,

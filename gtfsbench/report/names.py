@@ -1,7 +1,7 @@
 """Name a run's model, set, feed and settings in words."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import PurePath
 
 from gtfsbench.record import digest
@@ -32,10 +32,8 @@ def is_trimmed(info: RunInfo) -> bool | None:
     """Whether the feed lost rows to a budget. None without a feed, or where an early run did not record it."""
     if info.feed:
         return info.feed.trimmed
-    if "feed" not in info.fingerprints:
-        return None
     if not info.settings.budget:
-        return False
+        return False if feed_name(info) else None
     return None if needs_feed(info.settings.set) else info.answers_recomputed
 
 
@@ -59,17 +57,6 @@ def feed_extents(infos: Iterable[RunInfo]) -> list[str]:
 def set_fingerprint(info: RunInfo) -> str:
     """Return eight characters that differ whenever the questions asked, or their answers, differ."""
     return digest([info.fingerprints.get("questions"), info.fingerprints.get("answers")])[:8]
-
-
-def set_identity(info: RunInfo) -> str:
-    """Return the set's version, if it has one, and its fingerprint."""
-    return (f"version {info.set_version}, " if info.set_version else "") + f"fingerprint {set_fingerprint(info)}"
-
-
-def is_model_written(info: RunInfo) -> bool:
-    """Whether the set is one of ours, whose questions or templates a model wrote."""
-    family = split_name(info.settings.set)[0]
-    return family is not None and CATALOGUE[family].folder is None
 
 
 def gold(info: RunInfo) -> str | None:
@@ -115,7 +102,12 @@ def short(name: str) -> str:
     return PurePath(name).name if PurePath(name).is_absolute() else name
 
 
-def listed(names: Iterable[str], separator: str = ", ") -> str:
+def listed(names: Iterable[str]) -> str:
     """Join the distinct names, as in "a, b and c"."""
     *others, last = dict.fromkeys(names) or [""]
-    return f"{separator.join(others)} and {last}" if others else last
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """List the first few names, and say how many more there are."""
+    return "; ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -30,6 +30,7 @@ class Run:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         self.info = _read_info(self.path)
+        self.parts: Sequence[Run] = [self]  # its folders, which are several only if shards were joined
         self._prefixes: dict[str, list[Message]] = {}
 
     def questions(self) -> list[Question]:

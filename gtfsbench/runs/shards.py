@@ -15,8 +15,8 @@ class JoinedRun(Run):
     """Several shards, read as one run."""
 
     def __init__(self, parts: Sequence[Run]) -> None:
+        super().__init__(min(parts, key=_shard).path)
         self.parts = sorted(parts, key=_shard)
-        super().__init__(self.parts[0].path)
         infos = [part.info for part in self.parts]
         notices = [notice for info in infos for notice in info.notices]
         if len({info.fingerprints.get("model") for info in infos}) > 1:
@@ -38,13 +38,9 @@ class JoinedRun(Run):
             yield from part.results(attempts=attempts)
 
 
-def parts_of(run: Run) -> Sequence[Run]:
-    return run.parts if isinstance(run, JoinedRun) else [run]
-
-
 def missing_shards(run: Run) -> list[str]:
     """Such as `2/4`. A long stretch is named by its ends."""
-    present = [_shard(part) for part in parts_of(run)]
+    present = [_shard(part) for part in run.parts]
     count, missing = present[0][1], []
     numbers = [0, *(number for number, _ in present), count + 1]
     for before, after in pairwise(numbers):
@@ -62,7 +58,7 @@ def open_runs(paths: Sequence[str | Path]) -> list[Run]:
             folders.setdefault(folder.resolve(), folder)
     runs = [Run(folder) for folder in folders.values()]
     joined = [each for group in _grouped(runs, by_endpoint=False) for each in _join(group)]
-    return sorted(joined, key=lambda run: min(map(runs.index, parts_of(run))))
+    return sorted(joined, key=lambda run: min(map(runs.index, run.parts)))
 
 
 def _join(group: list[Run]) -> list[Run]:

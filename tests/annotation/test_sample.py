@@ -68,7 +68,7 @@ def test_the_table_of_a_sample_has_shares_and_intervals(run):
     assert "not finished" in error_table({"A": counted(run)}, {}).warnings[0]
 
     say(*sample[9], category="missed-row")
-    assert counted(run).sample.intervals["person"]["miscount"] == pytest.approx(
+    assert counted(run).intervals["person"]["miscount"] == pytest.approx(
         tuple(binomtest(4, 10).proportion_ci(method="wilson"))
     )
     table = error_table({"A": counted(run)}, {})
@@ -91,4 +91,4 @@ def test_identical_repeats_take_one_place_and_do_not_narrow_the_interval(tmp_pat
         say(*item, category="miscount" if place < 4 else "logic")
     errors = counted(run)
     assert errors.errors == {"person": {"logic": 18, "miscount": 12}}
-    assert errors.sample.intervals["person"]["miscount"] == pytest.approx((0.168, 0.687), abs=0.001)
+    assert errors.intervals["person"]["miscount"] == pytest.approx((0.168, 0.687), abs=0.001)

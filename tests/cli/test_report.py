@@ -48,7 +48,7 @@ def test_twelve_runs_fit_in_sixty_lines_and_the_csv_has_their_factors(cli, tmp_p
     curve(tmp_path / "runs")
     printed = cli("report", "runs", "--csv", "r.csv", "--latex", "tex", env={"COLUMNS": "80"}).stdout
     assert len(printed.splitlines()) <= 60
-    assert "small, zs, 4,000 tokens 62.5% 25/40 6,400 0.00640 3.20" in " ".join(printed.split())
+    assert "small, zs, 4,000 tokens 62.5% 25/40 6,400 0.00640 EUR 3.20" in " ".join(printed.split())
     assert len(list((tmp_path / "tex").iterdir())) == 1 + 3
     assert (tmp_path / "tex/tables-differences.tex").read_text(encoding="utf-8").count(" vs ") == 24
     frame = pd.read_csv(tmp_path / "r.csv").query("measure == 'accuracy' and category.isna()").query("part == 'all'")

@@ -10,6 +10,7 @@ from statsmodels.stats.multitest import multipletests
 
 from gtfsbench.errors import InputError
 from gtfsbench.report.headline import headline
+from gtfsbench.report.render.charts import charts_of
 from gtfsbench.report.report import Report
 
 
@@ -21,7 +22,7 @@ def twelve(tmp_path_factory):
 def grid(report):
     matrix = report.matrix
     rows = {row.label: [cell and cell.correct for cell in row.cells] for row in matrix.rows}
-    return [column.label for column in matrix.columns], rows
+    return matrix.columns, rows
 
 
 def test_the_main_table_is_by_what_varies(twelve):
@@ -61,7 +62,7 @@ def test_each_comparison_is_of_one_factor_and_is_corrected_for_the_others(twelve
     report = Report(twelve)
     raw = []
     for each in report.comparisons:
-        first, second = (report.by_key[key] for key in (each.first, each.second))
+        first, second = ({entry.key: entry for entry in report.entries}[key] for key in (each.first, each.second))
         differing = [name for name in report.factors.varying if first.levels[name] != second.levels[name]]
         assert differing == [each.factor]
         table = confusion_matrix(*([r.correct for r in e.results] for e in (first, second)), labels=[False, True])
@@ -159,7 +160,7 @@ def test_seeds_share_a_cell(tmp_path):
     runs = [stored(tmp_path / each, results(each), seed=seed) for seed, each in enumerate(("++++", "++--", "+---"))]
     report = Report(runs)
     (cell,) = report.cells
-    assert (cell.runs, cell.accuracy, report.comparisons, report.best) == (["A", "B", "C"], 7 / 12, [], [])
+    assert (cell.runs, cell.accuracy, report.comparisons, report.best) == (report.entries, 7 / 12, [], [])
     assert cell.standard_deviation == pytest.approx(stdev([1, 0.5, 0.25]))
     assert len(Report(runs, rows=["seed"]).cells) == 3
 
@@ -177,3 +178,27 @@ def test_an_unfinished_run_is_marked_and_cannot_be_the_best(tmp_path):
     text = markdown(*runs)
     assert "ranges from 25.0% (z) to 50.0% (y)" in text
     assert "| x | 100.0% (20.7–100.0, unfinished) |" in text
+
+
+def test_a_row_is_not_named_after_one_of_its_columns(tmp_path):
+    runs = [stored(tmp_path / model, results(signs), model=model) for model, signs in (("x", "++"), ("y", "+-"))]
+    assert grid(Report(runs, columns=["model"])) == (["x", "y"], {"all": [2, 1]})
+
+
+def test_the_headline_tells_of_questions_that_need_a_file_that_was_left_out(tmp_path):
+    run = stored(tmp_path, [*results("+++-"), *results("--", "shape", tags={"left-out": "shapes"})])
+    assert headline(Report([run])) == (
+        "m got 3 of 6 right on own: 50.0% (95% interval 18.8–81.2). That includes 2 questions whose data the model "
+        "never got, as a file was left out; on the other 4 it is 75.0%."
+    )
+
+
+def test_prompts_that_did_not_fit_are_marked_and_neither_tested_nor_drawn(tmp_path):
+    signs = {4000: "+" * 12, 8000: "+" * 9 + "-ll", 32_000: "l" * 12}
+    runs = [on_feed(tmp_path / str(size), results(each), "north", size, size - 500) for size, each in signs.items()]
+    report = Report(runs)
+    assert "32,000 tokens includes 12 questions whose data the model never got, as the prompt was" in headline(report)
+    assert [(each.overall.count, each.overall.difference) for each in report.comparisons] == [(10, -0.1)]
+    assert "| 8,000 tokens | 75.0% (46.8–93.2, no data for 2) |" in markdown(*runs)
+    (by_budget,) = (chart for chart in charts_of(report) if chart.name == "accuracy-by-budget")
+    assert [mark.at for mark in by_budget.series["m"]] == [3500]

@@ -29,10 +29,10 @@ def test_the_best_recipe_is_among_one_models_finished_runs(tmp_path):
         run("rival", "+++", "+++", model="other"),
         run("floor", "+++", "+++", {"is_baseline": True}),
     ]
-    (best,) = Report(runs).best
-    assert (best.runs, best.overall.runs, best.potential) == (["A", "B", "C"], ["C"], 5 / 6)
-    assert {name: won.runs for name, won in best.categories.items()} == {"simple": ["A"], "complex": ["B", "C"]}
-    assert {name: (won.runs, won.score.correct) for name, won in best.types.items()} == {"multiple": (["B", "C"], 2)}
+    (best,) = Report(runs).as_json()["best"]
+    assert (best["runs"], best["overall"]["runs"], best["potential"]) == (["A", "B", "C"], ["C"], 5 / 6)
+    assert {name: won["runs"] for name, won in best["categories"].items()} == {"simple": ["A"], "complex": ["B", "C"]}
+    assert [(won["runs"], won["score"]["correct"]) for won in best["types"].values()] == [(["B", "C"], 2)]
     assert "the accuracy would be 83.3%" in markdown(*runs, details=True)
 
 
@@ -61,7 +61,8 @@ def test_answers_recomputed_on_a_trimmed_feed_are_another_set(tmp_path, recomput
 def test_stbench_has_the_published_layout(tmp_path):
     some = results("+-", category="DD", tags={"dimension": "Accurate computation"})
     text = markdown(stored(tmp_path, some, {"floors": {"DD": 0.1972}}, set="stbench/DD", limit=2), details=True)
-    assert "|  | Accurate computation<br>DD | all |\n" in text
+    assert "|  | DD | all |\n" in text
+    assert "- Accurate computation: DD." in text
     assert "| m | 50.0% (9.5–90.5) | 50.0% (9.5–90.5) |\n| trivial baseline | 19.7% |" in text
     assert "| GPT-4o (published) | 54.3% |" in text
 

@@ -11,7 +11,7 @@ from gtfsbench.models.exchange import Reply, Request
 from gtfsbench.modes.attempt import Attempt
 from gtfsbench.report.report import Report
 from gtfsbench.report.scores.stats import accuracy_interval
-from gtfsbench.report.summary import summarise
+from gtfsbench.report.summary import Summary, to_json
 
 POINT = {"type": "point", "category": "TP", "tags": {"dimension": "Downstream applications"}}
 
@@ -27,14 +27,14 @@ def shown(capsys):
 
 def test_only_api_errors_are_left_out_of_accuracy(tmp_path, shown):
     run = stored(tmp_path, results("++-?!"))
-    summary = summarise(run)
+    summary = Summary(run)
     assert (summary.total, summary.scored, summary.accuracy) == (5, 4, 0.5)
     assert "all 50.0% 2/4 15.0–85.0 1 unreadable, 1 api-error" in shown(run)
 
 
 def test_an_unlabelled_set_has_no_accuracy(tmp_path, shown):
     run = stored(tmp_path, results("uu?", labelled=False))
-    assert (summarise(run).accuracy, summarise(run).interval) == (None, None)
+    assert (Summary(run).accuracy, Summary(run).interval) == (None, None)
     assert "%" not in shown(run)
 
 
@@ -43,8 +43,8 @@ def test_predictions_lead_with_their_mean_and_coverage(tmp_path, shown):
     others = results("++-", category="TRRD", tags={"dimension": "Spatio-temporal reasoning"})
     info = {"floors": {"TP": 113.5, "TRRD": 0.2035, "DD": 0.2}, "caveats": {"TRRD": "Doubtful labels."}}
     run = stored(tmp_path, [*points, result("c", "?", POINT), result("d", "!", POINT), *others], info)
-    summary = summarise(run)
-    assert dict(summary.figures["metres"]) == {"mean": 150, "count": 2, "possible": 3, "coverage": 2 / 3}
+    summary = Summary(run)
+    assert vars(summary.figures["metres"]) == {"mean": 150, "count": 2, "possible": 3, "coverage": 2 / 3}
     assert list(summary.categories) == ["TRRD", "TP"]
     assert (summary.accuracy, summary.interval, summary.categories["TRRD"].accuracy) == (None, None, 2 / 3)
     text = shown(run)
@@ -55,7 +55,7 @@ def test_predictions_lead_with_their_mean_and_coverage(tmp_path, shown):
 
 
 def test_a_task_with_no_prediction_has_no_mean(tmp_path):
-    figure = summarise(stored(tmp_path, [result("a", "?", POINT)])).figures["metres"]
+    figure = Summary(stored(tmp_path, [result("a", "?", POINT)])).figures["metres"]
     assert (figure.mean, figure.coverage) == (None, 0)
 
 
@@ -66,7 +66,7 @@ def test_variants_are_scored_apart_and_clustered_with_their_source(tmp_path):
         for removed, sign in zip((False, True), signs[1:], strict=True):
             variant = {"kind": "none", "removed_answer": removed}
             some.append(result(f"{id}/{removed}", sign, {"source": id, "variant": variant}))
-    summary = summarise(stored(tmp_path, some))
+    summary = Summary(stored(tmp_path, some))
     assert {kind: each.correct for kind, each in summary.variants.items()} == {"original": 2, "kept": 2, "removed": 1}
     assert summary.interval == accuracy_interval([(3, 2), (3, 3), (3, 0)])
 
@@ -102,7 +102,7 @@ def test_a_baseline_and_an_unfinished_run_say_so(tmp_path, shown):
     assert "m (baseline) got 2 of 2 right on own so far" in text
     assert "This is a baseline, not a model's score. Unfinished: 2 of 9" in text
     assert "1,200 prompt" in text
-    assert "0.500 price units, without 1 of the questions" in text
+    assert "0.500 price units, without 1 unpriced question" in text
     assert r"\x1b[2J[red]x" in text
 
 
@@ -128,7 +128,7 @@ def test_the_lenient_score_stands_beside_the_strict_one(tmp_path, shown):
     text = shown(stored(tmp_path / "ps", some, mode="ps"))
     assert "all 20.0% 1/5" in text
     assert "lenient (extra columns allowed) 40.0% 2/5" in text
-    assert summarise(stored(tmp_path / "zs", some)).lenient is None
+    assert Summary(stored(tmp_path / "zs", some)).lenient is None
 
 
 def test_a_heading_names_the_recipe_the_track_and_a_replay(tmp_path, shown):
@@ -136,17 +136,17 @@ def test_a_heading_names_the_recipe_the_track_and_a_replay(tmp_path, shown):
     run = stored(tmp_path, results("+"), info, mode="ps", recipe="agent", tables="raw")
     assert shown(run).startswith("strong (replay) got 1 of 1")
     assert "Programs, recipe agent, raw tables, on the demo feed, not trimmed" in shown(run)
-    assert f"version 1, fingerprint {summarise(run).set_fingerprint}" in shown(run, details=True)
+    assert f"version 1, fingerprint {Summary(run).set_fingerprint}" in shown(run, details=True)
     other = stored(tmp_path / "other", [], {"fingerprints": {"questions": "q", "answers": "changed"}})
-    assert summarise(other).set_fingerprint != summarise(run).set_fingerprint
+    assert Summary(other).set_fingerprint != Summary(run).set_fingerprint
 
 
 def test_a_summary_names_its_feed_and_claims_no_ceiling(tmp_path, shown):
     run = on_feed(tmp_path, results("++------"), "north.zip", 4000, 3500)
-    summary = summarise(run)
+    summary = Summary(run)
     assert (summary.feed, summary.trimmed, summary.feed_tokens) == ("north", True, 3500)
     assert "on north, trimmed to 3,500 tokens (35 of 900 trips)" in shown(run)
-    assert "ceiling" not in shown(run, details=True) + summary.model_dump_json()
+    assert "ceiling" not in shown(run, details=True) + str(to_json(summary))
 
 
 @pytest.mark.parametrize("mode", [pytest.param("ps", marks=pytest.mark.slow), "mcq"])
@@ -171,7 +171,7 @@ def test_a_right_answer_costs_the_same_when_its_reply_is_cached(cli):
 
 def test_an_early_run_with_cached_replies_has_no_price_for_a_right_answer(tmp_path):
     some = [result("a", cost=0.5, prompt_tokens=10), result("b", cost=0, prompt_tokens=10)]
-    assert summarise(stored(tmp_path, some)).per_right_answer.money is None
+    assert Summary(stored(tmp_path, some)).per_right_answer.money is None
 
 
 @pytest.mark.parametrize(("reasoning", "warned"), [("", True), ("First, the stops.", False)])

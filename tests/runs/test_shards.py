@@ -2,7 +2,7 @@ import pytest
 from reported import results, stored
 
 from gtfsbench.errors import InputError
-from gtfsbench.report.summary import summarise
+from gtfsbench.report.summary import Summary
 from gtfsbench.runs.shards import open_runs
 
 
@@ -28,7 +28,7 @@ def test_joined_shards_score_what_the_whole_run_does(cli):
 )
 def test_missing_shards_are_named(tmp_path, present, count, missing):
     (run,) = open_runs([shard(tmp_path / str(number), number, count).path for number in present])
-    summary = summarise(run)
+    summary = Summary(run)
     assert (summary.missing_shards, summary.complete, summary.total) == (missing, False, 2 * len(present))
 
 

@@ -11,7 +11,7 @@ from gtfsbench.runs.folder import Run, write_info
 from gtfsbench.runs.records import FeedInfo, Result
 from gtfsbench.sets.question import Question
 
-OUTCOMES = {"+": "correct", "-": "wrong", "?": "unreadable", "!": "api-error", "u": "unscored"}
+OUTCOMES = {"+": "correct", "-": "wrong", "?": "unreadable", "!": "api-error", "u": "unscored", "l": "too-long"}
 
 
 def result(id, sign="+", question=None, **fields):

@@ -49,9 +49,9 @@ def command(
     from gtfsbench.cli.terminal.annotate_walk import Walk
     from gtfsbench.execute.sandbox import open_sandbox
     from gtfsbench.models.open import open_model
-    from gtfsbench.runs.shards import open_runs, parts_of
+    from gtfsbench.runs.shards import open_runs
 
-    runs = [part for run in open_runs([path]) for part in parts_of(run)]
+    runs = [part for run in open_runs([path]) for part in run.parts]
     if edited and (saved := label_import.read_saved_page(edited)):
         if author not in (None, saved.author):
             raise InputError(f"{edited} holds the labels of '{saved.author}'. Give --author that name, or drop it.")

@@ -36,9 +36,8 @@ def command(
     from gtfsbench.terminal import notice
 
     report = Report(open_runs(paths), rows=rows or (), columns=columns or (), pool_feeds=pool_feeds)
-    written = export(
-        report, details=details, html=html, csv=csv, markdown=markdown, latex=latex, methods=methods, charts=charts
-    )
+    files = {"html": html, "csv": csv, "markdown": markdown, "latex": latex, "methods": methods, "charts": charts}
+    written = export(report, files, details=details)
     if as_json:
         print_json({**report.as_json(), "files": list(map(str, written))})
     else:

@@ -21,6 +21,7 @@ def command(
     """Grade a run's stored replies again, without calling a model. Earlier grades stay in the file."""
     from gtfsbench.cli.terminal.report import show_report
     from gtfsbench.report.report import Report
+    from gtfsbench.report.summary import to_json
     from gtfsbench.runs.checking.rescore import rescore
     from gtfsbench.runs.folder import Run
     from gtfsbench.terminal import notice
@@ -29,7 +30,7 @@ def command(
     changes = [{"id": id, "before": before, "after": after} for id, before, after in rescored if before != after]
     report = Report([Run(path)])
     if as_json:
-        print_json({**report.entries[0].summary.model_dump(mode="json"), "changed": changes})
+        print_json({**to_json(report.entries[0].summary), "changed": changes})
         return
     for change in changes[:50]:
         notice("{id}: {before} -> {after}".format(**change))

@@ -30,9 +30,9 @@ def command(
     from gtfsbench.execute.sandbox import open_sandbox
     from gtfsbench.runs.checking.verify import verify
     from gtfsbench.runs.feed import is_feed_of
-    from gtfsbench.runs.shards import open_runs, parts_of
+    from gtfsbench.runs.shards import open_runs
 
-    runs = [part for run in open_runs(paths) for part in parts_of(run)]
+    runs = [part for run in open_runs(paths) for part in run.parts]
     given = {run: next((feed for feed in feeds or () if is_feed_of(run, feed)), None) for run in runs}
     if unused := [feed for feed in feeds or () if feed not in given.values()]:
         raise InputError(f"{public_url(unused[0])} is not the feed of these runs: its content differs.")

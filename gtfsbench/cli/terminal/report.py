@@ -5,7 +5,7 @@ import textwrap
 from gtfsbench.report.headline import headline
 from gtfsbench.report.report import Report
 from gtfsbench.report.tables.contents import tables_of
-from gtfsbench.report.tables.table import NOTHING, Table
+from gtfsbench.report.tables.table import Table
 from gtfsbench.terminal import console, printable
 
 _WIDEST_WORDS = 30
@@ -44,22 +44,14 @@ def show_table(table: Table) -> None:
         widths = [part.width(at) for at in range(len(part.header))]
         roomy = [max(cell_len(printable(text)), width) for text, width in zip(part.header, widths, strict=True)]
         widths = roomy if sum(roomy) + 2 * len(roomy) <= out.width else widths
-        for at, heading in enumerate(part.header):
-            heading = printable((part.spans[1] if part.spans and at == 0 else "") or heading)
+        for at, heading in enumerate(map(printable, part.header)):
             if at in part.words:
                 grid.add_column(Text(heading), overflow="fold")
             else:  # a number is never cut or folded
-                grid.add_column(
-                    Text(textwrap.fill(heading, widths[at])), justify="right", width=widths[at], overflow="fold"
-                )
-        for row in _filled(part.rows):
-            grid.add_row(*(Text(printable(cell)) for cell in row), style="italic cyan" if len(row) == 1 else None)
+                wrapped = Text(textwrap.fill(heading, widths[at]))
+                grid.add_column(wrapped, justify="right", width=widths[at], overflow="fold")
+        for row in part.rows:
+            grid.add_row(*(Text(printable(cell)) for cell in row))
         out.print(grid)
     for note in table.notes:
         out.print(printable(note), style="dim")
-
-
-def _filled(rows: list[list[str]]) -> list[list[str]]:
-    """Drop the rows that are empty in this part of a table, and a heading that is left without any."""
-    rows = [row for row in rows if set(row[1:]) != {NOTHING}]
-    return rows[:-1] if rows and len(rows[-1]) == 1 else rows

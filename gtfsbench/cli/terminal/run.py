@@ -13,6 +13,7 @@ from gtfsbench.cli.terminal.report import show_report
 from gtfsbench.errors import GtfsbenchError, InputError, Mismatch
 from gtfsbench.formats.urls import public_url
 from gtfsbench.report.report import Report
+from gtfsbench.report.summary import to_json
 from gtfsbench.runs.launch import Launch
 from gtfsbench.runs.planning.estimate import Estimate
 from gtfsbench.runs.records import Result
@@ -85,7 +86,7 @@ def _run(launches: Sequence[Launch], on_result: Callable[[Result], None] | None,
     report = Report(runs)
     summaries = [entry.summary for entry in report.entries]
     if as_json:
-        printed = [summary.model_dump(mode="json") for summary in summaries]
+        printed = to_json(summaries)
         print_json({"runs": printed} if launches[0].in_sweep else printed[0])
     else:
         show_report(report)

@@ -27,7 +27,7 @@ def draw(chart: Chart, kind: str) -> bytes:
     with figure_style(f"{chart.name}.{kind}", _STYLE):
         figure = Figure(layout="constrained")
         axes = figure.subplots()
-        height, handles = _lines(axes, chart) if chart.kind == "lines" else _bars(axes, chart)
+        height, handles = _lines(axes, chart) if chart.across else _bars(axes, chart)
         if any(chart.series):
             labels = [_wrapped(label, 64) for label in chart.series]
             columns = 2 if len(labels) > 1 and max(map(len, labels)) <= 32 else 1
@@ -41,11 +41,11 @@ def _lines(axes: Axes, chart: Chart) -> tuple[float, list[Artist]]:
     handles: list[Artist] = []
     for at, marks in enumerate(chart.series.values()):
         colour = _COLOURS[at % len(_COLOURS)]
-        places, values = [float(mark.at) for mark in marks], [chart.scale * mark.value for mark in marks]
+        places, values = [float(mark.at) for mark in marks], [100 * mark.value for mark in marks]
         handles += axes.plot(
             places, values, color=colour, marker=_MARKERS[at % len(_MARKERS)], ms=5, mfc="none", clip_on=False
         )
-        axes.errorbar(places, values, _errors(marks, chart), fmt="none", ecolor=colour, lw=0.8, capsize=2, alpha=0.55)
+        axes.errorbar(places, values, _errors(marks), fmt="none", ecolor=colour, lw=0.8, capsize=2, alpha=0.55)
     places = [float(mark.at) for marks in chart.series.values() for mark in marks]
     if 0 < 4 * min(places) < max(places):
         axes.set_xscale("log")
@@ -54,7 +54,7 @@ def _lines(axes: Axes, chart: Chart) -> tuple[float, list[Artist]]:
     else:
         axes.set_xlim(0, 1.1 * max(places))
         axes.xaxis.set_major_locator(MaxNLocator(5))
-    if chart.ticks:  # but not two so close that their labels would touch
+    if chart.kind == "curve":  # a tick at each point, but not two so close that their labels would touch
         ticks = sorted(set(map(round, places)))
         axes.set_xticks(
             [tick for tick, after in pairwise([*ticks, inf]) if after / tick > (ticks[-1] / ticks[0]) ** 0.12]
@@ -71,20 +71,20 @@ def _bars(axes: Axes, chart: Chart) -> tuple[float, list[Artist]]:
     thickness, handles = 0.8 / len(chart.series), list[Artist]()
     for at, marks in enumerate(chart.series.values()):
         places = [labels.index(mark.at) - 0.4 + (at + 0.5) * thickness for mark in marks]
-        values, colour = [chart.scale * mark.value for mark in marks], _COLOURS[at % len(_COLOURS)]
+        values, colour = [100 * mark.value for mark in marks], _COLOURS[at % len(_COLOURS)]
         if chart.kind == "differences":
             handles += axes.plot(values, places, "o", color=colour, ms=4, zorder=3)
         else:
             hatch = "////" if at >= len(_COLOURS) else None
             handles.append(axes.barh(places, values, 0.9 * thickness, color=colour, hatch=hatch)[0])
         if any(mark.interval for mark in marks):
-            axes.errorbar(values, places, xerr=_errors(marks, chart), fmt="none", ecolor=_INK, lw=0.8, capsize=1.5)
+            axes.errorbar(values, places, xerr=_errors(marks), fmt="none", ecolor=_INK, lw=0.8, capsize=1.5)
     texts = [_wrapped(str(label), 36) for label in labels]
     axes.set_yticks(range(len(labels)), texts)
     axes.set(xlabel=chart.values, ylim=(len(labels) - 0.5, -0.5))
     if chart.kind == "differences":
         axes.axvline(0, color=_INK, lw=0.8)
-    elif chart.scale == 100:
+    else:
         axes.set_xlim(0, 100)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
@@ -92,11 +92,11 @@ def _bars(axes: Axes, chart: Chart) -> tuple[float, list[Artist]]:
     return 0.6 + len(labels) * _LINE * (lines + 0.6), handles
 
 
-def _errors(marks: Sequence[Mark], chart: Chart) -> list[list[float]]:
+def _errors(marks: Sequence[Mark]) -> list[list[float]]:
     """Return the lengths of the lower whiskers and of the upper ones."""
     limits = [(mark.value, *(mark.interval or (mark.value, mark.value))) for mark in marks]
     lengths = [(max(0, value - low), max(0, high - value)) for value, low, high in limits]
-    return [[chart.scale * length for length in side] for side in zip(*lengths, strict=True)]
+    return [[100 * length for length in side] for side in zip(*lengths, strict=True)]
 
 
 def _wrapped(text: str, width: int) -> str:

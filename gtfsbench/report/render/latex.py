@@ -3,8 +3,6 @@
 import textwrap
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import groupby
 
 from gtfsbench.report.report import Report
 from gtfsbench.report.tables.contents import tables_of
@@ -56,7 +54,7 @@ def as_latex(report: Report, prefix: str, *, details: bool) -> tuple[str, dict[s
     files, names, every = {}, set[str](), []
     for table in tables_of(report, details=details):
         name = slug(f"{prefix} {table.name or table.title}", names)
-        floats = [_float(part, f"{name}-part-{n}" if n > 1 else name) for n, part in enumerate(_parts(table), 1)]
+        floats = list(_floats(table, name))
         files[name] = "\n\n".join([f"{_NEEDS}\n{_OTHER_SCRIPTS}", *_with_breaks(floats)]) + "\n"
         every += floats
     return "\n\n".join([*blocks, *_with_breaks(every), r"\gtfsbenchend"]) + "\n", files
@@ -67,57 +65,32 @@ def _with_breaks(floats: list[str]) -> Iterator[str]:
         yield text + "\n\\clearpage" * (number % _FLOATS_AT_ONCE == 0)
 
 
-def _parts(table: Table) -> Iterator[Table]:
-    """Cut a table into parts that fit a page. The last has the notes."""
+def _floats(table: Table, name: str) -> Iterator[str]:
+    """Cut a table into floats that fit a page. The last has the notes."""
     parts = []
     for narrow in table.inline().fitted(_WIDTH, _WIDEST_WORDS):
-        parts.append(replace(narrow, rows=[]))
-        height = 0
-        for row in narrow.rows:
-            lines = max(len(_lines(narrow, row, at)) for at in range(len(row)))
-            if height and height + lines + 2 * (len(row) == 1) > _HEIGHT:  # a heading needs rows below it
-                parts.append(replace(narrow, rows=[]))
-                height = 0
-            parts[-1].rows.append(row)
-            height += lines
-    for number, part in enumerate(parts, 1):
-        title = f"{table.title} (part {number} of {len(parts)})" if len(parts) > 1 else table.title
-        yield replace(part, title=title, notes=table.notes if number == len(parts) else [])
-
-
-def _lines(table: Table, row: list[str], at: int) -> list[str]:
-    return textwrap.wrap(row[at], _WIDEST_WORDS if at in table.words else max(table.width(at), 12))
-
-
-def _float(table: Table, name: str) -> str:
-    sides = "".join("l" if at in table.words else "r" for at in range(len(table.header)))
-
-    def line(row: list[str]) -> str:
-        if len(row) == 1:
-            return rf"\multicolumn{{{len(sides)}}}{{l}}{{\emph{{{_escaped(row[0])}}}}} \\"
-        return " & ".join(_cell(_lines(table, row, at), side) for at, side in enumerate(sides)) + r" \\"
-
-    spans = [rf"\multicolumn{{{len(list(same))}}}{{c}}{{{_escaped(name)}}}" for name, same in groupby(table.spans)]
-    notes = rf"\par\smallskip{{\raggedright\footnotesize {_escaped(' '.join(table.notes))}\par}}"
-    long_notes = len(" ".join(table.notes)) > _LONGEST_NOTES
-    return "\n".join(
-        [
-            r"\begin{table}[!htbp]",
-            r"\centering\small",
-            rf"\caption{{{_escaped(' '.join([f'{table.title}.', *table.warnings]))}}}",
-            rf"\label{{tab:{name}}}",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{sides}}}",
-            r"\toprule",
-            *([" & ".join(spans) + r" \\"] if spans else []),
-            line(table.header),
-            r"\midrule",
-            *map(line, table.rows),
-            r"\bottomrule",
-            r"\end{tabular}}",
-            *([r"\end{table}", notes] if long_notes else [notes, r"\end{table}"]),
+        widths = [
+            _WIDEST_WORDS if at in narrow.words else max(narrow.width(at), 12) for at in range(len(narrow.header))
         ]
-    )
+        header, *rows = (list(map(textwrap.wrap, row, widths)) for row in (narrow.header, *narrow.rows))
+        step = max(1, _HEIGHT // max([1, *(len(cell) for row in rows for cell in row)]))
+        sides = "".join("l" if at in narrow.words else "r" for at in range(len(header)))
+        parts += [(sides, header, rows[at : at + step]) for at in range(0, len(rows), step)]
+    for number, (sides, header, rows) in enumerate(parts, 1):
+        title = table.title + (f" (part {number} of {len(parts)})." if len(parts) > 1 else ".")
+        first, *others = (" & ".join(map(_cell, row, sides)) + r" \\" for row in (header, *rows))
+        said = " ".join(table.notes) if number == len(parts) else ""
+        notes = rf"\par\smallskip{{\raggedright\footnotesize {_escaped(said)}\par}}"
+        lines = [
+            r"\begin{table}[!htbp]\centering\small",
+            rf"\caption{{{_escaped(' '.join([title, *table.warnings]))}}}",
+            rf"\label{{tab:{name}{f'-part-{number}' if number > 1 else ''}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            *(rf"\begin{{tabular}}{{{sides}}}", r"\toprule", first, r"\midrule", *others, r"\bottomrule"),
+            r"\end{tabular}}",
+            *([r"\end{table}", notes] if len(said) > _LONGEST_NOTES else [notes, r"\end{table}"]),
+        ]
+        yield "\n".join(lines)
 
 
 def _cell(lines: list[str], side: str) -> str:

@@ -7,7 +7,7 @@ import base64
 import json
 from collections.abc import Iterator
 from importlib.metadata import version
-from itertools import groupby, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +17,13 @@ from gtfsbench.formats.natural_order import natural_key
 from gtfsbench.formats.page import packed, render_page
 from gtfsbench.models.exchange import Message
 from gtfsbench.modes.attempt import Attempt
-from gtfsbench.report import factors
 from gtfsbench.report.entry import Entry
 from gtfsbench.report.error_counts import LABELLED_BY
 from gtfsbench.report.headline import headline
 from gtfsbench.report.render.charts import charts_of
 from gtfsbench.report.render.drawing import draw
 from gtfsbench.report.report import Report
-from gtfsbench.report.scores.result_summary import VARIANTS, kind_of, traps_of
+from gtfsbench.report.scores.result_summary import VARIANTS
 from gtfsbench.report.tables.contents import detail_tables, main_tables
 from gtfsbench.report.tables.table import amount
 from gtfsbench.runs.records import Result
@@ -47,9 +46,8 @@ def as_page(report: Report) -> bytes:
         first=first,
         charts=[(chart.caption, base64.b64encode(draw(chart, "svg")).decode()) for chart in charts_of(report)],
         tables=others,
-        details=detail_tables(report),
+        details=list(detail_tables(report)),
         methods=report.methods,
-        spans=lambda table: [(name, len(list(same))) for name, same in groupby(table.spans)],
         questions=_Questions(report),
     )
 
@@ -79,45 +77,22 @@ class _Questions:
 
     def index(self) -> str:
         """Return the list of questions, in natural order. Call it after `chunks`."""
-        entries = self._report.entries
-        flips = [
-            {
-                "name": f"{winner} right, {loser} not" + (f" ({each.given})" if each.given else ""),
-                "ids": ids,
-                "runs": runs,
-            }
-            for each in self._report.comparisons
-            for winner, loser, ids, runs in (
-                (each.second_level, each.first_level, each.gained, each.second.split(", ")),
-                (each.first_level, each.second_level, each.lost, each.first.split(", ")),
-            )
-            if ids
-        ]
-        return packed(
-            {
-                "runs": [{"key": entry.key, "label": entry.label, "short": self._short(entry)} for entry in entries],
-                "flips": flips,
-                "questions": sorted(self._rows.values(), key=lambda row: natural_key(row[0])),
-                "prefixes": [[(message.role, message.content) for message in prefix] for prefix in self._prefixes],
-            }
-        )
-
-    def _short(self, entry: Entry) -> str:
-        pooled = self._report.layout.pooled
-        return ", ".join(
-            filter(None, [self._report.short_label(entry.levels, *pooled), factors.label(entry.levels, pooled)])
-        )
+        report, flips = self._report, []
+        for each in report.comparisons:
+            sides = [(each.second_level, each.gained, each.second), (each.first_level, each.lost, each.first)]
+            for (winner, ids, keys), (loser, _, _) in zip(sides, reversed(sides), strict=True):
+                name = f"{winner} right, {loser} not" + (f" ({each.given})" if each.given else "")
+                flips += [{"name": name, "ids": ids, "runs": keys.split(", ")}] if ids else []
+        runs = [{"key": e.key, "label": e.label, "short": report.short_label(e.levels)} for e in report.entries]
+        questions = sorted(self._rows.values(), key=lambda row: natural_key(row[0]))
+        prefixes = [[(message.role, message.content) for message in prefix] for prefix in self._prefixes]
+        return packed({"runs": runs, "flips": flips, "questions": questions, "prefixes": prefixes})
 
     def _row(self, result: Result, entry: Entry) -> list[Any]:
-        text = result.question.question
+        text, summary = result.question.question, entry.by_id[result.id]
         start = " ".join(text[:_SNIPPET].split()) + "..." * (len(text) > _SNIPPET)
-        row = [
-            result.id,
-            result.category,
-            start,
-            VARIANTS[kind_of(result.question)],
-        ]
-        return self._rows.setdefault((result.id, entry.by_id[result.id].asked), row)
+        row = [result.id, result.category, start, VARIANTS[summary.kind]]
+        return self._rows.setdefault((result.id, summary.asked), row)
 
     def _detail(self, result: Result, entry: Entry) -> dict[str, Any]:
         question, label = result.question, entry.errors and entry.errors.labels.get(result.id)
@@ -130,7 +105,7 @@ class _Questions:
             "Published answer": question.published
             and _text(question.published.answer) + by_published[result.published_correct],
             "Warnings": " ".join(warning.message for warning in result.warnings),
-            "Fell into the trap": ", ".join(trap for trap, fell in traps_of(result).items() if fell),
+            "Fell into the trap": ", ".join(trap for trap, fell in entry.by_id[result.id].traps if fell),
             "Off by": ", ".join(amount(name, value) for name, value in result.figures.items()),
             "Reason": None if result.outcome in ("program-error", "timeout") else result.reason,
             "On altered feeds": {True: "still right", False: "not right", None: None}[result.robust],

@@ -2,27 +2,20 @@
 
 from collections.abc import Sequence
 
-from gtfsbench.record import Record
 from gtfsbench.report.scores.result_summary import ResultSummary
 
 
-class Cost(Record):
-    """An average cost. Cached replies count in full, so that the order in which runs were made does not matter."""
+class Cost:
+    """The cost of all the scored results, divided by a number such as that of the right answers.
 
-    tokens: float | None  # null for a baseline or a replay that recorded none
-    money: float | None  # null unless every result has a price
-    seconds: float | None
+    Cached replies count in full, so that the order in which runs were made does not matter.
+    """
 
-
-def cost_of(results: Sequence[ResultSummary], divisor: int) -> Cost | None:
-    """Divide the cost of all the scored results by `divisor`, such as the number of right answers."""
-    scored = [result for result in results if result.scored]
-    if not divisor:
-        return None
-    tokens = sum(result.prompt_tokens + result.completion_tokens for result in scored)
-    prices = [result.full_cost for result in scored]
-    return Cost(
-        tokens=tokens / divisor or None,
-        money=None if None in prices else sum(filter(None, prices)) / divisor,
-        seconds=sum(result.seconds for result in scored) / divisor if tokens else None,
-    )
+    def __init__(self, results: Sequence[ResultSummary], divisor: int) -> None:
+        scored = [result for result in results if result.scored] if divisor else []
+        tokens = sum(result.prompt_tokens + result.completion_tokens for result in scored)
+        self.tokens = tokens / divisor if tokens else None  # a baseline or a replay may have recorded none
+        self.seconds = sum(result.seconds for result in scored) / divisor if tokens else None
+        units = {None if result.full_cost is None else result.unit for result in scored}
+        self.unit = units.pop() if len(units) == 1 else None
+        self.money = sum(result.full_cost or 0 for result in scored) / divisor if self.unit else None

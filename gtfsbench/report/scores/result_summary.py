@@ -1,9 +1,10 @@
 """The fields of a result that reports use. Leaving out the rest lets many long runs fit in memory."""
 
 import json
+from copy import copy
 from functools import lru_cache
 from sys import intern
-from typing import NamedTuple
+from typing import Self
 
 from gtfsbench.formats.natural_order import natural_key
 from gtfsbench.grading.compare import TOO_LARGE, answer_key, holds_answer, is_answer
@@ -24,114 +25,72 @@ VARIANTS = {
 _KEPT_TAGS = (*GROUPING_TAGS, "dimension", "left-out")
 
 
-class ResultSummary(NamedTuple):
+class ResultSummary:
     """One repeat of one question."""
 
-    id: str
-    question_id: str
-    repeat: int
-    cluster: str  # shared by a question's repeats and variants, and by the questions of one template
-    category: str
-    outcome: str
-    scored: bool  # the model got to answer, and the question has a label
-    kind: str  # a key of `VARIANTS`
-    tags: dict[str, str]
-    figures: dict[str, float | None] | None  # null for each that the question could have had, but has not
-    published: bool | None  # right by the published answer
-    lenient: bool | None  # right if extra columns are allowed; null where the answer is no program's table
-    robust: bool | None
-    declined: bool
-    warned: bool
-    traps: dict[str, bool] | None  # for each trap of the question, whether the answer is the one that it leads to
-    vote: int | None  # equal for equal answers, within this process; null where there is no answer
-    chosen: str | None  # the option that the model chose
-    right: str | None  # the option that is right, where only one is
-    asked: int  # equal for the same question, within this process
-    expected: str | None  # an `Expected` as JSON; null where the feed holds no answer
-    prompt_tokens: int
-    completion_tokens: int
-    seconds: float
-    cost: float | None  # what was paid
-    full_cost: float | None  # what would have been paid without our reply cache
+    def __init__(self, result: Result, info: RunInfo) -> None:
+        question = result.question
+        self.id, self.question_id, self.repeat = intern(result.id), intern(question.id), result.repeat
+        # A question's repeats and variants share a cluster, and so do the questions of one template.
+        self.cluster = intern(question.source or question.tags.get("template") or question.id)
+        self.category, self.kind = intern(result.category), _kind(question)
+        self.tags = _shared(tuple((name, question.tags[name]) for name in _KEPT_TAGS if name in question.tags))
+        self.asked = hash((question.question, repr(question.options), question.cue))
+        expected = {name: getattr(question, name) for name in Expected.model_fields}
+        self.expected = intern(json.dumps(expected)) if question.answerable else None
 
-    @property
-    def correct(self) -> bool:
-        """Whether the outcome is `correct`."""
-        return self.outcome == "correct"
+        self.outcome, self.correct = intern(result.outcome), result.outcome == "correct"
+        self.scored = question.labelled and result.outcome not in ("api-error", "unscored")
+        self.lacked_data = self.scored and (result.outcome == "too-long" or "left-out" in question.tags)
+        self.figures = tuple((name, result.figures.get(name)) for name in FIGURES.get(question.type or "", ()))
+        self.published, self.robust = result.published_correct, result.robust
+        self.lenient = _lenient(result) if info.settings.mode == "ps" else None
+        self.declined, self.warned = result.declined, bool(result.warnings)
+        self.traps = tuple((trap, _fell_in(result, trap)) for trap in question.naive)
+        self.vote = _vote(result) if info.settings.repeats > 1 else None
+        self.right = intern(question.answer) if question.options and isinstance(question.answer, str) else None
+        self.chosen = intern(result.answer) if self.right and isinstance(result.answer, str) else None
 
-    def regraded(self, correct: bool | None) -> "ResultSummary":
+        self.prompt_tokens, self.completion_tokens = result.prompt_tokens, result.completion_tokens
+        self.seconds, self.cost, self.unit = result.seconds, result.cost, money_unit(info)
+        # A run without a currency is from an early release, which stored 0 for a cached reply and nothing else.
+        is_priced = result.cost is not None and (result.cost or info.currency)
+        self.full_cost = (result.cost or 0) + result.cached_cost if is_priced else None
+
+    def regraded(self, correct: bool | None) -> Self:
         """Return this result with another grade. One that is not scored stays as it is."""
         if correct is None or correct == self.correct or not self.scored:
             return self
-        return self._replace(outcome="correct" if correct else "wrong")
+        other = copy(self)
+        other.correct, other.outcome = correct, "correct" if correct else "wrong"
+        return other
 
 
 def read_results(run: Run) -> list[ResultSummary]:
     """Read the run's results, in the natural order of their ids."""
-    results = [_summary(result, run.info) for result in run.results(attempts=False)]
+    results = [ResultSummary(result, run.info) for result in run.results(attempts=False)]
     return sorted(results, key=lambda result: (natural_key(result.question_id), result.repeat))
 
 
-def traps_of(result: Result) -> dict[str, bool]:
-    """Tell for each trap of the question whether the model gave the answer of the program that falls into it."""
-    question = result.question
-    return {
-        trap: result.outcome == "wrong"
-        and is_answer(question.model_copy(update={"answer": naive, "alternatives": ()}), result.answer)
-        for trap, naive in question.naive.items()
-    }
+def money_unit(info: RunInfo) -> str:
+    """Name the unit of a run's prices. Early runs did not record their currency."""
+    return info.currency or "price units"
 
 
-def kind_of(question: Question) -> str:
+def _kind(question: Question) -> str:
     """Return the question's key in `VARIANTS`."""
-    if question.variant is None:
+    if not (variant := question.variant):
         return "original"
-    return (
-        "rotation" if question.variant.kind == "rotation" else "removed" if question.variant.removed_answer else "kept"
-    )
+    return "rotation" if variant.kind == "rotation" else "removed" if variant.removed_answer else "kept"
 
 
-def _summary(result: Result, info: RunInfo) -> ResultSummary:
-    question = result.question
-    single = question.options and isinstance(question.answer, str)
-    return ResultSummary(
-        id=intern(result.id),
-        question_id=intern(question.id),
-        repeat=result.repeat,
-        cluster=intern(question.source or question.tags.get("template") or question.id),
-        category=intern(result.category),
-        outcome=intern(result.outcome),
-        scored=question.labelled and result.outcome not in ("api-error", "unscored"),
-        kind=kind_of(question),
-        tags=_shared(tuple((name, question.tags[name]) for name in _KEPT_TAGS if name in question.tags)),
-        figures={name: result.figures.get(name) for name in FIGURES.get(question.type or "", ())} or None,
-        published=result.published_correct,
-        lenient=_lenient(result) if info.settings.mode == "ps" else None,
-        robust=result.robust,
-        declined=result.declined,
-        warned=bool(result.warnings),
-        traps=traps_of(result) or None,
-        vote=_vote(result) if info.settings.repeats > 1 else None,
-        chosen=intern(result.answer) if single and isinstance(result.answer, str) else None,
-        right=intern(str(question.answer)) if single else None,
-        asked=hash((question.question, repr(question.options), question.cue)),
-        expected=_expected(question) if question.answerable else None,
-        prompt_tokens=result.prompt_tokens,
-        completion_tokens=result.completion_tokens,
-        seconds=result.seconds,
-        cost=result.cost,
-        full_cost=_full_cost(result, info),
-    )
-
-
-def _full_cost(result: Result, info: RunInfo) -> float | None:
-    # A run without a currency is from an early release, which stored 0 for a cached reply and nothing else.
-    if result.cost is None or not (result.cost or info.currency):
-        return None
-    return result.cost + result.cached_cost
+def _fell_in(result: Result, trap: str) -> bool:
+    naive = result.question.model_copy(update={"answer": result.question.naive[trap], "alternatives": ()})
+    return result.outcome == "wrong" and is_answer(naive, result.answer)
 
 
 def _lenient(result: Result) -> bool | None:
+    """Whether the answer is right if extra columns are allowed. None if it is no program's table."""
     question = result.question
     if question.options or question.type in ("option", *FIGURES):
         return None
@@ -141,15 +100,12 @@ def _lenient(result: Result) -> bool | None:
 
 
 def _vote(result: Result) -> int | None:
+    """Return a number that equal answers share, or None if there is no answer."""
     if result.declined:
         return hash("declined")
     if result.outcome not in ("correct", "wrong"):
         return None
     return hash(answer_key(result.answer, ordered=result.question.ordered))
-
-
-def _expected(question: Question) -> str:
-    return intern(json.dumps({name: getattr(question, name) for name in Expected.model_fields}))
 
 
 @lru_cache(maxsize=1024)

@@ -1,4 +1,7 @@
-"""The score of some results, overall and by category."""
+"""The score of some results, overall and by category.
+
+Here and in the other figures of a report, the public attributes of an object are what its JSON holds.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -6,34 +9,38 @@ from statistics import fmean
 from typing import TypeVar
 
 from gtfsbench.formats.natural_order import natural_key
-from gtfsbench.record import Record
 from gtfsbench.report.scores.result_summary import ResultSummary
-from gtfsbench.report.scores.stats import Interval, accuracy_interval, clusters
+from gtfsbench.report.scores.stats import accuracy_interval, clusters
 from gtfsbench.sets.official.stbench_tasks import TASKS
 
 T = TypeVar("T")
 _ORDER = {name: place for place, name in enumerate((*TASKS, "simple", "complex", "single", "multiple"))}
 
 
-class Figure(Record):
-    """A mean error, such as a distance in metres."""
+class Figure:
+    """A mean error, such as a distance in metres, over the predictions that could be read."""
 
-    mean: float | None
-    count: int  # the questions that the mean is over
-    possible: int  # those that could have had this figure
-    coverage: float
+    def __init__(self, values: Sequence[float | None]) -> None:
+        known = [value for value in values if value is not None]
+        self.mean = fmean(known) if known else None
+        self.count, self.possible = len(known), len(values)
+        self.coverage = self.count / self.possible
 
 
-class Score(Record):
+class Score:
     """An accuracy with its counts and its 95% interval."""
 
-    total: int
-    scored: int  # the questions that the model got to answer, and that have labels
-    correct: int
-    accuracy: float | None  # of those scored
-    interval: Interval | None
-    outcomes: dict[str, int]
-    figures: dict[str, Figure]
+    def __init__(self, results: Sequence[ResultSummary]) -> None:
+        scored = [result for result in results if result.scored]
+        self.total, self.scored = len(results), len(scored)
+        self.correct = sum(result.correct for result in scored)
+        self.accuracy = self.correct / self.scored if scored else None
+        self.interval = accuracy_interval(clusters((r.cluster, r.correct) for r in scored)) if scored else None
+        self.outcomes = dict(Counter(result.outcome for result in results).most_common())
+        errors = [error for result in scored for error in result.figures]
+        self.figures = {
+            name: Figure([value for _, value in some]) for name, some in grouped(errors, lambda e: e[0]).items()
+        }
 
     @property
     def lead(self) -> tuple[str, Figure] | None:
@@ -44,7 +51,14 @@ class Score(Record):
 class Breakdown(Score):
     """A score, and the score of each category."""
 
-    categories: dict[str, Score]
+    def __init__(self, results: Sequence[ResultSummary]) -> None:
+        super().__init__(results)
+        self.categories = scores_by(results, lambda result: result.category)
+        if stbench_tasks(results) and (len(self.categories) > 1 or self.lead):  # STBench has no score across tasks
+            self.accuracy = self.interval = None
+        # The score without the questions that the model had no chance on, if there are any.
+        fair = [result for result in results if not result.lacked_data]
+        self.with_data = Score(fair) if len(fair) < len(results) and self.accuracy is not None else None
 
     @property
     def has_overall(self) -> bool:
@@ -52,13 +66,9 @@ class Breakdown(Score):
         return self.accuracy is not None or not self.scored
 
 
-def breakdown(results: Sequence[ResultSummary]) -> Breakdown:
-    """Score the results, and each category of them."""
-    categories = grouped(results, lambda result: result.category)
-    whole = score(results)
-    if stbench_tasks(results) and (len(categories) > 1 or whole.lead):  # STBench has no accuracy across its tasks
-        whole = whole.model_copy(update={"accuracy": None, "interval": None})
-    return Breakdown(**dict(whole), categories={name: score(some) for name, some in categories.items()})
+def scores_by(results: Sequence[ResultSummary], key: Callable[[ResultSummary], str | None]) -> dict[str, Score]:
+    """Score each group of the results."""
+    return {name: Score(some) for name, some in grouped(results, key).items()}
 
 
 def stbench_tasks(results: Sequence[ResultSummary]) -> dict[str, str]:
@@ -66,45 +76,15 @@ def stbench_tasks(results: Sequence[ResultSummary]) -> dict[str, str]:
     return {r.category: r.tags["dimension"] for r in results if "dimension" in r.tags and r.category in TASKS}
 
 
-def score(results: Sequence[ResultSummary]) -> Score:
-    """Score the results as one group."""
-    scored = [result for result in results if result.scored]
-    correct = sum(result.correct for result in scored)
-    figures: defaultdict[str, list[float | None]] = defaultdict(list)
-    for result in scored:
-        for name, value in result.figures.items() if result.figures else ():
-            figures[name].append(value)
-    return Score(
-        total=len(results),
-        scored=len(scored),
-        correct=correct,
-        accuracy=correct / len(scored) if scored else None,
-        interval=accuracy_interval(clusters((each.cluster, each.correct) for each in scored)) if scored else None,
-        outcomes=dict(Counter(result.outcome for result in results).most_common()),
-        figures={name: _figure(values) for name, values in figures.items()},
-    )
-
-
 def grouped(items: Iterable[T], key: Callable[[T], str | None]) -> dict[str, list[T]]:
-    """Group items by a name, with the names `in_order`. An item without a name is left out."""
+    """Group items by a name, in the order of `category_key`. An item without a name is left out."""
     groups: defaultdict[str, list[T]] = defaultdict(list)
     for item in items:
         if (name := key(item)) is not None:
             groups[name].append(item)
-    return {name: groups[name] for name in in_order(groups)}
-
-
-def in_order(names: Iterable[str]) -> list[str]:
-    """Return the distinct names, sorted by `category_key`."""
-    return sorted(set(names), key=category_key)
+    return {name: groups[name] for name in sorted(groups, key=category_key)}
 
 
 def category_key(name: str) -> tuple[int, list[str | int], str]:
     """Return a key for the order in which the papers list categories, and then natural order."""
     return _ORDER.get(name, len(_ORDER)), natural_key(name), name
-
-
-def _figure(values: Sequence[float | None]) -> Figure:
-    known = [value for value in values if value is not None]
-    mean = fmean(known) if known else None
-    return Figure(mean=mean, count=len(known), possible=len(values), coverage=len(known) / len(values))

@@ -1,90 +1,72 @@
 """A set's accuracy and consistency by category, beside any published figures."""
 
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
 
-from gtfsbench.report.comparison import Comparison, Difference
 from gtfsbench.report.matrix import Cell
 from gtfsbench.report.published import Published
 from gtfsbench.report.report import Report
-from gtfsbench.report.scores.score import Breakdown, in_order
+from gtfsbench.report.scores.score import Breakdown, category_key, grouped
+from gtfsbench.report.summary import Summary
 from gtfsbench.report.tables.table import NOTHING, Table, amount, percent, score_cell
-
-
-class Agreement(NamedTuple):
-    """How often the two sides of a comparison agree, overall and in each category."""
-
-    label: str
-    overall: float | None
-    categories: Mapping[str, float]
 
 
 def scores_by_label(report: Report, name: str) -> dict[str, Breakdown]:
     """Return the scores of a set's cells. Those with variants are followed by their original questions alone."""
     scores: dict[str, Breakdown] = {}
     for cell in report.sets[name]:
-        label = report.short_label(cell.levels)
-        scores[label] = cell
-        entry, *pooled = report.entries_of(cell)
-        if not pooled and (originals := entry.summary.variants.get("original")):
+        scores[label := report.short_label(cell.levels)] = cell
+        if len(cell.runs) == 1 and (originals := cell.runs[0].summary.variants.get("original")):
             scores[f"{label}, without variants"] = originals
     return scores
 
 
-def agreements(report: Report, name: str) -> list[Agreement]:
-    """Measure consistency across the same factor as the set's paper does, in each of the ways that it does."""
-    published = report.published(name)
-    if not published:
-        return []
-
-    def measured(each: Comparison, measure: str) -> Agreement:
-        def share(difference: Difference) -> float:
-            return difference.consistency if measure == "consistent" else difference.both / difference.count
-
-        given = report.within_set(each.levels)
-        label = f"{given + ', ' if given else ''}{each.first_level} and {each.second_level}: {measure}"
-        return Agreement(
-            label, share(each.overall) if each.overall else None, {c: share(d) for c, d in each.categories.items()}
-        )
-
-    pairs = [each for each in report.comparisons if each.levels["set"] == name and each.factor == published.paired_by]
-    return [measured(each, theirs.measure) for each in pairs for theirs in published.agreement]
+def consistencies(report: Report, name: str) -> dict[str, dict[str, float]]:
+    """Measure consistency in each way that the set's paper does, by category. The overall share has an empty name."""
+    published, found = report.published.get(name), {}
+    for each in report.comparisons:
+        if published and (each.levels["set"], each.factor) == (name, published.paired_by):
+            sides = ", ".join(filter(None, [report.within_set(each.levels), each.first_level]))
+            for theirs in published.agreement:
+                found[f"{sides} and {each.second_level}: {theirs.measure}"] = {
+                    category: d.consistency if theirs.measure == "consistent" else d.both / d.count
+                    for category, d in (each.tested | each.categories).items()
+                }
+    return found
 
 
 def category_table(report: Report, name: str, *, details: bool) -> Table:
     """Return a row for each run and a column for each category, as the papers have it."""
-    cells, published = report.sets[name], report.published(name)
-    summaries = [entry.summary for entry in report.entries_of(*cells)]
-    categories = in_order(category for cell in cells for category in cell.categories)
+    cells, published = report.sets[name], report.published.get(name)
+    summaries = [entry.summary for entry in report.entries_of(name)]
+    categories = sorted({category for cell in cells for category in cell.categories}, key=category_key)
     figures = {category: lead[0] for cell in cells for category, s in cell.categories.items() if (lead := s.lead)}
-    caveats = {category: caveat for summary in summaries for category, caveat in summary.caveats.items()}
-    dimensions = {task: dimension for summary in summaries for task, dimension in summary.dimensions.items()}
-
-    def theirs(label: str, whole: float | None, values: Mapping[str, float]) -> list[str]:
-        return [label, *(amount(figures.get(c), values.get(c)) for c in categories), percent(whole), NOTHING]
-
     rows = []
     for label, score in scores_by_label(report, name).items():
-        runs = report.entries_of(score) if isinstance(score, Cell) else []
-        as_published = runs[0].summary.published if len(runs) == 1 else None
+        as_published = score.runs[0].summary.published if isinstance(score, Cell) and len(score.runs) == 1 else None
         parts = [*map(score.categories.get, categories), score if score.has_overall else None, as_published]
         rows.append([label, *(score_cell(part, with_interval=details) for part in parts)])
-    rows += [theirs(*each) for each in agreements(report, name)]
-    if (
-        (details or dimensions)
-        and summaries[0].floors
-        and all(summary.floors == summaries[0].floors for summary in summaries)
-    ):
-        rows.append(theirs("trivial baseline", None, summaries[0].floors))
+
+    others: dict[str, Mapping[str, float]] = {**consistencies(report, name)}
+    title = f"Accuracy{' and consistency' if others else ''} by category on {name}"
+    if (details or summaries[0].dimensions) and all(summary.floors == summaries[0].floors for summary in summaries):
+        others["trivial baseline"] = summaries[0].floors
     if published and details:
-        found = [row for row in published.rows if row.categories.keys() & categories]
-        rows += [theirs(f"{row.name} (published)", None, row.categories) for row in found]
-    notes = [f"† {category}: {caveat}" for category, caveat in caveats.items()]
-    notes += _published_notes(published, details=details) if published else []
-    header = ["", *(f"{c} †" if c in caveats else c for c in categories), "all", "by published answers"]
-    spans = ["", *(dimensions.get(category, "") for category in categories), "", ""] if dimensions else []
-    title = f"Accuracy{' and consistency' if agreements(report, name) else ''} by category on {name}"
-    return Table(title, header, rows, notes, spans=spans, name=f"categories {name}").without_empty_columns()
+        others |= {f"{row.name} (published)": row.categories for row in published.rows}
+    for label, values in others.items():
+        if values.keys() & categories:
+            shown = [amount(figures.get(category), values.get(category)) for category in categories]
+            rows.append([label, *shown, percent(values.get("")), NOTHING])
+    notes = [*category_notes(summaries), *(_published_notes(published, details=details) if published else [])]
+    marked = [f"{c} †" if any(c in summary.caveats for summary in summaries) else c for c in categories]
+    return Table(title, ["", *marked, "all", "by published answers"], rows, notes, name=f"categories {name}")
+
+
+def category_notes(summaries: Sequence[Summary]) -> Iterator[str]:
+    """Name the tasks of each dimension of STBench, and give the caveats of the categories that are marked."""
+    dimensions = {task: dimension for summary in summaries for task, dimension in summary.dimensions.items()}
+    for dimension, tasks in grouped(sorted(dimensions, key=category_key), dimensions.get).items():
+        yield f"{dimension}: {', '.join(tasks)}."
+    yield from dict.fromkeys(f"† {name}: {caveat}" for each in summaries for name, caveat in each.caveats.items())
 
 
 def _published_notes(published: Published, *, details: bool) -> Iterator[str]:

@@ -1,27 +1,15 @@
 """The tables of one run."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from itertools import groupby
+from collections.abc import Iterator
 
 from gtfsbench.report import names
 from gtfsbench.report.entry import Entry
-from gtfsbench.report.scores.mistakes import WarningCounts
-from gtfsbench.report.scores.repeats import Repeats
-from gtfsbench.report.scores.score import Breakdown, Score
+from gtfsbench.report.measures import further_measures
+from gtfsbench.report.scores.result_summary import money_unit
+from gtfsbench.report.scores.score import Breakdown, Score, grouped
 from gtfsbench.report.summary import Summary
-from gtfsbench.report.tables.table import (
-    Table,
-    amount,
-    count,
-    coverage,
-    money_unit,
-    number,
-    percent,
-    score_cell,
-    some_ids,
-    span,
-)
+from gtfsbench.report.tables.categories import category_notes
+from gtfsbench.report.tables.table import Table, amount, count, money, number, percent, score_cell, span
 
 _MODES = {"ps": "Programs", "zs": "Zero-shot", "mcq": "Multiple choice"}
 _PLAINLY = {
@@ -29,63 +17,70 @@ _PLAINLY = {
     "robust": "robust (on altered feeds too)",
     "published answers": "by the published answers",
 }
+# The title and the note of the table for each topic of `further_measures`.
+_TOPICS = {
+    "repeats": ("repeats", "Over the questions scored in every repeat. pass@k is the chance that one of k is right."),
+    "warnings": ("warnings", "The first five rows add up to all the scored questions."),
+    "trap": ("traps", "A model fell into a trap if its answer is that of the program that overlooks it."),
+    "option": ("position bias", "A model without position bias chooses each option as often as it is right."),
+}
 _LONGEST_CONSTANT = 30
 _BRIEF_ROWS = 9  # categories that would make a summary longer than this are left to --details
 
 
 def run_table(entry: Entry, *, details: bool) -> Table:
     """Return a run's scores. Without `details`, it leaves out the tags, and gradings that change nothing."""
-    summary, info = entry.summary, entry.run.info
-    rows, notes = [], list(_notes(summary))
+    summary, info = entry.summary, entry.info
+    rows, notes = [], [*category_notes([summary]), *_notes(summary), *_cost(entry, details=details)]
     if summary.has_overall:
         rows.append(_row(f"all, by the {summary.gold} answers" if summary.gold else "all", summary))
-        views = entry.views if details else _changed(entry)
+        views = {name: view for name, view in entry.views.items() if details or _counts(view) != _counts(summary)}
         rows += [_row(_PLAINLY.get(name, name), view) for name, view in views.items()]
-    fits = details or not summary.has_overall or len(rows) + len(summary.categories) <= _BRIEF_ROWS
-    if not fits:
+    if rows and not details and len(rows) + len(summary.categories) > _BRIEF_ROWS:
         notes.append(f"`report --details` shows the {len(summary.categories)} categories.")
     elif len(summary.categories) > 1 or summary.dimensions:
-        for heading, some in groupby(summary.categories, summary.dimensions.get):
-            rows += [[heading or "By category"]] if heading or details else []
-            for name in some:
-                shown = f"{name} †" if name in summary.caveats else name
-                rows.append(_row(shown, summary.categories[name], summary.floors.get(name)))
+        for name, score in summary.categories.items():
+            rows.append(_row(f"{name} †" if name in summary.caveats else name, score, summary.floors.get(name)))
     if details:
-        for tag, scores in summary.tags.items():
-            rows += [[f"By {tag}"], *(_row(value, score) for value, score in scores.items())]
+        rows += [_row(f"{tag}: {name}", score) for tag, some in summary.tags.items() for name, score in some.items()]
+        version = f"version {info.set_version}, " if info.set_version else ""
         settings = [*names.chosen_settings(info.settings), *([f"sandbox {info.sandbox}"] if info.sandbox else [])]
-        notes += [*info.notices, f"Set: {names.set_identity(info)}.", _totals(summary)]
+        notes += [*info.notices, f"Set: {version}fingerprint {summary.set_fingerprint}."]
         notes += [f"Settings: {', '.join(settings)}."] if settings else []
-    method = [_MODES[info.settings.mode], f"recipe {entry.levels['recipe']}" if info.settings.recipe else None]
-    title = ", ".join(filter(None, [*method, "raw tables" if summary.track == "raw" else None]))
-    if summary.feed:
-        title += f", on {summary.feed}, {names.feed_extent(info)}"
-    header = ["", "Score", "Right", "95% interval", "Trivial baseline", "Other failures"]
-    return Table(title, header, rows, notes, words=(0, 5), name="scores").without_empty_columns()
-
-
-def further_tables(entry: Entry) -> list[Table]:
-    """Return the tables that only --details shows, for the figures that the run has."""
-    summary, changed = entry.summary, _changed(entry)
-    tables = [
-        _by_category(summary, changed) if changed and len(summary.categories) > 1 else None,
-        _repeats(summary.repeats) if summary.repeats and summary.has_overall else None,
-        _warnings(summary.trust, summary.scored) if summary.trust and summary.scored else None,
-        _traps(summary) if summary.traps else None,
-        _positions(summary) if summary.positions else None,
+    title = [
+        _MODES[info.settings.mode],
+        summary.recipe and f"recipe {entry.levels['recipe']}",
+        "raw tables" if summary.track == "raw" else None,
+        summary.feed and f"on {summary.feed}, {names.feed_extent(info)}",
     ]
-    return [replace(table, title=f"{entry.label}: {table.title}") for table in tables if table]
+    header = ["", "Score", "Right", "95% interval", "Trivial baseline", "Other failures"]
+    return Table(", ".join(filter(None, title)), header, rows, notes, words=(0, 5), name="scores")
 
 
-def _changed(entry: Entry) -> dict[str, Breakdown]:
-    def counts(view: Breakdown) -> dict[str, tuple[int, int]]:
-        return {name: (score.correct, score.scored) for name, score in view.categories.items()}
+def further_tables(entry: Entry) -> Iterator[Table]:
+    """Yield the tables that only --details shows, for the figures that the run has."""
+    for topic, measures in grouped(further_measures(entry.summary), lambda each: each.part.partition(":")[0]).items():
+        title, note = _TOPICS[topic]
+        rows = []
+        for part, measure, value, some, of, interval in measures:
+            name = ": ".join([*part.split(": ", 1)[1:], measure])
+            rows.append([name, percent(value), f"{some:,}/{of:,}" if of else "", span(interval)])
+        yield Table(f"{entry.label}: {title}", ["", "Share", "Count", "95% interval"], rows, [note])
 
-    return {name: view for name, view in entry.views.items() if counts(view) != counts(entry.summary)}
+
+def _counts(view: Breakdown) -> dict[str, tuple[int, int]]:
+    return {name: (score.correct, score.scored) for name, score in view.categories.items()}
+
+
+def _row(name: str, score: Score, floor: float | None = None) -> list[str]:
+    others = ", ".join(f"{n:,} {kind}" for kind, n in score.outcomes.items() if kind not in ("correct", "wrong"))
+    lead = score.lead
+    trivial = amount(lead and lead[0], floor) if floor is not None and (lead or floor <= 1) else ""
+    counts = ["", ""] if lead else [count(score), span(score.interval)]
+    return [name, score_cell(score, with_interval=False), *counts, trivial, others]
 
 
 def _notes(summary: Summary) -> Iterator[str]:
-    yield from (f"† {name}: {caveat}" for name, caveat in summary.caveats.items())
     if bounds := summary.bounds:
         constant = bounds.constant if len(bounds.constant) <= _LONGEST_CONSTANT else "the commonest answer"
         always = "Always declining" if constant == "decline" else f"Always answering {constant}"
@@ -93,97 +88,21 @@ def _notes(summary: Summary) -> Iterator[str]:
     if (repeats := summary.repeats) and summary.has_overall:
         lowest, highest = percent(min(repeats.accuracies)), percent(max(repeats.accuracies))
         yield f"Each question was asked {repeats.repeats} times. The repeats scored from {lowest} to {highest}."
-    if (trust := summary.trust) and (wrong := trust.wrong_with_warning + trust.wrong_without_warning):
-        yield f"Wrong answers that came with no warning: {trust.wrong_without_warning:,} of {wrong:,}."
+    if (trust := summary.trust) and (wrong := trust["wrong_with_warning"] + trust["wrong_without_warning"]):
+        yield f"Wrong answers that came with no warning: {trust['wrong_without_warning']:,} of {wrong:,}."
     if authors := summary.authors:
         agreed = f"{authors.total - len(authors.differing):,} of {authors.total:,}"
-        others = f" The others: {some_ids(authors.differing, 7)}." if authors.differing else ""
+        others = f" The others: {names.first_few(authors.differing, 7)}." if authors.differing else ""
         yield f"By the published answers, we grade {agreed} replies as the authors did.{others}"
-    if (cost := summary.per_right_answer) and cost.tokens:
-        parts = [f"{number(cost.tokens)} tokens", f"{number(cost.seconds)} s"]
-        parts += [] if cost.money is None else [f"{number(cost.money)} {money_unit(summary.currency)}"]
-        paid = f" The run cost {number(summary.cost)} {money_unit(summary.currency)}." if summary.cost else ""
+
+
+def _cost(entry: Entry, *, details: bool) -> Iterator[str]:
+    summary, cost = entry.summary, entry.summary.per_right_answer
+    paid = "" if summary.cost is None else f" The run cost {number(summary.cost)} {money_unit(entry.info)}"
+    paid += paid and (f", without {summary.unpriced:,} unpriced questions." if summary.unpriced else ".")
+    if cost.tokens:
+        parts = [f"{number(cost.tokens)} tokens", f"{number(cost.seconds)} s", *([money(cost)] if cost.unit else [])]
         yield f"Each right answer took {names.listed(parts)}.{paid}"
-    elif summary.prompt_tokens:
-        yield _totals(summary)
-
-
-def _totals(summary: Summary) -> str:
-    cost = "no prices were given" if summary.cost is None else f"{number(summary.cost)} {money_unit(summary.currency)}"
-    if summary.cost is not None and summary.unpriced:
-        cost += f", without {summary.unpriced:,} of the questions, which had no prices"
-    tokens = f"{summary.prompt_tokens:,} prompt and {summary.completion_tokens:,} reply tokens"
-    return f"In all: {tokens}; {summary.seconds:,.1f} s summed over the questions; {cost}."
-
-
-def _row(name: str, score: Score, floor: float | None = None) -> list[str]:
-    others = ", ".join(f"{n:,} {kind}" for kind, n in score.outcomes.items() if kind not in ("correct", "wrong"))
-    lead = score.lead
-    trivial = "" if floor is None else amount(lead and lead[0], floor) if lead or floor <= 1 else ""
-    if lead:
-        means = ", ".join(amount(figure, each.mean) for figure, each in score.figures.items())
-        return [name, f"{means}\n{coverage(lead[1])}", "", "", trivial, others]
-    return [name, percent(score.accuracy), count(score), span(score.interval), trivial, others]
-
-
-def _by_category(summary: Summary, views: Mapping[str, Breakdown]) -> Table:
-    rows = [
-        [name, score_cell(score), *(score_cell(view.categories.get(name)) for view in views.values())]
-        for name, score in summary.categories.items()
-    ]
-    return Table("other gradings by category", ["", "all", *views], rows)
-
-
-def _repeats(repeats: Repeats) -> Table:
-    each = repeats.accuracies
-    rows = [
-        ["mean", percent(repeats.mean), span(repeats.pass_at[1].interval)],
-        ["standard deviation", f"{100 * repeats.standard_deviation:.1f} points", ""],
-        ["lowest to highest", f"{percent(min(each))} to {percent(max(each))}", ""],
-        *([f"pass@{k}", percent(at.value), span(at.interval)] for k, at in repeats.pass_at.items() if k > 1),
-        ["majority vote", percent(repeats.majority.accuracy), span(repeats.majority.interval)],
-    ]
-    notes = [
-        f"Over the {repeats.questions:,} questions that were scored in every repeat.",
-        "pass@k is the chance that at least one of k repeats is right. A tied vote goes to the earlier answer.",
-    ]
-    return Table(f"{repeats.repeats} repeats", ["", "Score", "95% interval"], rows, notes)
-
-
-def _warnings(trust: WarningCounts, scored: int) -> Table:
-    counts = {
-        "right": (trust.right, f"{trust.right_with_warning:,} with a warning"),
-        "wrong, with a warning": (trust.wrong_with_warning, ""),
-        "wrong, with no warning": (trust.wrong_without_warning, ""),
-        "declined": (trust.declined, f"{trust.declined_rightly:,} rightly"),
-        "no answer": (trust.no_answer, ""),
-    }
-    rows = [[name, percent(n / scored), f"{n:,}/{scored:,}", some if n else ""] for name, (n, some) in counts.items()]
-    return Table("warnings", ["", "Share", "Count", "Of which"], rows, words=(0, 3)).without_empty_columns()
-
-
-def _traps(summary: Summary) -> Table:
-    rows = [
-        [name, *(f"{n:,}" for n in (trap.total, trap.correct, trap.fell_in, trap.total - trap.correct - trap.fell_in))]
-        for name, trap in summary.traps.items()
-    ]
-    note = "A model fell into a trap if its answer is that of the program that overlooks it."
-    return Table("traps", ["Trap", "Asked", "Right", "Fell in", "Failed otherwise"], rows, [note])
-
-
-def _positions(summary: Summary) -> Table:
-    total = sum(place.total for place in summary.positions.values())
-    rows = [
-        [
-            label,
-            percent(at.total / total),
-            percent(at.chosen / total),
-            percent(at.accuracy),
-            count(at),
-            span(at.interval),
-        ]
-        for label, at in summary.positions.items()
-    ]
-    header = ["Option", "Is right", "Was chosen", "Accuracy when right", "Correct", "95% interval"]
-    note = "Of the rotated questions. A model without position bias chooses each option as often as it is right."
-    return Table("position bias", header, rows, [note])
+    if details or (summary.prompt_tokens and not cost.tokens):
+        tokens = f"{summary.prompt_tokens:,} prompt and {summary.completion_tokens:,} reply tokens"
+        yield f"In all: {tokens}, and {summary.seconds:,.1f} s summed over the questions.{'' if cost.tokens else paid}"

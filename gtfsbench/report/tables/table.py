@@ -1,11 +1,13 @@
 """A table of text that any format can show, and the way that each kind of number is written."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, replace
 from math import floor, log10
 
-from gtfsbench.report.scores.score import Figure, Score
+from gtfsbench.report.scores.cost import Cost
+from gtfsbench.report.scores.score import Score
 from gtfsbench.report.scores.stats import Interval
 from gtfsbench.terminal import printable
 
@@ -15,16 +17,19 @@ _UNITS = {"metres": "{:,.1f} m", "mae": "MAE {:,.2f}", "rmse": "RMSE {:,.2f}"}
 
 @dataclass
 class Table:
-    """A row of one cell is a heading. A cell's second line is a detail of its first."""
+    """A cell's second line is a detail of its first. A column that no row fills is dropped, except the first two."""
 
     title: str
     header: list[str]
     rows: list[list[str]]
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    spans: list[str] = field(default_factory=list)  # for each column, the heading that it shares with its neighbours
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
     words: tuple[int, ...] = (0,)  # the columns that hold no numbers
     name: str = ""  # for its LaTeX file and label; by default, its title
+
+    def __post_init__(self) -> None:
+        kept = [at for at in range(len(self.header)) if at < 2 or any(row[at].strip(NOTHING) for row in self.rows)]
+        self._keep(kept)
 
     def inline(self) -> "Table":
         """Return the table with each cell on one line, and its details in brackets."""
@@ -35,45 +40,27 @@ class Table:
 
         return replace(self, rows=[list(map(joined, row)) for row in self.rows])
 
-    def without_empty_columns(self) -> "Table":
-        """Drop the columns that no row fills, except the first two."""
-        full = [row for row in self.rows if len(row) > 1]
-        kept = [at for at in range(len(self.header)) if at < 2 or any(row[at] not in ("", NOTHING) for row in full)]
-        return self.columns(kept)
-
     def width(self, at: int) -> int:
         """Count the characters that a column needs, if its heading is wrapped at spaces and hyphens."""
         from rich.cells import cell_len
 
-        texts = [*re.split(r"\s|(?<=-)", self.header[at]), *(row[at] for row in self.rows if len(row) > 1)]
+        texts = [*re.split(r"\s|(?<=-)", self.header[at]), *(row[at] for row in self.rows)]
         return max(1, *(cell_len(printable(text)) for text in texts))
 
-    def fitted(self, room: int, words: int) -> Iterator["Table"]:
-        """Cut the table into parts that are `room` characters wide, if its columns of words wrap at `words`.
+    def fitted(self, room: int, words: int) -> list["Table"]:
+        """Cut the table into parts that are `room` wide, if its words wrap at `words`. Each has the first column."""
+        widths = [min(self.width(at), words if at in self.words else room) for at in range(len(self.header))]
+        parts = [[0]]
+        for at in range(1, len(widths)):
+            if len(parts[-1]) > 1 and sum(2 + widths[each] for each in parts[-1]) + widths[at] > room:
+                parts.append([0])
+            parts[-1].append(at)
+        return [copy(self)._keep(part) for part in parts]
 
-        Each part has the first column, and at most one span.
-        """
-        widths = [
-            2 + (min(self.width(at), words) if at in self.words else self.width(at)) for at in range(len(self.header))
-        ]
-        kept = [0]
-        for at in range(1, len(self.header)):
-            is_full = sum(widths[each] for each in (*kept, at)) > room + 2
-            if len(kept) > 1 and (is_full or (self.spans and self.spans[at] != self.spans[at - 1])):
-                yield self.columns(kept)
-                kept = [0]
-            kept.append(at)
-        yield self.columns(kept)
-
-    def columns(self, kept: list[int]) -> "Table":
-        """Return the table with only these columns."""
-        return replace(
-            self,
-            header=[self.header[at] for at in kept],
-            rows=[[row[at] for at in kept] if len(row) > 1 else row for row in self.rows],
-            spans=[self.spans[at] for at in kept] if self.spans else [],
-            words=tuple(new for new, old in enumerate(kept) if old in self.words),
-        )
+    def _keep(self, columns: list[int]) -> "Table":
+        self.header, *self.rows = ([row[at] for at in columns] for row in (self.header, *self.rows))
+        self.words = tuple(new for new, old in enumerate(columns) if old in self.words)
+        return self
 
 
 def percent(share: float | None) -> str:
@@ -88,11 +75,6 @@ def span(interval: Interval | None) -> str:
     return f"{100 * interval[0]:.1f}–{100 * interval[1]:.1f}" if interval else ""
 
 
-def points(difference: float) -> str:
-    """Write a difference of shares in percentage points, with its sign."""
-    return f"{100 * difference:+.1f}" if difference else "0.0"
-
-
 def amount(figure: str | None, value: float | None) -> str:
     """Write a mean of the named figure, or else an accuracy."""
     return percent(value) if figure is None or value is None else _UNITS[figure].format(value)
@@ -100,17 +82,7 @@ def amount(figure: str | None, value: float | None) -> str:
 
 def count(score: Score) -> str:
     """Write the right answers over the scored ones."""
-    return f"{score.correct:,}/{score.scored:,}" if score.scored else NOTHING
-
-
-def some_ids(ids: Sequence[str], most: int = 5) -> str:
-    """List the first few ids, and say how many more there are."""
-    return ", ".join(ids[:most]) + (f" and {len(ids) - most:,} more" if len(ids) > most else "")
-
-
-def coverage(figure: Figure) -> str:
-    """Write how many questions have this figure, of those that could have had it."""
-    return f"coverage {figure.count:,}/{figure.possible:,}"
+    return f"{score.correct:,}/{score.scored:,}" if score.accuracy is not None else NOTHING
 
 
 def score_cell(score: Score | None, *, with_interval: bool = True) -> str:
@@ -118,7 +90,8 @@ def score_cell(score: Score | None, *, with_interval: bool = True) -> str:
     if score is None or not score.scored:
         return NOTHING
     if lead := score.lead:
-        return f"{amount(lead[0], lead[1].mean)}\n{coverage(lead[1])}"
+        means = ", ".join(amount(name, figure.mean) for name, figure in score.figures.items())
+        return f"{means}\ncoverage {lead[1].count:,}/{lead[1].possible:,}"
     if score.accuracy is None:
         return "by task"
     return percent(score.accuracy) + (f"\n{span(score.interval)}" if with_interval else "")
@@ -131,9 +104,9 @@ def number(value: float | None) -> str:
     return f"{value:,.{max(0, 2 - floor(log10(value)))}f}" if value else "0"
 
 
-def money_unit(currency: str | None) -> str:
-    """Name the unit of money. Early runs did not record their currency."""
-    return currency or "price units"
+def money(cost: Cost) -> str:
+    """Write a price with its unit."""
+    return NOTHING if cost.money is None else f"{number(cost.money)} {cost.unit}"
 
 
 def p_text(p_value: float | None) -> str:

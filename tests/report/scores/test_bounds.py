@@ -1,7 +1,7 @@
 import pytest
 from reported import result, stored
 
-from gtfsbench.report.summary import summarise
+from gtfsbench.report.summary import Summary
 
 
 @pytest.mark.parametrize(
@@ -13,5 +13,5 @@ from gtfsbench.report.summary import summarise
     ],
 )
 def test_the_floor_is_the_best_constant_answer(tmp_path, answers, constant, floor):
-    bounds = summarise(stored(tmp_path, [result(f"q{at}", "-", each) for at, each in enumerate(answers)])).bounds
+    bounds = Summary(stored(tmp_path, [result(f"q{at}", "-", each) for at, each in enumerate(answers)])).bounds
     assert (bounds.constant, bounds.floor, bounds.questions) == (constant, floor, len(answers))

@@ -5,12 +5,12 @@ import pytest
 from reported import repeated, result, stored
 
 from gtfsbench.report.scores.stats import accuracy_interval
-from gtfsbench.report.summary import summarise
+from gtfsbench.report.summary import Summary
 
 
 def test_the_figures_agree_with_plain_counting(tmp_path):
     signs = {"q1": "++++", "q2": "+a+b", "q3": "aa+?", "q4": "????", "q5": "???+", "q6": "a+b+"}
-    summary = summarise(stored(tmp_path, repeated(signs | {"unfinished": "++", "failed": "+++!"})[::-1], repeats=4))
+    summary = Summary(stored(tmp_path, repeated(signs | {"unfinished": "++", "failed": "+++!"})[::-1], repeats=4))
     right = np.array([[sign == "+" for sign in each] for each in signs.values()])
     repeats = summary.repeats
     assert (repeats.questions, repeats.accuracies) == (6, pytest.approx(right.mean(axis=0)))
@@ -23,7 +23,7 @@ def test_the_figures_agree_with_plain_counting(tmp_path):
 
 def test_repeating_the_same_replies_does_not_narrow_the_interval(tmp_path):
     signs = {f"q{number}": "+a"[number % 2] * 10 for number in range(40)}
-    summary = summarise(stored(tmp_path, repeated(signs), repeats=10))
+    summary = Summary(stored(tmp_path, repeated(signs), repeats=10))
     assert summary.interval == pytest.approx(summary.repeats.pass_at[1].interval)
     assert summary.interval == pytest.approx(accuracy_interval([(1, 1), (1, 0)] * 20), abs=0.005)
 
@@ -43,4 +43,4 @@ def test_a_vote_goes_by_the_answers_alone(tmp_path, answers, wins):
         result("q", sign, answer=answer).model_copy(update={"id": f"q#{repeat}", "repeat": repeat})
         for repeat, (sign, answer) in enumerate(answers, 1)
     ]
-    assert summarise(stored(tmp_path, some, repeats=len(some))).repeats.majority.correct == wins
+    assert Summary(stored(tmp_path, some, repeats=len(some))).repeats.majority.correct == wins
