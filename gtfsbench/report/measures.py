@@ -1,13 +1,14 @@
 """List a run's further figures in one form, from which both the tables of `--details` and the CSV are made."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from gtfsbench.report.scores.stats import Interval
 from gtfsbench.report.summary import Summary
 
 
-class Measure(NamedTuple):
+@dataclass
+class Measure:
     """One figure. `part` is its topic, and then any subject after a colon, as in `trap: holiday`."""
 
     part: str

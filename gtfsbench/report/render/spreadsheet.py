@@ -84,10 +84,10 @@ def _entry_rows(entry: Entry) -> Iterator[Row]:
     for part, view in {"all": summary, **entry.views}.items():
         yield from (row | {"note": summary.caveats.get(row["category"])} for row in _breakdown_rows(part, view))
     for tag, scores in summary.tags.items():
-        yield from (each._asdict() for name, score in scores.items() for each in _measures(f"{tag}: {name}", score))
-    yield from (measure._asdict() for measure in further_measures(summary))
+        yield from (vars(each) for name, score in scores.items() for each in _measures(f"{tag}: {name}", score))
+    yield from map(vars, further_measures(summary))
     if bounds := summary.bounds:
-        yield share("bounds", "floor", bounds.floor, bounds.questions)._asdict()
+        yield vars(share("bounds", "floor", bounds.floor, bounds.questions))
     for name, floor in summary.floors.items():
         yield {"part": "all", "category": name, "measure": "trivial baseline", "value": floor}
     if errors := entry.errors:
@@ -105,7 +105,7 @@ def _entry_rows(entry: Entry) -> Iterator[Row]:
 
 def _breakdown_rows(part: str, view: Breakdown) -> Iterator[Row]:
     for name, score in [*([("", view)] if view.has_overall else []), *view.categories.items()]:
-        yield from ({"category": name} | measure._asdict() for measure in _measures(part, score))
+        yield from ({"category": name} | vars(measure) for measure in _measures(part, score))
 
 
 def _measures(part: str, score: Score) -> Iterator[Measure]:

@@ -62,9 +62,11 @@ def further_tables(entry: Entry) -> Iterator[Table]:
     for topic, measures in grouped(further_measures(entry.summary), lambda each: each.part.partition(":")[0]).items():
         title, note = _TOPICS[topic]
         rows = []
-        for part, measure, value, some, of, interval in measures:
-            name = ": ".join([*part.split(": ", 1)[1:], measure])
-            rows.append([name, percent(value), f"{some:,}/{of:,}" if of else "", span(interval)])
+        for each in measures:
+            name = ": ".join([*each.part.split(": ", 1)[1:], each.measure])
+            rows.append(
+                [name, percent(each.value), f"{each.count:,}/{each.of:,}" if each.of else "", span(each.interval)]
+            )
         yield Table(f"{entry.label}: {title}", ["", "Share", "Count", "95% interval"], rows, [note])
 
 
