@@ -1,10 +1,17 @@
 """What holds of the command line and the package as a whole."""
 
+import tomllib
+
+import pytest
+from needs import ROOT
+
 import gtfsbench
 
 
+@pytest.mark.own_process
 def test_the_version(cli):
-    assert cli("--version").stdout.startswith("gtfsbench 0.")
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert cli("--version").stdout == f"gtfsbench {project['version']}\n"
 
 
 def test_every_public_name_can_be_imported():

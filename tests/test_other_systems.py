@@ -17,7 +17,7 @@ for name in sys.argv[1:]:
         importlib.import_module(name)
         ours.append(name)
     except ModuleNotFoundError as error:
-        if error.name not in ("torch", "transformers", "peft", "safetensors", "llama_cpp", "gguf"):  # the extras
+        if error.name not in ("inspect_ai", "mcp"):  # the extras
             raise
 for name in [name for name in sys.modules if name.partition(".")[0] == "gtfsbench"]:
     del sys.modules[name]

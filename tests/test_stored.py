@@ -1,7 +1,7 @@
 """Files that releases wrote, which every later release must open whole. Add to them, and never write them again.
 
-`stored/1` is from version 0.1.0 and `stored/2` from 0.2.0, where a scripted server gave the replies. The only edit is
-that the paths in `run.json` were made relative.
+`stored/1` is from version 0.1.0 (commit 66d900f) and `stored/2` from 0.2.0 (commit 3186c34), where a scripted server
+gave the replies. The only edit is that the paths in `run.json` were made relative.
 """
 
 import json

@@ -1,9 +1,12 @@
 """Loading whole feeds: sources, limits, checks, the cache, and the real feeds' counts."""
 
+import hashlib
 import os
+import random
 import subprocess
 import sys
 import threading
+import time
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -12,7 +15,7 @@ import pytest
 import gtfsbench
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.feed.info import describe_feed
-from gtfsbench.feed.loading import download, load, source
+from gtfsbench.feed.loading import download, source
 from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.feed.spec import TABLES, mode_name
 
@@ -188,14 +191,14 @@ def test_the_chosen_encoding_is_part_of_what_names_a_feed(tmp_path, monkeypatch)
         load_feed(path)
 
 
-def test_a_big_file_is_hashed_again_only_once_it_changes(tmp_path, small, monkeypatch):
-    path = zipped(tmp_path / "feed.zip", FILES)
-    monkeypatch.setattr(load, "_ALWAYS_HASH_BELOW", 0)
-    monkeypatch.setattr(load, "_COARSEST_CLOCK_SECONDS", -1)
-    assert load_feed(path).fingerprint == load_feed(small).fingerprint
+def test_a_big_file_is_hashed_again_only_once_it_changes(tmp_path, monkeypatch):
+    path = zipped(tmp_path / "feed.zip", FILES | {"photo.jpg": random.Random(0).randbytes(2_000_000)})
+    clock = time.time
+    monkeypatch.setattr(time, "time", lambda: clock() + 60)  # a file that was written a moment ago is always hashed
+    first = load_feed(path)
     with monkeypatch.context() as patch:
-        patch.delattr(load, "_hash_files")
-        load_feed(path)
+        patch.delattr(hashlib, "file_digest")
+        assert load_feed(path).fingerprint == first.fingerprint
     path.write_bytes(b"something else")
     with pytest.raises(InputError, match="not a zip"):
         load_feed(path)
@@ -231,7 +234,7 @@ def test_a_url_is_fetched_again_only_when_it_changes_and_its_key_is_never_stored
             pass
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("gtfsbench.formats.download._WAITS", (0,))
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         root = f"http://127.0.0.1:{server.server_port}"
@@ -252,10 +255,9 @@ def test_a_url_is_fetched_again_only_when_it_changes_and_its_key_is_never_stored
         monkeypatch.setattr(download, "MAX_DOWNLOAD_BYTES", 10)
         with pytest.raises(InputError, match="over the limit"):
             load_feed(f"{root}/other")
-        server.shutdown()
-        # The port is still ours, but nothing answers on it.
-        monkeypatch.setattr("gtfsbench.formats.download._TIMEOUT_SECONDS", 0.05)
+        monkeypatch.delattr(Handler, "do_GET")  # the server now answers every request with an error
         assert "downloaded earlier" in load_feed(url).notices[0]
+        server.shutdown()
 
 
 @pytest.mark.parametrize(

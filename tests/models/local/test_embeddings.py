@@ -15,5 +15,5 @@ def test_meaning_carries_across_languages_and_is_cached(monkeypatch):
     vectors = embeddings.embed(texts)
     assert np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
     assert vectors[0] @ vectors[1] > 0.7 > 0.3 > vectors[0] @ vectors[2]
-    monkeypatch.delattr(embeddings, "_encoder")
+    monkeypatch.setattr("sentence_transformers.SentenceTransformer.encode", None)
     assert (embeddings.embed(texts[::-1]) == vectors[::-1]).all()

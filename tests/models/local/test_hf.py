@@ -21,6 +21,8 @@ def copy(tiny, tmp_path):
 
 
 def test_requests_share_a_batch_and_get_the_replies_they_would_alone(tiny, monkeypatch):
+    import transformers
+
     model = TransformersModel(str(tiny))
     stop = ask(model, "Stop early", completion=True).text[3]
     requests = [
@@ -31,8 +33,13 @@ def test_requests_share_a_batch_and_get_the_replies_they_would_alone(tiny, monke
         request("a" * 3000),
     ]
     alone = [asyncio.run(model.reply(each)) for each in requests]
-    sizes, generate = [], model._generate
-    monkeypatch.setattr(model, "_generate", lambda batch: (sizes.append(len(batch)), generate(batch)))
+    sizes, generate = [], transformers.GenerationMixin.generate
+
+    def counted(self, *, input_ids, **options):
+        sizes.append(len(input_ids))
+        return generate(self, input_ids=input_ids, **options)
+
+    monkeypatch.setattr(transformers.GenerationMixin, "generate", counted)
 
     async def together():
         return await asyncio.gather(*map(model.reply, requests))
