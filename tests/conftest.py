@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 from needs import SHARED
 from vocabulary import vocabulary_folder
 
-pytest_plugins = ["command_line", "talking"]
+pytest_plugins = ["browsing", "command_line", "talking"]
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -17,9 +17,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):
-    """Tests on real feeds, and the Docker twins of tests that also run locally, are `slow`."""
+    """Mark as `slow` the tests that use a real feed, a browser or Docker."""
     for item in items:
-        if "data" in item.fixturenames or "docker" in item.name.partition("[")[2]:
+        if {"data", "browser"} & set(item.fixturenames) or "docker" in item.name.partition("[")[2]:
             item.add_marker("slow")
 
 

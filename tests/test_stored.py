@@ -64,6 +64,16 @@ def test_annotations_still_count():
     }
 
 
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_sheet_that_was_exported_earlier_is_imported(cli, tmp_path, suffix):
+    shutil.copytree(STORED / "2" / "zs", tmp_path / "run")
+    cli("annotate", "run", "--import", STORED / "2" / f"labels.{suffix}", "--author", "writer", "--as-model")
+    assert {id: label.category for id, label in read_labels(Run(tmp_path / "run")).questions.items()} == {
+        "gtfs-queries/route-color-584f5655": "logic",
+        "gtfs-queries/route-mean-duration-0694daad": "data-structure",
+    }
+
+
 @pytest.mark.parametrize("release", ["1", "2"])
 @pytest.mark.parametrize("suffix", ["jsonl", "csv", "xlsx"])
 def test_question_files(release, suffix):

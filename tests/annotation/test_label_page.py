@@ -8,8 +8,7 @@ import shutil
 import pytest
 from asking import lines
 from failures import answered, run_of
-from needs import need
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from sklearn.metrics import cohen_kappa_score
 
 from gtfsbench.feed.loading.load import load_feed
@@ -17,15 +16,6 @@ from gtfsbench.locations import bundled
 from gtfsbench.runs.folder import write_info
 
 MARKUP = "</script><img src=x onerror=alert(1)><b>bold</b>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    need(chromium, "Chromium is not installed")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
@@ -87,7 +77,7 @@ def test_two_annotators_label_a_sample_and_settle_their_disputes(cli, tab, tmp_p
 
     counted = cli("report", "run", "--html", "report.html", "--json").json["runs"][0]["annotation"]
     assert counted["errors"] == {"person": {"invented-value": 2, "missed-row": 1, "miscount": 3, "failed-join": 2}}
-    assert (counted["disputed"], counted["sample"]["size"], counted["failures"]) == (0, 8, 20)
+    assert (counted["disputed"], counted["sample"], counted["failures"]) == (0, 8, 20)
     kappa = cohen_kappa_score(list("11223344"), list("11233341"))
     assert counted["agreement"][0]["kappa"] == pytest.approx(kappa)
     report = (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -1,11 +1,9 @@
 """The HTML map, in a real browser with no network."""
 
 import re
-import shutil
 
 import pytest
-from needs import need
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from gtfsbench.ask.output.files import save_rows
 from gtfsbench.errors import InputError
@@ -13,14 +11,6 @@ from gtfsbench.errors import InputError
 pytestmark = pytest.mark.slow
 
 MARKUP = '</script><img class=planted src=x onerror="document.title=1">'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    need(chromium, "Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
 
 
 @pytest.fixture

@@ -1,8 +1,5 @@
-import shutil
-
 import pytest
-from needs import need
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from reported import result, results, stored
 
 from gtfsbench.execute.program import Execution, Program
@@ -35,9 +32,7 @@ def marked_up():
 
 
 @pytest.fixture(scope="module")
-def opened(tmp_path_factory):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    need(chromium, "Chromium is not installed")
+def opened(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
     runs = [
         stored(
@@ -49,11 +44,7 @@ def opened(tmp_path_factory):
         stored(folder / "b", [*results("-" * 3 + "+" * 447), CHOICE], {"planned": 452}),
     ]
     (folder / "page.html").write_bytes(as_page(Report(runs)))
-    with sync_playwright() as playwright:
-        yield (
-            playwright.chromium.launch(executable_path=chromium).new_page(offline=True),
-            (folder / "page.html").as_uri(),
-        )
+    return browser.new_page(offline=True), (folder / "page.html").as_uri()
 
 
 @pytest.fixture
@@ -65,14 +56,12 @@ def page(opened):
     page.on("console", lambda message: troubles.append(message.text))
     page.on("request", lambda request: request.url.startswith((address, "data:")) or troubles.append(request.url))
     page.set_default_timeout(60_000)
-    expect.set_options(timeout=60_000)
     page.goto(address)
     expect(page.locator("#found")).to_have_text("452 of 452 questions")
     yield page
     assert troubles == []
 
 
-@pytest.mark.slow
 def test_the_result_comes_first_and_charts_are_drawn(page):
     assert page.locator("h2").all_inner_texts() == ["Charts", "Tables", "Methods", "Questions"]
     widths = page.locator(".charts img").evaluate_all("images => images.map(image => image.naturalWidth)")

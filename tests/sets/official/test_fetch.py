@@ -9,7 +9,6 @@ import pytest
 
 from gtfsbench.cli.commands.sets import fetch as sets_fetch
 from gtfsbench.errors import GtfsbenchError, InputError
-from gtfsbench.formats import download
 from gtfsbench.formats.atomic import write_atomically
 from gtfsbench.sets.catalogue import open_set
 from gtfsbench.sets.official import fetch
@@ -68,7 +67,7 @@ def test_first_use_fetches_and_later_use_does_not(paper, tmp_path):
 
 
 def test_a_failure_that_passes_is_tried_again(paper, monkeypatch):
-    monkeypatch.setattr(download, "_WAITS", (0, 0))
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
     paper.failures = [503, 429]
     assert official_file("gtfs-llm", WORKBOOK).is_file()
     assert len(paper.asked) == 3
