@@ -22,6 +22,10 @@ class ExactText(str):
     """The text of a workbook's cell that was entered after an apostrophe. It is neither trimmed nor unescaped."""
 
 
+class WholeNumber(str):
+    """The digits of a workbook's cell that holds a number, and is formatted as a whole number."""
+
+
 def text_cell(text: str) -> Cell:
     """Return the CSV cell for a text: the text itself if that is safe, or else `json:` and a JSON string."""
     plain = text and text == text.strip() and not text.startswith(("json:", *EXCEL_ERRORS)) and is_safe(text)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gtfsbench.errors import InputError
-from gtfsbench.formats.cells import ExactText, text_cell
+from gtfsbench.formats.cells import ExactText, WholeNumber, text_cell
 from gtfsbench.formats.clock import clock_text
 from gtfsbench.formats.delimited import MAX_TITLE_LINES, Rows, header_position, known_names
 from gtfsbench.formats.text import read_text
@@ -139,7 +139,7 @@ def _sheet(header: list[str], rows: Iterable[tuple[int, list[str]]], delimiter: 
         return [column_key(cell) for cell in cells if cell]
 
     def trimmed(cell: str) -> str:
-        return cell if isinstance(cell, ExactText) else cell.replace("\xa0", " ").strip()
+        return cell if isinstance(cell, ExactText | WholeNumber) else cell.replace("\xa0", " ").strip()
 
     names = keys(header)
     cleaned = ((line, list(map(trimmed, cells))) for line, cells in rows)
@@ -163,10 +163,13 @@ def _shown(cell: "ReadOnlyCell") -> str:
             return clock_text((value - dt.datetime(1899, 12, 31)).total_seconds())
         case dt.date():
             return str(value).removesuffix(" 00:00:00")
+        case int() if cell.number_format == "0" and abs(value) < 1e15:
+            return WholeNumber(value)
         case int() | float():
             return _shown_number(value, cell.number_format or "")
     text = re.sub("_x([0-9A-Fa-f]{4})_", lambda escape: chr(int(escape[1], 16)), str(value))
-    if cell.style_array.quotePrefix and text_cell(text) != text:
+    # People also type an apostrophe only to keep 2.50 or 8:05 as it is, but then the cell is not formatted as text.
+    if cell.style_array.quotePrefix and (cell.number_format == "@" or text_cell(text) != text):
         return ExactText(text)
     return unicodedata.normalize("NFC", text.replace("\r", "").strip())
 

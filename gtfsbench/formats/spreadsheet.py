@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from gtfsbench.errors import InputError
 from gtfsbench.formats.atomic import write_atomically
-from gtfsbench.formats.cells import Cell, cell_text, text_cell
+from gtfsbench.formats.cells import Cell, ExactText, cell_text, text_cell
 
 if TYPE_CHECKING:
     from xlsxwriter import Workbook
@@ -103,7 +103,8 @@ def workbook_bytes(
         heading, text, exact = (workbook.add_format(as_text | more) for more in ({"bold": 1}, {}, {"quote_prefix": 1}))
         timestamp = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
         duration = workbook.add_format({"num_format": "[h]:mm:ss"})
-        by_type = {dt.datetime: timestamp, dt.time: duration, dt.timedelta: duration}
+        whole = workbook.add_format({"num_format": "0"})
+        by_type = {dt.datetime: timestamp, dt.time: duration, dt.timedelta: duration, int: whole}
         for title, table in tables.items():
             rows = [list(map(_stored, row)) for row in table]
             sheet = workbook.add_worksheet(title)
@@ -124,7 +125,7 @@ def workbook_bytes(
                 for column, value in enumerate(row):
                     style = by_type.get(type(value))
                     if isinstance(value, str):
-                        is_plain = isinstance(value, Cell) or text_cell(value) == value
+                        is_plain = isinstance(value, Cell) or (type(value) is str and text_cell(value) == value)
                         style = heading if number == 0 else text if is_plain else exact
                     write_cell(sheet, number, column, value, style)
     return content.getvalue()
@@ -141,7 +142,7 @@ def _stored(value: object) -> object:
             return None
         case Cell():
             return cell_text(value) or value  # an empty cell could not say that its text is empty
-        case Decimal() | dt.date() | dt.time() | dt.timedelta():
+        case ExactText() | Decimal() | dt.date() | dt.time() | dt.timedelta():
             return value
         case list() | dict():
             return json.dumps(value, ensure_ascii=False, default=str)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -173,6 +173,10 @@ def _row_fields(row: dict[str, str], mark: str | None) -> Fields:
             typed.cell_value(cell)  # refuses an id that has lost digits
         if name in _TEXT_FIELDS or name not in FIELDS:
             fields[name] = cells.cell_text(cell)
+        elif name == "answer" and isinstance(cell, cells.WholeNumber):
+            fields[name] = int(cell)
+        elif name == "answer" and isinstance(cell, cells.ExactText) and not cell.startswith("json:"):
+            fields[name] = str(cell)
         elif name == "answer" and as_typed and not re.match(r'["\[]|json:|null$|\d([.,]\d+)?E\+\d\d$', cell):
             fields[name] = str(cell)
         elif name != "answer" or as_typed or exported:
@@ -184,7 +188,7 @@ def _row_fields(row: dict[str, str], mark: str | None) -> Fields:
         fields = implied | fields | {"alternatives": [*others, *(stated if isinstance(stated, list) else [stated])]}
     if row.get("question", "").lower().rstrip(":") in ("total", "totals", "sum", "grand total"):
         raise ValueError("this looks like a row of totals, not a question. Remove it")
-    if _is_day_number(fields) and row["answer"].isdigit():
+    if _is_day_number(fields) and row["answer"].isdigit() and not isinstance(row["answer"], cells.WholeNumber):
         raise ValueError(
             f"{row['answer']} looks like a date that a spreadsheet has turned into a number. "
             "Write it as YYYY-MM-DD, or put 'number' in a column named 'type'"
@@ -209,13 +213,13 @@ def _content(questions: Sequence[Question], path: Path) -> bytes:
             text = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
             return text.encode("utf-8", errors="backslashreplace")  # a lone surrogate becomes its JSON escape
         case ".csv":
-            return spreadsheet.csv_bytes(_table(records))
+            return spreadsheet.csv_bytes(_table(records, _cell))
         case ".xlsx":
-            return spreadsheet.workbook_bytes({"questions": _table(records)})
+            return spreadsheet.workbook_bytes({"questions": _table(records, _workbook_cell)})
     raise InputError(f"Cannot tell the format of {path}. End its name in .jsonl, .csv or .xlsx.")
 
 
-def _table(records: list[Fields]) -> list[list[str]]:
+def _table(records: list[Fields], cell: Callable[[Fields, str], object]) -> spreadsheet.Table:
     labels = max((list(record.get("options", ())) for record in records), key=len, default=[])
     in_columns = (
         labels == _in_order(labels)
@@ -228,7 +232,7 @@ def _table(records: list[Fields]) -> list[list[str]]:
             header += [f"option {label}" for label in labels]
         elif any(name in record for record in records):
             header.append(name)
-    return [header, *([_cell(record, name) for name in header] for record in records)]
+    return [header, *([cell(record, name) for name in header] for record in records)]
 
 
 def _cell(record: Fields, name: str) -> str:
@@ -243,3 +247,15 @@ def _cell(record: Fields, name: str) -> str:
     if name in _TEXT_FIELDS:
         return cells.text_cell(record[name])
     return typed.value_cell(record[name], record["question"])
+
+
+def _workbook_cell(record: Fields, name: str) -> object:
+    """Return the cell of a CSV file, unless a workbook's own numbers and text can hold the value exactly."""
+    cell, value = _cell(record, name), record.get(name)
+    if isinstance(value, str):
+        is_quoted = name == "answer" and cell != value and not value.startswith("json:")
+        return cells.ExactText(value) if value and is_quoted else cell
+    # A workbook keeps 15 digits, cannot tell 3.0 from 3, and under the type `text` its 2.5 is read as typed.
+    is_decimal = isinstance(value, float) and value % 1 and (name, record.get("type")) != ("answer", "text")
+    is_exact = (is_decimal or type(value) is int) and abs(record[name]) < 1e15 and float(f"{value:.15g}") == value
+    return value if is_exact else cell

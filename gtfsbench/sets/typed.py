@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from gtfsbench.formats import readings
-from gtfsbench.formats.cells import PLAIN_NUMBER, Cell, ExactText, cell_text, is_safe, safe_json, text_cell
+from gtfsbench.formats.cells import PLAIN_NUMBER, Cell, cell_text, is_safe, safe_json, text_cell
 from gtfsbench.formats.clock import clock_text
 from gtfsbench.formats.json_lines import DECODER
 from gtfsbench.grading.quantities import UNIT, as_quantity, unit_asked
@@ -37,13 +37,11 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
     return "," if "," in marks else "." if marks or delimiter != ";" else None
 
 
-def read_answer(cell: str, question: str, mark: str | None = ".") -> dict[str, Any]:
+def read_answer(cell: str, question: str, mark: str | None) -> dict[str, Any]:
     """Return the `answer` in a cell, with the `alternatives`, `type` and `tolerance` that its spelling implies.
 
     Raise ValueError if the cell is ambiguous.
     """
-    if isinstance(cell, ExactText) and not is_safe(cell):
-        return {"answer": str(cell)}
     fields = {"answer": cell_value(cell, mark)}
     if cell.startswith(("[", '"', "{", "json:")):
         return fields
@@ -73,11 +71,11 @@ def cell_value(cell: str, mark: str | None = ".") -> JsonValue:
     return str(cell) if number is None else _as_json(number)
 
 
-def value_cell(value: JsonValue, question: str = "") -> Cell:
+def value_cell(value: JsonValue, question: str) -> Cell:
     """Return the plainest cell that reads back as `value` and nothing more."""
     if isinstance(value, str):
         with suppress(ValueError):
-            if text_cell(value) == value and read_answer(value, question) == {"answer": value}:
+            if text_cell(value) == value and read_answer(value, question, ".") == {"answer": value}:
                 return Cell(value)
     written = json.dumps(value, ensure_ascii=False, allow_nan=False)
     if isinstance(value, int | float) and not isinstance(value, bool):

@@ -274,6 +274,31 @@ def test_no_cell_is_a_formula(tmp_path):
     assert {cell.data_type for cell in cells} == {"s"}
 
 
+def test_a_workbook_shows_each_answer_as_it_is(tmp_path):
+    answers = [3, "3", "007", "A or B", "Yes", "8:05", "=1", " x ", "#N/A", 45306]
+    questions = [
+        Question(id=f"{number}{kind}", question="Which date?", answer=answer, type=kind)
+        for number, answer in enumerate(answers)
+        for kind in (None, "text")
+    ]
+    questions.append(Question(id="f", question="How far?", answer=21.5, tolerance=1e-6))
+    questions.append(Question(id="m", question="Which?", options={"1": "4", "3": "=5"}, answer="3"))
+    write_questions(questions, tmp_path / "a.xlsx")
+    header, *rows = openpyxl.load_workbook(tmp_path / "a.xlsx").active.values
+    assert [row[header.index("answer")] for row in rows] == [question.answer for question in questions]
+    assert not [cell for row in rows for cell in row if "json:" in str(cell)]
+    assert same(read_questions(tmp_path / "a.xlsx"), questions)
+
+
+def test_an_apostrophe_that_only_keeps_a_spelling_does_not_make_text(tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["question", "answer"])
+    workbook.active.append(["What is the fare?", "2.50"])
+    workbook.active["B2"].quotePrefix = True
+    workbook.save(tmp_path / "a.xlsx")
+    assert [(each.answer, each.tolerance) for each in read_questions(tmp_path / "a.xlsx")] == [(2.5, 0.005)]
+
+
 @pytest.mark.parametrize("suffix", SUFFIXES[:2])
 def test_appending_starts_a_file_and_keeps_ids_apart(tmp_path, suffix):
     path = tmp_path / f"kept.{suffix}"
