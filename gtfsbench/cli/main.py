@@ -49,7 +49,7 @@ COMMANDS = (
 GROUPS = {
     "feed": "Inspect, summarise, compare and trim feeds.",
     "sets": "List, fetch, make and check question sets.",
-    "recipe": "Start a recipe of your own.",
+    "recipe": "Export a recipe's prompts, so that you can edit them.",
     "sandbox": "Build, check and clean up the sandbox.",
 }
 

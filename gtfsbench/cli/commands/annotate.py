@@ -16,19 +16,26 @@ from gtfsbench.terminal import notice
 def command(
     path: Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a run or of a sweep.")],
     author: Annotated[
-        str | None, typer.Option(metavar="NAME", envvar="GTFSBENCH_AUTHOR", help="Who labels. Default: your login.")
+        str | None, typer.Option(metavar="NAME", envvar="GTFSBENCH_AUTHOR", help="The annotator. Default: your login.")
     ] = None,
-    as_model: Annotated[bool, typer.Option("--as-model", help="Mark these labels as a model's.")] = False,
+    as_model: Annotated[bool, typer.Option("--as-model", help="Record that a model made these labels.")] = False,
     sample: Annotated[int | None, typer.Option(metavar="N", min=1, help="Label a random sample of N failures.")] = None,
     seed: Seed = 0,
-    codebook: Annotated[Path | None, typer.Option(metavar="FILE", help="Use your study's own categories.")] = None,
+    codebook: Annotated[Path | None, typer.Option(metavar="FILE", help="Use the categories in this TOML file.")] = None,
     category: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Add a category. Repeatable.")] = None,
     words: Annotated[str, typer.Option("--filter", metavar="WORDS", help="Show only failures with these words.")] = "",
     correct_too: Annotated[bool, typer.Option("--all", help="Include the answers that were graded correct.")] = False,
-    settling: Annotated[bool, typer.Option("--disagreements", help="Settle what annotators dispute.")] = False,
+    settling: Annotated[
+        bool, typer.Option("--disagreements", help="Settle labels on which annotators differ.")
+    ] = False,
     blind: Annotated[bool, typer.Option("--blind", help="Hide the model and the suggestions.")] = False,
-    export: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a .html, .xlsx or .csv to label.")] = None,
-    edited: Annotated[Path | None, typer.Option("--import", metavar="FILE", help="Save the labels in a file.")] = None,
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the failures to a .html, .xlsx or .csv file for labelling."),
+    ] = None,
+    edited: Annotated[
+        Path | None, typer.Option("--import", metavar="FILE", help="Read labels from this file into the run.")
+    ] = None,
     suggest_with: Annotated[str | None, typer.Option(metavar="MODEL", help="Ask this model for suggestions.")] = None,
     base_url: BaseUrl = None,
     key_variable: KeyVariable = None,
@@ -37,7 +44,7 @@ def command(
     encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Label a run's failures by their cause, and overrule wrong grades, in the terminal, a page or a spreadsheet."""
+    """Label a run's failures by their cause, and overrule grades."""
     import asyncio
 
     from gtfsbench.annotation import label_import, label_page, label_sheet, model_suggest

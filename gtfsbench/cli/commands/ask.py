@@ -24,20 +24,24 @@ PriceIn = Annotated[float | None, typer.Option(metavar="X", help="Price of a mil
 PriceOut = Annotated[float | None, typer.Option(metavar="X", help="Price of a million reply tokens.")]
 PriceFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Prices by model, as JSON.")]
 FixedDate = Annotated[
-    str | None, typer.Option("--date", metavar="DATE", help="The service date of a question that gives none.")
+    str | None, typer.Option("--date", metavar="DATE", help="The service date to use if the question gives none.")
 ]
 RecipeName = Annotated[
     str | None,
-    typer.Option("--recipe", metavar="NAME", help="A recipe's name, or a .toml file. The default suits the model."),
+    typer.Option(
+        "--recipe", metavar="NAME", help="A recipe's name or .toml file. Default: guided for embedded, else assisted."
+    ),
 ]
 Now = Annotated[
     str | None,
-    typer.Option("--now", metavar="MOMENT", help="What 'now' and 'today' mean, on the feed's clock: 2026-03-10T08:00."),
+    typer.Option(
+        "--now", metavar="MOMENT", help="The time in the feed's zone that 'now' means, such as 2026-03-10T08:00."
+    ),
 ]
 
 
 def command(
-    words: Annotated[list[str], typer.Argument(metavar="[FEED] QUESTION", help="Default FEED: the demo feed.")],
+    words: Annotated[list[str], typer.Argument(metavar="[FEED] QUESTION", help="FEED defaults to the demo feed.")],
     model: ModelName = None,
     base_url: BaseUrl = None,
     key_variable: KeyVariable = None,
@@ -45,7 +49,9 @@ def command(
     with_files: With = None,
     date: FixedDate = None,
     now: Now = None,
-    together: Annotated[bool, typer.Option("--together", help="Take all that an ambiguous name fits.")] = False,
+    together: Annotated[
+        bool, typer.Option("--together", help="If a name matches several stops or routes, use them all.")
+    ] = False,
     save: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Write every row to a .csv, .xlsx, .parquet, .geojson or .html (map) file."),

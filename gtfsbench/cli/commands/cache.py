@@ -14,15 +14,19 @@ _DAYS = 30
 
 def command(
     action: Annotated[Literal["show", "prune"], typer.Argument(metavar="[show|prune]")] = "show",
-    days: Annotated[float, typer.Option("--days", metavar="N", min=0, help="Keep what was used in N days.")] = _DAYS,
-    everything: Annotated[bool, typer.Option("--all", help="Prune what was used lately too.")] = False,
+    days: Annotated[
+        float, typer.Option("--days", metavar="N", min=0, help="Keep what was used in the last N days.")
+    ] = _DAYS,
+    everything: Annotated[bool, typer.Option("--all", help="Also remove recently used entries.")] = False,
     parts: Annotated[
         list[str] | None,
-        typer.Option("--part", metavar="PART", help="feeds, downloads, replies or models. Default: the first two."),
+        typer.Option(
+            "--part", metavar="PART", help="feeds, downloads, replies or models. Default: feeds and downloads."
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what the cache holds, or prune it. Pruning removes feeds that are unused or that another version loaded."""
+    """Show what the cache holds, or prune it. Pruning removes old entries, and feeds that another version loaded."""
     from gtfsbench.cli.cache_contents import CHEAP_PARTS, PARTS, cache_entries, remove_entry
     from gtfsbench.execute.mount import remove_abandoned_mounts
 

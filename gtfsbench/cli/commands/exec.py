@@ -20,7 +20,12 @@ _SHOWN_ROWS, _FETCHED_ROWS, _ALL_ROWS = 100, 10_000, 10_000_000
 def command(
     feed: FeedArgument = None,
     sql: Annotated[str | None, typer.Option("--sql", metavar="TEXT", help="One DuckDB query.")] = None,
-    python: Annotated[str | None, typer.Option("--python", metavar="TEXT", help="A program that sets result.")] = None,
+    python: Annotated[
+        str | None,
+        typer.Option(
+            "--python", metavar="TEXT", help="A Python program. Its value is `result`, or its last expression."
+        ),
+    ] = None,
     with_files: With = None,
     date: Annotated[str | None, typer.Option("--date", metavar="DAY", help="The day that $date stands for.")] = None,
     save: Annotated[

@@ -22,26 +22,27 @@ def command(
             help="A question set, stbench/TASK for its training file, or embedded for the embedded model's questions.",
         ),
     ],
-    out: Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="The same folder resumes.")],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", file_okay=False, help="The adapter's folder. Give it again to resume.")
+    ],
     split: Annotated[
-        Literal["train", "valid"] | None, typer.Option(help="Which of STBench's fine-tuning files. Default: train.")
+        Literal["train", "valid"] | None, typer.Option(help="The STBench file to train on. Default: train.")
     ] = None,
     test: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="The set to check for overlap. Default: --set.")
+        str | None,
+        typer.Option(metavar="NAME|FILE", help="Warn of training questions that are in this set. Default: --set."),
     ] = None,
     feed: FeedOption = None,
-    count: Annotated[
-        int | None, typer.Option(min=2, max=1_000_000, help="Questions to generate from the feed.")
-    ] = None,
-    steps: Annotated[int, typer.Option(min=1, max=1_000_000, help="Updates of the adapter.")] = 1000,
-    batch_size: Annotated[int, typer.Option(min=1, max=1024, help="Examples in memory at once.")] = 4,
-    accumulate: Annotated[int, typer.Option(min=1, max=1024, help="Batches in one step.")] = 4,
-    learning_rate: Annotated[float, typer.Option(help="For AdamW. With --set embedded it is the peak rate.")] = 2e-4,
+    count: Annotated[int | None, typer.Option(min=2, max=1_000_000, help="How many questions to generate.")] = None,
+    steps: Annotated[int, typer.Option(min=1, max=1_000_000, help="The number of training steps.")] = 1000,
+    batch_size: Annotated[int, typer.Option(min=1, max=1024, help="The number of examples in a batch.")] = 4,
+    accumulate: Annotated[int, typer.Option(min=1, max=1024, help="The number of batches in a step.")] = 4,
+    learning_rate: Annotated[float, typer.Option(help="AdamW's rate, or its peak with --set embedded.")] = 2e-4,
     rank: Annotated[int, typer.Option(min=1, max=1024, help="The rank of the adapter. Alpha is twice this.")] = 8,
-    max_length: Annotated[int, typer.Option(min=2, help="Examples with more tokens are left out.")] = 2048,
+    max_length: Annotated[int, typer.Option(min=2, help="Leave out examples of more tokens than this.")] = 2048,
     loss: Annotated[
         Literal["text", "answer"] | None,
-        typer.Option(help="Learn the whole text, or the answer alone. Default: text for STBench, else answer."),
+        typer.Option(help="Train on the whole text, or only the answer. Default: text for STBench, else answer."),
     ] = None,
     bfloat16: Annotated[
         bool, typer.Option("--bfloat16", help="Train in bfloat16, which is faster on processors that support it.")

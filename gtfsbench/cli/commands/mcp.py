@@ -14,7 +14,7 @@ def command(
     timeout: Timeout = 10.0,
     encoding: EncodingOption = None,
 ) -> None:
-    """Serve a feed to your own assistant, by the Model Context Protocol on stdin and stdout."""
+    """Serve a feed to your own assistant as an MCP server. It uses stdin and stdout."""
     import_extra("mcp.server.mcpserver", "mcp")
     from gtfsbench.ask.conversation import Conversation
     from gtfsbench.execute.sandbox import open_sandbox

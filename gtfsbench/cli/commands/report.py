@@ -11,13 +11,14 @@ from gtfsbench.cli.options import AsJson, print_json
 def command(
     paths: Annotated[list[Path], Argument(metavar="RUN...", help="Runs, shards of runs, or folders of them.")],
     rows: Annotated[
-        list[str] | None, Option(metavar="FACTOR", help="A factor for the rows, such as model or category. Repeatable.")
+        list[str] | None,
+        Option(metavar="FACTOR", help="The setting for the rows, such as model, or category. Repeatable."),
     ] = None,
     columns: Annotated[
-        list[str] | None, Option(metavar="FACTOR", help="A factor for the columns, such as budget. Repeatable.")
+        list[str] | None, Option(metavar="FACTOR", help="The setting for the columns, such as budget. Repeatable.")
     ] = None,
-    pool_feeds: Annotated[bool, Option("--pool-feeds", help="Score and compare across the feeds.")] = False,
-    details: Annotated[bool, Option("--details", help="Show every table, also in Markdown and LaTeX.")] = False,
+    pool_feeds: Annotated[bool, Option("--pool-feeds", help="Combine the results on different feeds.")] = False,
+    details: Annotated[bool, Option("--details", help="Add each run's own tables.")] = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Write one page, with charts and every question.")] = None,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Write every figure, one in each row.")] = None,
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Write the tables as Markdown.")] = None,
@@ -28,7 +29,7 @@ def command(
     charts: Annotated[Path | None, Option(metavar="DIR", help="Write each chart as SVG, PNG and PDF.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show accuracy and cost by what varies among the runs, and test the differences. Shards are joined."""
+    """Compare runs by accuracy and cost, and test the differences. The shards of a run are joined."""
     from gtfsbench.cli.terminal.report import show_report
     from gtfsbench.report.render.export import export
     from gtfsbench.report.report import Report

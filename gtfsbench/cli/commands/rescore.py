@@ -10,7 +10,7 @@ from gtfsbench.cli.options import AsJson, Backend, EncodingOption, print_json
 
 def command(
     path: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")],
-    rerun: Annotated[bool, typer.Option("--rerun", help="Run each graded program again first.")] = False,
+    rerun: Annotated[bool, typer.Option("--rerun", help="Run the programs again before grading.")] = False,
     feed: Annotated[
         str | None, typer.Option("--feed", metavar="FEED", help="A copy of the run's feed, for --rerun.")
     ] = None,

@@ -22,18 +22,19 @@ def command(
         ),
     ] = None,
     export_prompts: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the messages for each id as JSON Lines; ask nothing.")
+        Path | None, typer.Option(metavar="FILE", help="Write the prompts as JSON Lines, and send nothing.")
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the first prompt, tokens and cost; ask nothing.")
+        bool, typer.Option("--dry-run", help="Show the first prompt and the cost, and send nothing.")
     ] = False,
     show: Annotated[bool, typer.Option("--show", help="Show each question with its program and result.")] = False,
     as_json: AsJson = False,
     **given: Any,
 ) -> None:
-    """Ask a model a set of questions, and score it. Repeating the command finishes an unfinished run.
+    """Ask a model a set of questions, and score it.
 
-    Several values of an option make a sweep: a run for each combination, and one comparison.
+    Repeat the command to resume an unfinished run. Repeat an option to make a sweep, which has a run for each
+    combination of values.
     """
     from gtfsbench.cli.terminal.run import export, run_all
     from gtfsbench.runs.launch import launches

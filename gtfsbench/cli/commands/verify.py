@@ -18,14 +18,14 @@ def command(
     paths: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders, or a folder of runs.")],
     feeds: Annotated[
         list[str] | None,
-        typer.Option("--feed", metavar="FEED", help="A copy of a feed that was used whole. Repeatable."),
+        typer.Option("--feed", metavar="FEED", help="A copy of the run's feed, if it was not trimmed. Repeatable."),
     ] = None,
     sandbox: Backend = "auto",
     as_json: AsJson = False,
 ) -> None:
-    """Check runs without a model: find each program in its stored reply, run it and grade it.
+    """Check a run's results against its stored replies.
 
-    Exits with 1 if anything differs from what the run recorded.
+    Each program is run and graded again, with no model. The exit status is 1 if anything differs.
     """
     from gtfsbench.execute.sandbox import open_sandbox
     from gtfsbench.runs.checking.verify import verify

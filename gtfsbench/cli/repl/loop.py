@@ -39,10 +39,10 @@ def _help(session: Session, _: str) -> None:
 
 COMMANDS = {
     "/sql": Command(asking.sql, "[QUERY]", "Run SQL. Alone, it opens an editor"),
-    "/py": Command(asking.python, "[PROGRAM]", "Run Python, whose names last. Alone, it opens an editor"),
+    "/py": Command(asking.python, "[PROGRAM]", "Run Python, keeping its variables. Alone, it opens an editor"),
     "/edit": Command(asking.edit, "[PROGRAM]", "Change the last program and run it again"),
     "/tables": Command(exploring.tables, "", "List the tables, views and macros"),
-    "/schema": Command(exploring.schema, "[NAME]", "Show the columns of one of them, or of all"),
+    "/schema": Command(exploring.schema, "[NAME]", "Show the columns of one table or view, or of all"),
     "/find": Command(exploring.find, "WORDS", "Find stops and routes by an inexact name"),
     "/timetable": Command(exploring.timetable, "NAME [DATE]", "Show a stop's departures, or a route's timetable"),
     "/summary": Command(planning.summary, "[DAY] [FILE]", "Summarise the service on typical days, or on one"),
@@ -56,7 +56,7 @@ COMMANDS = {
     "/keep": Command(writing.keep, "[FILE] [QUESTION]", "Add the question and its program to a question file"),
     "/model": Command(asking.model, "[MODEL]", "Show or change the model"),
     "/recipe": Command(asking.recipe, "[RECIPE]", "Show or change the recipe"),
-    "/reset": Command(asking.reset, "", "Forget earlier questions, Python's names and the date"),
+    "/reset": Command(asking.reset, "", "Forget earlier questions, Python's variables and the date"),
     "/help": Command(_help, "", "Show this"),
     "/quit": Command(lambda session, _: None, "", "Leave, as Ctrl-D does"),
 }

@@ -66,21 +66,22 @@ class Settings(Record):
         Literal["sql", "python"] | None,
         Option("ps: the language of programs. Default: python for paper, or else sql.", None, "sweep", _PS),
     ] = None
-    shots: Annotated[int | None, Option("Worked examples in each prompt.", "N", "sweep", least=0)] = None
+    shots: Annotated[int | None, Option("The number of worked examples in each prompt.", "N", "sweep", least=0)] = None
     gold: Annotated[
         Literal["audited", "published"],
         Option("Grade by our audited answers, or by the authors' published ones.", several="sweep"),
     ] = "audited"
     budget: Annotated[
-        int | None, Option("Trim the feed so that a zero-shot prompt fits.", "TOKENS", "sweep", _ON_A_FEED, least=1)
+        int | None,
+        Option("Trim the feed to fit a zero-shot prompt of this size.", "TOKENS", "sweep", _ON_A_FEED, least=1),
     ] = None
-    limit: Annotated[int | None, Option("Ask a sample, spread over categories.", "N", least=1)] = None
-    seed: Annotated[int, Option("The same seed makes the same choices.", "N", "sweep")] = 0
+    limit: Annotated[int | None, Option("Ask N questions, sampled from all categories.", "N", least=1)] = None
+    seed: Annotated[int, Option("The random seed for questions and examples.", "N", "sweep")] = 0
     augment: Annotated[bool, Option('mcq: add "None of these" variants.', modes=_MCQ)] = False
     rotate: Annotated[bool, Option("mcq: add variants with the options rotated.", modes=_MCQ)] = False
-    logprobs: Annotated[bool, Option("mcq: choose by log-probability.", modes=_MCQ)] = False
+    logprobs: Annotated[bool, Option("mcq: choose the option by its log-probability.", modes=_MCQ)] = False
     style: Annotated[
-        Literal["auto", "chat", "completion"], Option("mcq: how a prompt is sent.", None, "sweep", _MCQ)
+        Literal["auto", "chat", "completion"], Option("mcq: send a chat, or a text to continue.", None, "sweep", _MCQ)
     ] = "auto"
     teacher: Annotated[
         str | None, Option("mcq: the model that writes the reasoning of cot examples.", "MODEL", modes=_MCQ)
@@ -94,7 +95,7 @@ class Settings(Record):
     max_tokens: Annotated[
         int | None,
         Option(
-            "The most tokens of a reply, reasoning included. Default: the recipe's, and more if the model reasons.",
+            "A reply's token limit, including reasoning. Default: the recipe's, raised if the model reasons.",
             "N",
             "sweep",
             least=1,
@@ -105,8 +106,8 @@ class Settings(Record):
         BeforeValidator(read_parts),
         Option("ps: switch off a part of assisted: card, names, examples or repair.", "PART", "together", _PS),
     ] = ()
-    robust: Annotated[int, Option("ps: check right programs on N altered feeds.", "N", modes=_PS, least=0)] = 0
-    timeout: Annotated[float, Option("Seconds that a program may take.", "S", least=0.01)] = 10.0
+    robust: Annotated[int, Option("ps: retest correct programs on N altered feeds.", "N", modes=_PS, least=0)] = 0
+    timeout: Annotated[float, Option("A program's time limit, in seconds.", "S", least=0.01)] = 10.0
     shard: Annotated[
         tuple[int, int] | None,
         BeforeValidator(read_shard),
@@ -118,14 +119,14 @@ class Settings(Record):
         BeforeValidator(read_params),
         Option("An extra field for each request to an endpoint.", "KEY=JSON", "together"),
     ] = {}
-    reasoning_effort: Annotated[str | None, Option("Sent to the endpoint: low, high, ...", "LEVEL", "sweep")] = None
+    reasoning_effort: Annotated[str | None, Option("The effort, such as low or high.", "LEVEL", "sweep")] = None
     tables: Annotated[
         Literal["views", "raw"], Option("ps: raw gives programs only the published tables.", None, "sweep", _PS)
     ] = "views"
     now: Annotated[
         str | None,
         BeforeValidator(read_now),
-        Option('The date and time that "now" means, if a question has none.', "MOMENT", "sweep", _ON_A_FEED),
+        Option('The date and time that "now" means, in questions that give none.', "MOMENT", "sweep", _ON_A_FEED),
     ] = None
     encoding: Annotated[
         str | None, Option("The encoding of files that are not UTF-8, such as cp1250. Default: detected.", "NAME")
@@ -147,18 +148,20 @@ class Controls(Record):
 
     name: Annotated[str | None, Option("What reports call the run.", "TEXT", "pair")] = None
     key_variable: Annotated[
-        str | None, Option("The variable that holds the endpoint's key. Default: OPENAI_API_KEY.", "NAME", "pair")
+        str | None, Option("The environment variable that holds the endpoint's key.", "NAME", "pair")
     ] = None
     sandbox: Annotated[Literal["auto", "docker", "local"], Option("Where programs run.")] = "auto"
-    concurrency: Annotated[int | None, Option("Questions at a time. Default: 16 at an endpoint.", "N", least=1)] = None
-    attempts: Annotated[int, Option("Attempts per request after a temporary error.", "N", least=1)] = 6
+    concurrency: Annotated[
+        int | None, Option("How many questions to ask at once. Default: 16 at an endpoint.", "N", least=1)
+    ] = None
+    attempts: Annotated[int, Option("How often to try a request after temporary errors.", "N", least=1)] = 6
     request_timeout: Annotated[
         float | None,
         Option(
-            "Seconds that a request may take. Default: 600, plus 1 for every 10 tokens of its cap.", "S", least=0.01
+            "A request's time limit, in seconds. Default: 600, plus 1 for every 10 tokens allowed.", "S", least=0.01
         ),
     ] = None
-    cache: Annotated[bool, Option("Reuse replies from earlier runs.")] = True
+    cache: Annotated[bool, Option("Reuse cached replies. Default: on.")] = True
     batch: Annotated[bool, Option("Send the run through the endpoint's Batch API.")] = False
     price_in: Annotated[float | None, Option("Price of a million prompt tokens.", "X", "pair")] = None
     price_out: Annotated[float | None, Option("Price of a million reply tokens.", "X", "pair")] = None
@@ -167,7 +170,7 @@ class Controls(Record):
     ] = None
     prices: Annotated[Path | None, Option("Prices by model, as JSON.", "FILE")] = None
     currency: Annotated[str, Option("The currency of the prices, for reports.", "CODE")] = "USD"
-    max_cost: Annotated[float | None, Option("Stop before the run or sweep costs more.", "X", least=0)] = None
+    max_cost: Annotated[float | None, Option("Stop the run or sweep at this cost.", "X", least=0)] = None
     out: Annotated[
         Path | None, Option("The run's folder, or the parent of a sweep's. Default: under runs/.", "DIR")
     ] = None

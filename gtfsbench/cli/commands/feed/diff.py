@@ -28,7 +28,7 @@ def command(
     encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compare two feeds, or two days: routes, timetables, dates, stops, fares and accessibility."""
+    """Compare two feeds, or two days. It covers routes, timetables, dates, stops, fares and accessibility."""
     from gtfsbench.cli.terminal.planning import show_diff, write_and_show
     from gtfsbench.feed.loading.load import load_feed
     from gtfsbench.feed.notices import notices_for

@@ -13,7 +13,7 @@ _MOST_DAY_TYPES = 5
 
 
 def command(feed: FeedArgument = None, encoding: EncodingOption = None, as_json: AsJson = False) -> None:
-    """Show a feed's agencies, modes, tables, service dates and distance unit, and every notice from reading it."""
+    """Show a feed's agencies, tables, dates and problems."""
     from gtfsbench.feed.info import describe_feed
     from gtfsbench.feed.loading.load import load_feed
 

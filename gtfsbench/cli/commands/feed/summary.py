@@ -22,7 +22,7 @@ def command(
     encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Summarise the service by route: runs, span, headways, hours, distance and vehicles."""
+    """Summarise the service. It gives each route's runs, span, headways, hours, distance and vehicles."""
     from gtfsbench.cli.terminal.planning import show_summary, write_and_show
     from gtfsbench.feed.loading.load import load_feed
     from gtfsbench.feed.notices import notices_for

@@ -12,17 +12,18 @@ from gtfsbench.terminal import notice, printable
 
 
 def command(
-    budget: Annotated[int, typer.Option(metavar="TOKENS", help="The most tokens that the files may take together.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A name that ends in .zip, or else a folder.")],
+    budget: Annotated[int, typer.Option(metavar="TOKENS", help="The token limit for all the files together.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The .zip file or folder to write.")],
     feed: FeedArgument = None,
     routes: Annotated[
-        list[str] | None, typer.Option("--route", metavar="ROUTE", help="Only this route, by id or name. Repeatable.")
+        list[str] | None,
+        typer.Option("--route", metavar="ROUTE", help="Keep only this route, by id or name. Repeatable."),
     ] = None,
     dates: Annotated[
-        str | None, typer.Option("--dates", "--date", metavar="FIRST[..LAST]", help="Only this service date, or range.")
+        str | None, typer.Option("--dates", "--date", metavar="FIRST[..LAST]", help="Keep only these service dates.")
     ] = None,
     area: Annotated[
-        str | None, typer.Option(metavar="S,W,N,E", help="Only trips that call in this box, in degrees.")
+        str | None, typer.Option(metavar="S,W,N,E", help="Keep only trips that stop in this box of coordinates.")
     ] = None,
     shapes: Annotated[bool, typer.Option("--shapes", help="Keep the shapes of the kept trips.")] = False,
     model: Annotated[
@@ -32,7 +33,7 @@ def command(
     encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Cut a feed to a budget of tokens. The result is valid GTFS, and holds the trips of any smaller budget."""
+    """Trim a feed to fit a token budget. The result is valid GTFS."""
     from gtfsbench.feed.loading.load import load_feed
     from gtfsbench.feed.trimming.trim import trim_feed
     from gtfsbench.feed.write import refuse_to_replace, write_feed

@@ -18,7 +18,7 @@ def command(
     mode: Annotated[Literal["ps", "zs", "mcq"], typer.Option("--mode", help="The mode that the recipe is for.")] = "ps",
     as_json: AsJson = False,
 ) -> None:
-    """Write a built-in recipe's prompts to a file, to edit and run with --recipe FILE.toml."""
+    """Write a recipe's prompts to a file. Edit it, and run it with --recipe FILE.toml."""
     from gtfsbench.formats.atomic import write_atomically
     from gtfsbench.modes.recipe_files import exported, is_recipe_file
 

@@ -15,7 +15,7 @@ def command(
         Path | None, typer.Option("--wheels", metavar="DIR", help="Install from these wheels, with no network.")
     ] = None,
     list_only: Annotated[
-        bool, typer.Option("--requirements", help="Build nothing; list the packages that --wheels must hold.")
+        bool, typer.Option("--requirements", help="Only list the packages that --wheels must hold.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:

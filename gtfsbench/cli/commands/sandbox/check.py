@@ -5,7 +5,7 @@ from gtfsbench.terminal import printable
 
 
 def command(sandbox: Backend = "auto", as_json: AsJson = False) -> None:
-    """Try each thing that programs must not do, and say which protections hold on this machine."""
+    """Test which of the sandbox's protections work on this machine."""
     from gtfsbench.execute.checks import check_sandbox
 
     backend, checks = check_sandbox(sandbox)

@@ -13,7 +13,7 @@ def command(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Remove the sandbox's images, and what killed commands left behind."""
+    """Remove the sandbox's images, and leftover containers and files."""
     from gtfsbench.execute.clean import remove_images, remove_strays
     from gtfsbench.execute.engine import connect, engine_errors
     from gtfsbench.execute.image import current_tags

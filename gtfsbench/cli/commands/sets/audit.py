@@ -20,7 +20,7 @@ def command(
     encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run a set's reference programs and compare them with its answers. Exits with 1 if any disagree."""
+    """Check a set's answers by running its reference programs. The exit status is 1 if any disagree."""
     from gtfsbench.execute.sandbox import open_sandbox
     from gtfsbench.feed.loading.load import load_feed
     from gtfsbench.sets.official.audit import Recheck, recheck, recorded_verdicts

@@ -20,7 +20,7 @@ def command(
     encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a set with variants of its questions, to test whether a model answers consistently."""
+    """Add variants to a set's questions. They test whether a model answers consistently."""
     from gtfsbench.sets.augment import augment
     from gtfsbench.sets.files import write_questions
 

@@ -11,10 +11,10 @@ from gtfsbench.terminal import notice, printable
 
 def command(
     name: Annotated[str, typer.Argument(metavar="SET", help="An official set, or a part of one.")],
-    accept_terms: Annotated[bool, typer.Option("--accept-terms", help="You have read and accept its terms.")] = False,
+    accept_terms: Annotated[bool, typer.Option("--accept-terms", help="Confirm that you accept its licence.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Download an official set from its pinned commit, and verify it. Files that are already there are kept."""
+    """Download an official set, and check its hashes. Files that are already there are kept."""
     from gtfsbench.sets.catalogue import CATALOGUE, official_paths, split_name
     from gtfsbench.sets.official.fetch import blob_id, find_official, official_file, origins
 

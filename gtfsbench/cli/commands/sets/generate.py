@@ -26,7 +26,7 @@ def command(
     encoding: EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Make questions about a feed, each with its answer and a reference program."""
+    """Generate questions about a feed. Each has its answer and a reference program."""
     from gtfsbench.feed.loading.load import load_feed
     from gtfsbench.sets.catalogue import CATALOGUE, needs_feed, open_set
     from gtfsbench.sets.files import write_questions
