@@ -8,7 +8,7 @@ import typer
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 FeedArgument = Annotated[
-    str | None, typer.Argument(metavar="[FEED]", help="A zip, a folder or a URL. Default: the demo feed.")
+    str | None, typer.Argument(metavar="FEED", help="A zip, a folder or a URL. Default: the demo feed.")
 ]
 FeedOption = Annotated[
     str | None, typer.Option("--feed", metavar="FEED", help="A zip, a folder or a URL. Default: the demo feed.")

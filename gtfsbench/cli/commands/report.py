@@ -9,7 +9,7 @@ from gtfsbench.cli.options import AsJson, print_json
 
 
 def command(
-    paths: Annotated[list[Path], Argument(metavar="RUN...", help="Runs, shards of runs, or folders of them.")],
+    paths: Annotated[list[Path], Argument(metavar="RUN", help="Runs, shards of runs, or folders of them.")],
     rows: Annotated[
         list[str] | None,
         Option(metavar="FACTOR", help="The setting for the rows, such as model, or category. Repeatable."),

@@ -15,7 +15,7 @@ _MOST_SHOWN = 20
 
 
 def command(
-    paths: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders, or a folder of runs.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="RUN", help="Run folders, or a folder of runs.")],
     feeds: Annotated[
         list[str] | None,
         typer.Option("--feed", metavar="FEED", help="A copy of the run's feed, if it was not trimmed. Repeatable."),
