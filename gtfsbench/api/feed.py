@@ -54,17 +54,12 @@ class Feed:
         for text in loaded.new_notices:
             notice(text)
         box = open_sandbox(sandbox)
-        self._conversation = Conversation(
-            loaded,
-            box,
-            model=model,
-            base_url=base_url,
-            key_variable=key_variable,
-            timeout=timeout,
-            recipe=recipe,
-            now=now,
-        )
         self._end_sandbox = weakref.finalize(self, box.close)
+        self._conversation = Conversation(
+            loaded, box, model=model, base_url=base_url, key_variable=key_variable, timeout=timeout, now=now
+        )
+        if recipe:
+            self._conversation.use_recipe(recipe)
 
     def __enter__(self) -> Self:
         return self
@@ -173,7 +168,8 @@ class Feed:
             raise GtfsbenchError(answer.verdict)
         if answer.truncated:
             raise GtfsbenchError(f"The result has over {len(answer.rows):,} rows. Narrow the program.")
-        notes = (each for each in answer.grounds.notes if each in self._published.notices or answer.rows == [])
+        has_blanks = not answer.rows or any(None in row for row in answer.rows)
+        notes = (each for each in answer.grounds.notes if each in self._published.notices or has_blanks)
         for text in (*notes, *answer.grounds.warnings, *([answer.verdict] if answer.message else [])):
             notice(text)
         frame = answer.frame()

@@ -62,7 +62,6 @@ class Conversation:
         base_url: str | None = None,
         key_variable: str | None = None,
         timeout: float = 10.0,
-        recipe: str | None = None,
         now: datetime | str | None = None,
     ) -> None:
         self.feed, self.sandbox, self.timeout = feed, sandbox, timeout
@@ -78,8 +77,6 @@ class Conversation:
         self._session = uuid.uuid4().hex
         self._recipes: dict[str, Recipe] = {}
         self._chosen_recipe: str | None = None
-        if recipe:
-            self.use_recipe(recipe)
 
     @property
     def now(self) -> datetime:
@@ -127,7 +124,7 @@ class Conversation:
 
     def understand(self, question: str, choose: Choose) -> Understood:
         """Resolve a question's names and dates. `choose` is asked which of several namesakes are meant."""
-        _check_text(question)
+        check_text(question)
         if not 0 < len(question := question.strip()) <= LONGEST_QUESTION:
             raise InputError(f"Ask a question, of {LONGEST_QUESTION:,} characters at most.")
         last = self.last_question
@@ -181,7 +178,7 @@ class Conversation:
 
     def run(self, program: Program, resolved: Resolved | None = None, *, max_rows: int = SHOWN_ROWS) -> Answer:
         """Run the user's own program, in which `$date` is the fixed date. Python's names last until `reset`."""
-        _check_text(program.text)
+        check_text(program.text)
         program = with_date(program, self.date)
         execution = self.sandbox.run(
             program, feed=self.feed, session=self._session, timeout=self.timeout, max_rows=max_rows
@@ -251,9 +248,10 @@ class Conversation:
             raise
 
 
-def _check_text(text: str) -> None:
+def check_text(text: str) -> None:
+    """Refuse text that holds bytes which could not be decoded."""
     if re.search("[\ud800-\udfff]", text):
-        raise InputError("That is not valid UTF-8. Check the terminal's encoding.")
+        raise InputError("That is not valid UTF-8. Check the encoding of the terminal or the file.")
 
 
 def _last_value(text: str) -> str:

@@ -88,7 +88,8 @@ def test_another_follow_up_has_the_earlier_turns(talk):
 
 def test_the_embedded_model_is_the_default_unless_the_recipe_needs_another(talk, monkeypatch):
     monkeypatch.delenv("GTFSBENCH_MODEL", raising=False)
-    default, assisted = (Conversation(talk.feed, talk.sandbox, recipe=name) for name in (None, "assisted"))
+    default, assisted = (Conversation(talk.feed, talk.sandbox) for _ in range(2))
+    assisted.use_recipe("assisted")
     assert (default.model_name, default.recipe, assisted.model_name) == ("embedded", "guided", "local")
 
 

@@ -12,6 +12,7 @@ from needs import ROOT
 from pexpect.popen_spawn import PopenSpawn
 from sandboxes import need_docker
 from scripted import Response, ScriptedServer
+from small_feeds import small_feed, timetable
 from talking import Talk, odd_feed, programs_of
 
 from gtfsbench.cli.repl.loop import converse
@@ -105,6 +106,13 @@ def test_a_tables_schema_has_its_columns_of_seconds(repl):
 def test_a_routes_timetable_has_a_row_for_each_stop(repl):
     output, _ = repl("/timetable route F 2026-12-23")
     assert re.search(r"(?m)^Gull Island( +\d\d:\d\d\w?){2}", output)
+
+
+def test_a_stops_timetable_takes_its_id_as_it_is(cli, tmp_path):
+    stops = "stop_id,stop_name,stop_lat,stop_lon|O'{B},Alder,40,-88|C,Cedar,40.1,-88"
+    feed = small_feed(tmp_path, stops=stops, stop_times=timetable(t="O'{B} 08:07, C 08:30"))
+    shown = cli("repl", feed.source, "--sandbox", "local", stdin="/timetable Alder 2024-01-15").stdout
+    assert re.search(r"(?m)^Red .* 8 +07$", shown)
 
 
 def test_the_transcript_of_the_docs(talk, monkeypatch, capsys):

@@ -24,14 +24,11 @@ def ask(session: Session, question: str) -> None:
     session.show(answer, program=True)
 
 
-def sql(session: Session, text: str) -> None:
-    """Run a query, from the line or from the editor."""
-    _run(session, "sql", text)
-
-
-def python(session: Session, text: str) -> None:
-    """Run Python, from the line or from the editor."""
-    _run(session, "python", text)
+def run(language: Language, session: Session, text: str) -> None:
+    """Run a program, from the line or from the editor."""
+    if text := (text or session.lines.program(language)).strip():
+        session.last = None
+        session.show(session.talk.run(Program(language=language, text=text)))
 
 
 def edit(session: Session, text: str) -> None:
@@ -72,10 +69,4 @@ def reset(session: Session, _: str) -> None:
     """Start the conversation afresh."""
     session.talk.reset()
     session.last = None
-    say("Earlier questions, Python's names and the fixed date are forgotten.")
-
-
-def _run(session: Session, language: Language, text: str) -> None:
-    if text := (text or session.lines.program(language)).strip():
-        session.last = None
-        session.show(session.talk.run(Program(language=language, text=text)))
+    say("Earlier questions, Python's variables and the fixed date are forgotten.")

@@ -1,7 +1,6 @@
 """The REPL's commands that show what a feed holds."""
 
 from gtfsbench.ask.conversation import Conversation
-from gtfsbench.ask.programs import timetable_program
 from gtfsbench.cli.repl.session import Session
 from gtfsbench.cli.terminal.answer import say, show_table
 from gtfsbench.errors import InputError
@@ -9,15 +8,20 @@ from gtfsbench.feed.info import describe_feed
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.feed.views.catalogue import MACROS, VIEWS
 from gtfsbench.formats.sql import identifier
-from gtfsbench.grounding.names import look_up, settle_one, with_distinguishing_details
+from gtfsbench.grounding.names import look_up, with_distinguishing_details
 from gtfsbench.grounding.query import Query
 from gtfsbench.grounding.resolve import resolve
 
 _MOST_AGENCIES = 6
+_DEPARTURES_BY_HOUR = """\
+SELECT coalesce(route_short_name, route_long_name) AS route, headsign, departure_seconds // 3600 AS hour,
+    string_agg(departure_time[-5:-4] || if(is_estimated, '~', ''), ' ' ORDER BY departure_seconds) AS minutes
+FROM departures_at({{ids}}, '{day}')
+GROUP BY route_id, route, direction_id, headsign, hour ORDER BY route, route_id, direction_id, headsign, hour"""
 
 
 def greet(talk: Conversation) -> None:
-    """Say whose feed it is, what it covers, and what its first load found."""
+    """Say whose feed it is, and what it covers."""
     info, calendar = describe_feed(talk.feed, measure=False), talk.index.calendar
     names = [agency.name or "unnamed" for agency in info.agencies]
     more = f" and {len(names) - _MOST_AGENCIES} more" if len(names) > _MOST_AGENCIES else ""
@@ -25,8 +29,6 @@ def greet(talk: Conversation) -> None:
     counts = ", ".join(f"{info.counts.get(table, 0):,} {table}" for table in ("routes", "stops", "trips"))
     service = f"Service from {info.service.first_date} to {info.service.last_date}" if info.service else "No service"
     say(f"{service}{'' if calendar.covers(talk.now.date()) else ', so not today'}. {counts}.")
-    for text in talk.feed.new_notices:
-        say(text, "yellow")
     say("Ask in plain language, or type /help.", "dim")
 
 
@@ -94,7 +96,5 @@ def timetable(session: Session, words: str) -> None:
     calendar, today = talk.index.calendar, talk.now.date()
     usual = talk.date or (today if calendar.covers(today) else calendar.typical("weekday") or today)
     day = given[0].first if given else usual
-    matches = settle_one(talk.index, name, session.choose)
-    answer = talk.fetch_all_rows(talk.run(timetable_program(matches, day)))
-    grounds = answer.grounds.model_copy(update={"names": tuple(matches)})
-    session.show(answer.model_copy(update={"grounds": grounds}), title=f"{matches[0].name}, {day}")
+    answer = session.run_on(name, stop=_DEPARTURES_BY_HOUR.format(day=day), route=f"FROM timetable({{ids}}, '{day}')")
+    session.show(talk.fetch_all_rows(answer), title=f"{answer.grounds.names[0].name}, {day}")

@@ -1,33 +1,14 @@
-"""Read the REPL's input from a pipe, and ask the user to choose among namesakes."""
+"""Read the REPL's input from a pipe."""
 
 import codecs
 import sys
-from collections.abc import Sequence
 from contextlib import suppress
-from typing import Protocol
 
 from gtfsbench.cli.terminal.answer import say
-from gtfsbench.errors import InputError
 from gtfsbench.execute.program import Language
-from gtfsbench.grounding.names import MOST_LISTED, Ambiguous, Match
 
 _LONGEST_LINE = 1_000_000
 _MARKS = ((codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
-
-
-class Lines(Protocol):
-    """A source of the user's input."""
-
-    interactive: bool
-
-    def line(self, prompt: str) -> str:
-        """Read a line, or raise EOFError at the end."""
-
-    def program(self, language: Language, text: str = "") -> str:
-        """Read several lines, starting from `text`."""
-
-    def reply(self, prompt: str) -> str | None:
-        """Ask the user something. Return None where there is nobody to ask."""
 
 
 class Pipe:
@@ -41,12 +22,14 @@ class Pipe:
         sys.stdin.reconfigure(encoding=encoding, errors="surrogateescape", newline=None)  # type: ignore[union-attr]
 
     def line(self, prompt: str) -> str:
+        """Read a line that is not blank or a comment, or raise EOFError at the end."""
         while not (text := self._next()).strip() or text.lstrip().startswith("#"):
             pass
         say(prompt + text, "bold")
         return text
 
     def program(self, language: Language, text: str = "") -> str:
+        """Read the lines up to the next blank one."""
         lines = []
         with suppress(EOFError):
             while line := self._next():
@@ -55,7 +38,7 @@ class Pipe:
         return "\n".join(lines)
 
     def reply(self, prompt: str) -> None:
-        return None
+        """Return None, as there is nobody to ask."""
 
     def _next(self) -> str:
         try:
@@ -67,22 +50,3 @@ class Pipe:
         if not line:
             raise EOFError
         return line.rstrip()
-
-
-def ask_back(lines: Lines, candidates: Sequence[Match]) -> Sequence[Match]:
-    """Let the user choose among namesakes. In a pipe there is nobody to ask, so it is an error."""
-    if not lines.interactive:
-        raise Ambiguous(candidates)
-    listed = candidates[:MOST_LISTED]
-    say(f"'{candidates[0].words}' fits {len(candidates)} things in this feed:")
-    for number, candidate in enumerate(listed, 1):
-        say(f"{number:>4}  {candidate}")
-    if len(candidates) > len(listed):
-        say(f"      and {len(candidates) - len(listed)} more: give more of the name to see them")
-    while reply := (lines.reply("Which? (numbers, a for all, Enter for none) ") or "").replace(",", " ").split():
-        if reply in (["a"], ["all"]):
-            return candidates
-        numbered = {str(number): candidate for number, candidate in enumerate(listed, 1)}
-        if set(reply) <= set(numbered):
-            return [numbered[number] for number in dict.fromkeys(reply)]
-    raise InputError("None was chosen.")

@@ -3,15 +3,16 @@
 import re
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 from rapidfuzz import process
 
-from gtfsbench.ask.conversation import Conversation
-from gtfsbench.cli.repl import asking, exploring, planning, writing
-from gtfsbench.cli.repl.lines import Lines, Pipe
+from gtfsbench.ask.conversation import Conversation, check_text
+from gtfsbench.cli.repl import asking, exploring, writing
+from gtfsbench.cli.repl.lines import Pipe
 from gtfsbench.cli.repl.session import Session
 from gtfsbench.cli.terminal.answer import say
 from gtfsbench.errors import GtfsbenchError, InputError
@@ -38,21 +39,19 @@ def _help(session: Session, _: str) -> None:
 
 
 COMMANDS = {
-    "/sql": Command(asking.sql, "[QUERY]", "Run SQL. Alone, it opens an editor"),
-    "/py": Command(asking.python, "[PROGRAM]", "Run Python, keeping its variables. Alone, it opens an editor"),
+    "/sql": Command(partial(asking.run, "sql"), "[QUERY]", "Run SQL. Alone, it opens an editor"),
+    "/py": Command(partial(asking.run, "python"), "[PROGRAM]", "Run Python, or open an editor. Variables are kept"),
     "/edit": Command(asking.edit, "[PROGRAM]", "Change the last program and run it again"),
     "/tables": Command(exploring.tables, "", "List the tables, views and macros"),
     "/schema": Command(exploring.schema, "[NAME]", "Show the columns of one table or view, or of all"),
     "/find": Command(exploring.find, "WORDS", "Find stops and routes by an inexact name"),
     "/timetable": Command(exploring.timetable, "NAME [DATE]", "Show a stop's departures, or a route's timetable"),
-    "/summary": Command(planning.summary, "[DAY] [FILE]", "Summarise the service on typical days, or on one"),
-    "/diff": Command(planning.diff, "FEED|DAY DAY [FILE]", "Compare with a newer feed, or one day with another"),
+    "/summary": Command(writing.summary, "[DAY] [FILE]", "Summarise the service on typical days, or on one"),
+    "/diff": Command(writing.diff, "FEED|DAY DAY [FILE]", "Compare with a newer feed, or one day with another"),
     "/date": Command(asking.date, "[DATE|off]", "Fix the service date, which is $date in a program"),
     "/save": Command(writing.save, "[FILE]", "Write all rows: .csv, .xlsx, .parquet or .geojson"),
     "/plot": Command(writing.plot, "[X Y...] [FILE]", "Chart the result: .png, .svg or .pdf"),
-    "/map": Command(
-        writing.map_, "[NAME] [FILE] [by COL]", "Map the result, or a route or a stop: .png, .svg, .pdf or .html"
-    ),
+    "/map": Command(writing.map_, "[NAME] [FILE] [by COL]", "Map the result, a route or a stop: a picture or .html"),
     "/keep": Command(writing.keep, "[FILE] [QUESTION]", "Add the question and its program to a question file"),
     "/model": Command(asking.model, "[MODEL]", "Show or change the model"),
     "/recipe": Command(asking.recipe, "[RECIPE]", "Show or change the recipe"),
@@ -68,25 +67,23 @@ def converse(talk: Conversation, price_file: Path | None) -> int:
     """Run the REPL, and return its exit status: 1 for a script that had a failing line."""
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     exploring.greet(talk)
-    lines: Lines
     if sys.stdin.isatty() and sys.stdout.isatty():
         from gtfsbench.cli.repl.keyboard import Keyboard
 
-        lines = Keyboard(talk.index, COMMANDS)
+        session = Session(talk, Keyboard(talk.index, COMMANDS), price_file)
     else:
-        lines = Pipe()
-    session = Session(talk, lines, price_file)
+        session = Session(talk, Pipe(), price_file)
     while True:
         try:
-            line = lines.line(f"gtfs{f' {talk.date}' if talk.date else ''}> ").strip()
+            line = session.lines.line(f"gtfs{f' {talk.date}' if talk.date else ''}> ").strip()
         except EOFError:
             line = "/quit"
         except KeyboardInterrupt:
-            if lines.interactive:
+            if session.lines.interactive:
                 continue
             return 130
         if (line := _OTHER_NAMES.get(line.lower(), line)).lower() == "/quit":
-            return int(session.failed and not lines.interactive)
+            return int(session.failed and not session.lines.interactive)
         try:
             _carry_out(session, line)
         except BrokenPipeError:
@@ -104,10 +101,9 @@ def converse(talk: Conversation, price_file: Path | None) -> int:
 
 
 def _carry_out(session: Session, line: str) -> None:
-    if re.search("[\ud800-\udfff]", line):
-        raise InputError("That line is not valid UTF-8. Check the encoding of the terminal or the file.")
+    check_text(line)
     if _is_sql(session, line):
-        asking.sql(session, line)
+        asking.run("sql", session, line)
     elif line.startswith("/"):
         name, *rest = line.split(maxsplit=1)
         name = _OTHER_NAMES.get(name.lower(), name.lower())

@@ -1,4 +1,4 @@
-"""The REPL's commands that write files: /save, /plot, /map and /keep."""
+"""The REPL's commands that write files: /save, /plot, /map, /summary, /diff and /keep."""
 
 import re
 from itertools import count
@@ -6,16 +6,19 @@ from pathlib import Path
 
 from gtfsbench.ask.keep import keep_question, standing_alone
 from gtfsbench.ask.output.files import MAPS, check_format, save_rows
-from gtfsbench.ask.programs import map_program
 from gtfsbench.cli.repl.session import Session
 from gtfsbench.cli.terminal.answer import say
+from gtfsbench.cli.terminal.planning import show_diff, show_summary, write_and_show
 from gtfsbench.errors import InputError
-from gtfsbench.grounding.names import settle_one
+from gtfsbench.feed.loading.load import load_feed
+from gtfsbench.feed.planning.diff import compare_feeds
+from gtfsbench.feed.planning.summary import summarise_feed
 from gtfsbench.grounding.program.read import read_program
 from gtfsbench.grounding.query import Query
 from gtfsbench.grounding.resolve import resolve
 
 _PICTURES = (".png", ".svg", ".pdf")
+_ROUTES_OF_A_STOP = "SELECT DISTINCT place_id, place_name, route_id FROM calls WHERE place_id IN {ids}"
 _QUESTION_FILES = (".jsonl", ".csv", ".xlsx")
 
 
@@ -24,7 +27,7 @@ def save(session: Session, name: str) -> None:
     result = session.result()
     path = Path(name.strip("'\"")).expanduser() if name else _free("result", ".csv")
     check_format(path)
-    verb = permit(session, path)
+    verb = _permit(session, path)
     say(f"{verb} {path}: {save_rows(session.talk.index, session.talk.fetch_all_rows(result), path)}.")
 
 
@@ -32,9 +35,9 @@ def plot(session: Session, text: str) -> None:
     """Draw a chart of the last result."""
     from gtfsbench.ask.output.chart import draw_chart
 
-    path, columns = file_among(text, _PICTURES)
+    path, columns = _file_among(text, _PICTURES)
     path = path or _free("plot", ".png")
-    result, verb = session.talk.fetch_all_rows(session.result()), permit(session, path)
+    result, verb = session.talk.fetch_all_rows(session.result()), _permit(session, path)
     draw_chart(result, path, session.title, columns.replace(",", " ").split())
     say(f"{verb} {path}.")
 
@@ -43,23 +46,44 @@ def map_(session: Session, text: str) -> None:
     """Draw a map of the last result, or of a named route or stop."""
     talk = session.talk
     text, _, colour = f" {text}".partition(" by ")
-    path, words = file_among(text.strip(), MAPS)
+    path, words = _file_among(text.strip(), MAPS)
     path = path or _free("map", ".png")
     if words:
-        matches = settle_one(talk.index, words, session.choose)
-        session.last = talk.run(map_program(matches))
-        session.title = " and ".join(f"{match.kind.title()} {match.name}" for match in matches)
+        session.last = session.run_on(words, stop=_ROUTES_OF_A_STOP, route="FROM route_stops({ids})")
+        session.title = " and ".join(f"{match.kind.title()} {match.name}" for match in session.last.grounds.names)
         if session.last.status != "ok":
             raise InputError(session.last.verdict)
-    result, verb = talk.fetch_all_rows(session.result()), permit(session, path)
+    result, verb = talk.fetch_all_rows(session.result()), _permit(session, path)
     save_rows(talk.index, result, path, title=session.title, colour=colour.strip() or None)
     say(f"{verb} {path}{f': {session.title}' if words else ''}.")
+
+
+def summary(session: Session, text: str) -> None:
+    """Summarise the typical days, or the day given or set with /date, and write a workbook if one is named."""
+    path, rest = _file_among(text, (".xlsx",))
+    _permit(session, path)
+    day = rest or session.talk.date
+    write_and_show(summarise_feed(session.talk.feed, str(day) if day else None), show_summary, path)
+
+
+def diff(session: Session, text: str) -> None:
+    """Compare this feed with a newer one, or one of its days with another."""
+    path, rest = _file_among(text, (".xlsx",))
+    _permit(session, path)
+    feed, source, days = session.talk.feed, rest.strip("'\""), rest.split()
+    if len(days) == 2 and not Path(source).expanduser().exists() and not source.lower().endswith(".zip"):
+        tables = compare_feeds(feed, feed, days[0], days[1])
+    elif source:
+        tables = compare_feeds(feed, load_feed(source, encoding=feed.encoding))
+    else:
+        raise InputError("Give a newer feed, or two days: /diff summer.zip, or /diff weekday 2026-12-25")
+    write_and_show(tables, show_diff, path)
 
 
 def keep(session: Session, text: str) -> None:
     """Add the last answer to a question file."""
     result = session.result()
-    path, question = file_among(text, _QUESTION_FILES)
+    path, question = _file_among(text, _QUESTION_FILES)
     if not question and (result.question is None or result.follows_up):
         raise InputError("Give the question in full, so that it stands alone: /keep How many trips run on 2026-12-25?")
     talk, asked = session.talk, session.talk.last_question
@@ -74,7 +98,7 @@ def keep(session: Session, text: str) -> None:
     say(f"Kept as {kept.id} in {session.kept_in}: {question}")
 
 
-def file_among(text: str, suffixes: tuple[str, ...]) -> tuple[Path | None, str]:
+def _file_among(text: str, suffixes: tuple[str, ...]) -> tuple[Path | None, str]:
     """Return the first or the last word, if it names such a file, and the other words. Quotes hold spaces."""
     ending = "|".join(map(re.escape, suffixes))
     name = rf"""(?:"[^"]+(?:{ending})"|'[^']+(?:{ending})'|\S+(?:{ending}))"""
@@ -88,9 +112,9 @@ def _free(stem: str, suffix: str) -> Path:
     return next(path for path in names if not path.exists())
 
 
-def permit(session: Session, path: Path) -> str:
+def _permit(session: Session, path: Path | None) -> str:
     """Ask before a file is replaced, except in a script. Return the verb with which to report the writing."""
-    if not path.exists():
+    if not path or not path.exists():
         return "Wrote"
     if session.lines.reply("That file exists. Replace it? (y/N) ") not in (None, "y", "yes"):
         raise InputError(f"{path} was left as it is.")

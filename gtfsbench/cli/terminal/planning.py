@@ -28,7 +28,7 @@ _SHOWN_ROWS, _SHOWN_NAMES = 10, 3  # rows of each kind of change, and names in o
 _Sections = Iterator[tuple[str, Sheet]]  # each table with its heading
 
 
-def write_and_show(tables: Tables, show: Callable[[Tables], None], out: Path | None, *, as_json: bool) -> None:
+def write_and_show(tables: Tables, show: Callable[[Tables], None], out: Path | None, *, as_json: bool = False) -> None:
     """Write the workbook if one is named. Then show the tables, or print a JSON list of rows for each."""
     if out:
         write_workbook(tables, out)
@@ -53,6 +53,8 @@ def show_diff(tables: Tables) -> None:
     _show(dict(_diff_sections(tables)))
     if not any(tables[name].rows for name in CHANGES):
         console().out("\nNothing changed for riders in what was compared.")
+    if tables["service"].rows:
+        console().out("\nA headway is blank, or none, where the service does not cover the period.")
     left_out = "; ".join(what for (what,) in tables["not_compared"].rows)
     console().out("\n" + textwrap.fill(f"Not compared: {left_out}.", console().width, break_on_hyphens=False))
 

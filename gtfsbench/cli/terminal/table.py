@@ -1,7 +1,6 @@
 """Lay out a table for the terminal, with its numbers rounded for reading and its columns fitted to the width."""
 
 import json
-import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from gtfsbench.terminal import console, printable
 _GAP = "   "
 _LONGEST_CELL = 2000
 _NARROWEST_TEXT = 30
-_FEW_ROWS = 3  # up to this many, a table that is too wide is shown as a list of fields for each row
+_FEW_ROWS = 3  # up to this many, a table that is too wide is turned, so that each row is a column
 _EXACT_DECIMALS = 6  # a number with no more than these was published or rounded on purpose
 _COORDINATE = re.compile(r"(?i)(?<![a-z])(lat|lon|lng|latitude|longitude)(?![a-z])")
 _LEG = {"mode", "route", "from_stop", "departs", "to_stop", "arrives"}
@@ -33,6 +32,15 @@ class _Column:
     def __post_init__(self) -> None:
         self.width = max(_width(text) for text in (self.header, *self.cells))
 
+    def padded(self, text: str) -> str:
+        gap = " " * (self.width - cell_len(text))
+        return gap + text if self.right else text + gap
+
+    def break_header(self) -> None:
+        """Narrow the column to its cells, or to its header's longest word."""
+        self.width = max(map(_width, ["-", *self.cells, *re.split(r"(?<=[_ ])", self.header)]))
+        self.header = "\n".join(re.findall(rf".{{1,{self.width}}}(?:(?<=[_ ])|$)", self.header))
+
 
 def result_text(
     columns: Sequence[str],
@@ -44,8 +52,7 @@ def result_text(
 ) -> str:
     """Return a result as it is shown: one value alone, a timetable as its grid, or else a table and a count of rows."""
     if len(rows) == len(columns) == 1 and not truncated:
-        value = rows[0][0]
-        return _text(value if exact or not isinstance(value, float) else _rounded(value, _EXACT_DECIMALS))
+        return _text(rows[0][0] if exact else _rounded(rows[0][0]))
     if not truncated and (grids := timetable_grids(columns, rows)):
         texts = (
             f"{printable(grid.title)}\n{table_text(grid.header, grid.rows, grid=True)}\n{grid.key}" for grid in grids
@@ -66,16 +73,18 @@ def table_text(
     for place, name in enumerate(names):
         values = [row[place] for row in rows]
         cells = [_text(value) for value in values] if exact else _readable(name, values)
-        cells = [null if value is None else _cut(cell) for value, cell in zip(values, cells, strict=True)]
+        cells = [null if value is None else cell for value, cell in zip(values, cells, strict=True)]
+        cells = [cell[:_LONGEST_CELL] + "…" * (len(cell) > _LONGEST_CELL) for cell in cells]
         columns.append(_Column(_text(name), cells, all(isinstance(value, int | float | None) for value in values)))
-    if _span(columns) <= width:
-        return _block(columns)
-    for column in columns:
-        words = re.findall(r"[^_ ]*[_ ]|[^_ ]+", column.header)
-        column.width = max(map(_width, ["", *column.cells, *words]))
-        column.header = _broken(words, column.width)
-    if _span(columns) > width and not grid and (0 < len(rows) <= _FEW_ROWS or "legs" in names):
-        return _records([_text(name) for name in names], columns, width)
+    if _span(columns) > width:
+        headers = [column.header for column in columns]
+        for column in columns:
+            column.break_header()
+        if _span(columns) > width and not grid and (0 < len(rows) <= _FEW_ROWS or "legs" in names):
+            turned = (headers, *zip(*(column.cells for column in columns), strict=True))
+            columns = [_Column(first, others, right=False) for first, *others in turned]
+            for column in columns[1:]:
+                column.right = column.width < _NARROWEST_TEXT
     while (over := _span(columns) - width) > 0:
         if (widest := max(columns, key=lambda column: column.width)).width <= _NARROWEST_TEXT:
             break
@@ -86,19 +95,19 @@ def table_text(
 def _readable(name: str, values: list[Any]) -> list[str]:
     """Round a column to two decimals, or three digits of a small number, if any of its values has many."""
     floats = [value for value in values if isinstance(value, float)]
-    if _COORDINATE.search(name):
-        return [_text(round(value, _EXACT_DECIMALS) if isinstance(value, float) else value) for value in values]
-    if all(value == round(value, _EXACT_DECIMALS) for value in floats):
-        return [_text(value) for value in values]
+    if _COORDINATE.search(name) or all(value == round(value, _EXACT_DECIMALS) for value in floats):
+        return [_text(_rounded(value)) for value in values]
     return [
         _text(value) if not isinstance(value, float) else f"{value:.3g}" if 0 < abs(value) < 0.01 else f"{value:.2f}"
         for value in values
     ]
 
 
-def _rounded(value: float, decimals: int) -> float:
-    """Round to some decimals, but keep three digits of a small number."""
-    return round(value, max(decimals, 2 - math.floor(math.log10(abs(value))))) if 0 < abs(value) < 1e15 else value
+def _rounded(value: Any) -> Any:
+    """Round a number to six decimals, but keep three digits of a small one."""
+    if not isinstance(value, float):
+        return value
+    return round(value, _EXACT_DECIMALS) if abs(value) >= 1e-4 else float(f"{value:.3g}")
 
 
 def _text(value: Any) -> str:
@@ -114,25 +123,12 @@ def _text(value: Any) -> str:
     return printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).replace("\t", "\\t")
 
 
-def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…"
-
-
 def _width(text: str) -> int:
     return max(map(cell_len, text.split("\n")))
 
 
 def _span(columns: list[_Column]) -> int:
     return sum(column.width for column in columns) + len(_GAP) * (len(columns) - 1)
-
-
-def _broken(words: list[str], width: int) -> str:
-    lines = [""]
-    for word in words:
-        if cell_len(lines[-1] + word) > width:
-            lines.append("")
-        lines[-1] += word
-    return "\n".join(line.rstrip() for line in lines)
 
 
 def _lines(text: str, width: int) -> list[str]:
@@ -156,29 +152,7 @@ def _block(columns: list[_Column]) -> str:
     def lines(texts: Sequence[str]) -> Iterator[str]:
         split = (_lines(text, column.width) for text, column in zip(texts, columns, strict=True))
         for parts in zip_longest(*split, fillvalue=""):
-            yield _GAP.join(_padded(part, column) for part, column in zip(parts, columns, strict=True)).rstrip()
+            yield _GAP.join(column.padded(part) for part, column in zip(parts, columns, strict=True)).rstrip()
 
     body = (line for row in zip(*(column.cells for column in columns), strict=True) for line in lines(row))
     return "\n".join([*lines([column.header for column in columns]), "─" * _span(columns), *body])
-
-
-def _padded(text: str, column: _Column) -> str:
-    gap = " " * (column.width - cell_len(text))
-    return gap + text if column.right else text + gap
-
-
-def _records(names: list[str], columns: list[_Column], width: int) -> str:
-    """Show each row as a list of its fields, and the lists side by side if they fit."""
-    rows = list(zip(*(column.cells for column in columns), strict=True))
-    turned = [_Column(first, others, right=at > 0) for at, (first, *others) in enumerate((names, *rows))]
-    if len(rows) > 1 and "legs" not in names and _span(turned) <= width:
-        return _block(turned)
-    margin = max(map(_width, names)) + 2
-    records = []
-    for row in rows:
-        fields = (
-            name + " " * (margin - cell_len(name)) + ("\n" + " " * margin).join(_lines(cell, max(width - margin, 20)))
-            for name, cell in zip(names, row, strict=True)
-        )
-        records.append("\n".join(fields))
-    return "\n\n".join(records)

@@ -2,18 +2,15 @@
 
 import csv
 import json
-from datetime import date
 from xml.etree import ElementTree
 
 import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
-from gtfsbench.ask.answer import Match
 from gtfsbench.ask.keep import keep_question
 from gtfsbench.ask.output.chart import draw_chart
 from gtfsbench.ask.output.files import save_rows
-from gtfsbench.ask.programs import timetable_program
 from gtfsbench.errors import InputError
 from gtfsbench.execute.program import Program
 from gtfsbench.formats.cells import cell_text
@@ -131,8 +128,3 @@ def test_a_kept_decimal_is_exact(talk, tmp_path, kept):
 def test_a_chart_says_which_columns_it_leaves_out(talk, tmp_path, capsys):
     draw_chart(talk.sql("SELECT 'x' AS name, 1 AS a, 2 AS b, 3 AS c, 4 AS d, 5 AS e"), tmp_path / "a.svg", "Five")
     assert "leaves out e." in capsys.readouterr().err
-
-
-def test_a_timetable_takes_an_id_as_it_is():
-    stop = Match(words="", kind="stop", id="A\u2028'B", name="")
-    assert "['A\u2028''B']" in timetable_program([stop], date(2026, 12, 23)).text
