@@ -44,21 +44,14 @@ def altered_feed(feed: LoadedFeed, keep: Collection[str], seed: int) -> LoadedFe
     """Return a copy with other trips, times, calendars, places and row order. What `keep` names still exists."""
     kept = sorted(set(keep))
     # The name of the feed's folder stands for its content and for the version of this code.
-    folder = cache_dir("altered") / digest([feed.database.parent.name, kept, seed])
-    if not folder.is_dir():
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            written = Path(scratch, "feed")
-            write_feed(_altered_files(feed, kept, seed, scratch), written)
-            try:
-                written.rename(folder)
-            except OSError:
-                if not folder.is_dir():  # If it is, another process has just made the same copy.
-                    raise
-    return replace(load_feed(folder), source=f"{feed.source}, altered by seed {seed}")
+    path = cache_dir("altered") / f"{digest([feed.database.parent.name, kept, seed])}.zip"
+    copy = load_feed(path, make_source=lambda: write_feed(_altered_files(feed, kept, seed), path))
+    return replace(copy, source=f"{feed.source}, altered by seed {seed}")
 
 
-def _altered_files(feed: LoadedFeed, kept: list[str], seed: int, scratch: str) -> dict[str, str]:
-    with duckdb.connect(config={"temp_directory": scratch}) as connection:
+def _altered_files(feed: LoadedFeed, kept: list[str], seed: int) -> dict[str, str]:
+    feed.restore()
+    with tempfile.TemporaryDirectory() as scratch, duckdb.connect(config={"temp_directory": scratch}) as connection:
         database = literal(str(feed.database))
         connection.execute(f"ATTACH {database} AS original (READ_ONLY); SET VARIABLE seed = '{seed:d}'")
         connection.execute("CREATE TABLE kept AS SELECT unnest(?::JSON::VARCHAR[]) AS value", [json.dumps(kept)])

@@ -2,15 +2,14 @@
 
 import datetime
 from collections import Counter
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
+
+from duckdb import DuckDBPyConnection
 
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.feed.spec import mode_name
 from gtfsbench.feed.views.defects import Defect, find_defects
 from gtfsbench.record import Record
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
 
 _Row = TypeVar("_Row", bound=Record)
 
@@ -101,7 +100,7 @@ def describe_feed(feed: LoadedFeed, *, measure: bool = True) -> FeedInfo:
         )
 
 
-def _records(connection: "DuckDBPyConnection", record: type[_Row], query: str) -> tuple[_Row, ...]:
+def _records(connection: DuckDBPyConnection, record: type[_Row], query: str) -> tuple[_Row, ...]:
     """Return the rows of a query whose columns are in the order of the record's fields."""
     rows = connection.execute(query).fetchall()
     return tuple(record(**dict(zip(record.model_fields, row, strict=True))) for row in rows)

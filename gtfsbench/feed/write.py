@@ -7,18 +7,14 @@ import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from duckdb import DuckDBPyConnection
 
 from gtfsbench.errors import InputError
 from gtfsbench.feed.loading.source import TABLE_SUFFIXES, folder_files
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.formats.atomic import open_atomically
 from gtfsbench.formats.sql import identifier
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
-
-Row = tuple[str, ...]  # a blank is the empty string
 
 # An amount of money has as many decimals as ISO 4217 gives its currency: two, except for these.
 _DECIMALS = {0: "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX VND VUV XAF XOF XPF", 3: "BHD IQD JOD KWD LYD OMR TND"}
@@ -28,12 +24,12 @@ def file_name(table: str) -> str:
     return TABLES[table].file if table in TABLES else f"{table}.txt"
 
 
-def published_columns(connection: "DuckDBPyConnection") -> dict[str, list[str]]:
+def published_columns(connection: DuckDBPyConnection) -> dict[str, list[str]]:
     """Return the tables that the feed really has, each with its columns in their published order."""
     return dict(connection.execute("SELECT name, columns FROM meta.files ORDER BY rowid").fetchall())
 
 
-def render_tables(connection: "DuckDBPyConnection") -> dict[str, str]:
+def render_tables(connection: DuckDBPyConnection) -> dict[str, str]:
     """Return the text of each table in `meta.files`, by file name. Times come from their text columns."""
     return {
         file_name(table): render_file(table, columns, text_rows(connection, table, columns))
@@ -42,8 +38,9 @@ def render_tables(connection: "DuckDBPyConnection") -> dict[str, str]:
 
 
 def text_rows(
-    connection: "DuckDBPyConnection", table: str, columns: Sequence[str], where: str = "true"
-) -> Iterator[Row]:
+    connection: DuckDBPyConnection, table: str, columns: Sequence[str], where: str = "true"
+) -> Iterator[tuple[str, ...]]:
+    """Yield a table's rows as text, in their published order. A blank is the empty string."""
     cells = ", ".join(f"coalesce({_as_text(table, column)}, '')" for column in columns)
     connection.execute(f"SELECT {cells} FROM {identifier(table)} WHERE {where} ORDER BY rowid")
     while rows := connection.fetchmany(10_000):
@@ -66,7 +63,7 @@ def _as_text(table: str, column: str) -> str:
     return f"if({money}::DOUBLE = {name}, {money}, {plain})"
 
 
-def render_file(table: str, columns: Sequence[str], rows: Iterable[Row]) -> str:
+def render_file(table: str, columns: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     """Return the text of a table's file."""
     if table == "locations":
         features = [_feature(dict(zip(columns, row, strict=True))) for row in rows]
@@ -93,7 +90,13 @@ def refuse_to_replace(source: str, out: Path) -> None:
 def write_feed(files: Mapping[str, str], path: Path) -> None:
     """Write a zip if `path` ends in .zip, and otherwise a folder. The same files always give the same bytes."""
     if path.suffix.lower() == ".zip":
-        _write_zip(files, path)
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give another name for the zip.")
+        with open_atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
+            for name, text in files.items():
+                member = zipfile.ZipInfo(name)
+                member.external_attr = 0o644 << 16
+                archive.writestr(member, text, zipfile.ZIP_DEFLATED)
         return
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file. Give a name that ends in .zip, or a folder.")
@@ -105,13 +108,3 @@ def write_feed(files: Mapping[str, str], path: Path) -> None:
     path.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         (path / name).write_text(text, encoding="utf-8", newline="")
-
-
-def _write_zip(files: Mapping[str, str], path: Path) -> None:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Give another name for the zip.")
-    with open_atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
-        for name, text in files.items():
-            member = zipfile.ZipInfo(name)
-            member.external_attr = 0o644 << 16
-            archive.writestr(member, text, zipfile.ZIP_DEFLATED)

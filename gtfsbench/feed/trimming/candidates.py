@@ -5,13 +5,11 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date
-from typing import TYPE_CHECKING
+
+from duckdb import DuckDBPyConnection, InvalidInputException
 
 from gtfsbench.errors import InputError
 from gtfsbench.formats.sql import literal
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
 
 Dates = tuple[date, date]  # the first and the last
 Area = tuple[float, float, float, float]  # south, west, north, east
@@ -83,11 +81,7 @@ _GROUPS = """
 
 
 def find_candidates(
-    connection: "DuckDBPyConnection",
-    routes: Collection[str],
-    dates: Dates | None,
-    area: Area | None,
-    notices: list[str],
+    connection: DuckDBPyConnection, routes: Collection[str], dates: Dates | None, area: Area | None, notices: list[str]
 ) -> list[TripGroup]:
     """Return the groups of trips that pass the filters. A filter that matches nothing is an error."""
 
@@ -135,13 +129,11 @@ def find_candidates(
     ]
 
 
-def _route_id(connection: "DuckDBPyConnection", name: str) -> str:
+def _route_id(connection: DuckDBPyConnection, name: str) -> str:
     """Find a route by its id or its name, as the macros do."""
-    import duckdb
-
     try:
         return str(connection.execute(f"FROM derived.routes_meant({literal(name)})").fetchall()[0][0][0])
-    except duckdb.InvalidInputException as error:
+    except InvalidInputException as error:
         cause = str(error).removeprefix("Invalid Input Error: ")
         raise InputError(re.sub(r", or several to take them together.*", " instead.", cause)) from None
 

@@ -6,12 +6,13 @@ larger trim always holds the trips of a smaller one.
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import zip_longest
 
 from gtfsbench.feed.trimming.candidates import TripGroup
+from gtfsbench.feed.trimming.text_tables import FeedText
+from gtfsbench.feed.write import render_file
 
 _SEVERAL_ROUTES = 3
 _TRIPS_BEFORE_NEXT_ROUTE = 4
@@ -20,23 +21,25 @@ _TRIPS_BEFORE_NEXT_ROUTE = 4
 _STEP, _STEP_FOR_VARIETY = 0.1, 0.5
 
 
-@dataclass(frozen=True)
-class Sizes:
-    """What is needed to estimate how many characters a trip adds to a feed."""
+class Contents:
+    """What the trips that were taken so far have brought into the feed, and an estimate of its size."""
 
-    row: Mapping[str, float]  # by table, the characters of a typical row
-    exceptions: Mapping[str, int]  # by service, its rows in calendar_dates
-    points: Mapping[str, int]  # by shape
-    zones: Mapping[str, float]  # by zone of flexible service, its characters
+    def __init__(self, source: FeedText, *, with_shapes: bool, with_exceptions: bool) -> None:
+        self._row = {}  # by table, the characters of a typical row
+        for table in ("trips", "stop_times", "stops", "routes", "calendar", "calendar_dates", "shapes"):
+            sample = [row.values() for row in source.rows(table, "rowid < 50")]
+            self._row[table] = len(render_file(table, (), sample)) / max(len(sample), 1)
+        self._points = source.counts("shapes", "shape_id") if with_shapes else {}
+        self._exceptions = source.counts("calendar_dates", "service_id") if with_exceptions else {}
+        # The characters of each zone of flexible service.
+        self._zones = {zone["id"]: float(len(zone["geometry"])) for zone in source.rows("locations")}
+        for zone, stops in source.counts("location_group_stops", "location_group_id").items():
+            self._zones[zone] = stops * self._row["stops"]
+        self.clear()
 
-
-class _Contents:
-    """What the trips that were taken so far have brought into the feed."""
-
-    def __init__(self, sizes: Sizes) -> None:
-        self._sizes, self.size = sizes, 0.0
+    def clear(self) -> None:
         self._stops, self._routes, self._services, self._traits = set[str](), set[str](), set[str](), set[str]()
-        self._shapes = set[str | None]()
+        self._shapes, self.size = set[str | None](), 0.0
 
     def add(self, group: TripGroup) -> None:
         self.size += self.cost(group)
@@ -48,13 +51,13 @@ class _Contents:
 
     def cost(self, group: TripGroup) -> float:
         """Estimate the characters that one more trip of this group would add."""
-        sizes, row = self._sizes, self._sizes.row
+        row = self._row
         total = row["trips"] + group.calls * row["stop_times"] + (group.route not in self._routes) * row["routes"]
-        total += sum(row["stops"] + sizes.zones.get(stop, 0) for stop in sorted(group.stops - self._stops))
+        total += sum(row["stops"] + self._zones.get(stop, 0) for stop in sorted(group.stops - self._stops))
         if group.service not in self._services:
-            total += row["calendar"] + sizes.exceptions.get(group.service, 0) * row["calendar_dates"]
+            total += row["calendar"] + self._exceptions.get(group.service, 0) * row["calendar_dates"]
         if group.shape and group.shape not in self._shapes:
-            total += sizes.points.get(group.shape, 0) * row["shapes"]
+            total += self._points.get(group.shape, 0) * row["shapes"]
         return max(total, 1)
 
     def variety(self, group: TripGroup) -> int:
@@ -64,13 +67,13 @@ class _Contents:
         )
 
 
-def ordered_trips(groups: Sequence[TripGroup], sizes: Sizes, seed: int) -> Iterator[str]:
+def ordered_trips(groups: Sequence[TripGroup], contents: Contents, seed: int) -> Iterator[str]:
     """Yield every trip's id: the smallest trip, a few that make the feed varied, and then route after route."""
     chance = random.Random(seed)
-    varied = _varied_trips(groups, sizes, chance)
+    varied = _varied_trips(groups, contents, chance)
     waiting = [(trip, group, _STEP_FOR_VARIETY) for trip, group in varied.items()]
     waiting += [(trip, group, _STEP) for trip, group in _route_by_route(groups, varied, chance)]
-    contents = _Contents(sizes)
+    contents.clear()
     while waiting:
         cost = cache(contents.cost)
         small_enough = (at for at, (_, group, step) in enumerate(waiting) if cost(group) <= step * contents.size)
@@ -81,9 +84,8 @@ def ordered_trips(groups: Sequence[TripGroup], sizes: Sizes, seed: int) -> Itera
         yield trip
 
 
-def _varied_trips(groups: Sequence[TripGroup], sizes: Sizes, chance: random.Random) -> dict[str, TripGroup]:
+def _varied_trips(groups: Sequence[TripGroup], contents: Contents, chance: random.Random) -> dict[str, TripGroup]:
     """Start from the smallest trip, and add the one with the most variety for its size until none has any."""
-    contents = _Contents(sizes)
     luck = {group: chance.uniform(1, 1.5) for group in groups}
     best = min(groups, key=contents.cost)
     chosen = {best.trips[0]: best}

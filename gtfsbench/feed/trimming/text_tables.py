@@ -1,92 +1,50 @@
-"""A feed's tables as rows of text, fetched as they are needed: the big ones a trip or a shape at a time."""
+"""A feed's tables as rows of text, fetched as they are needed."""
 
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from operator import itemgetter
+
+from duckdb import DuckDBPyConnection
 
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.feed.trimming.candidates import one_of
-from gtfsbench.feed.write import Row, published_columns, text_rows
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+from gtfsbench.feed.write import published_columns, text_rows
 
 
-@dataclass(frozen=True)
-class TextTable:
-    """Rows of text. A column that the feed lacks reads as blank in every row."""
+class Row(dict[str, str]):
+    """The cells of a row by column. A column that the feed lacks reads as blank."""
 
-    columns: tuple[str, ...] = ()
-    rows: tuple[Row, ...] = ()
+    def __missing__(self, column: str) -> str:
+        return ""
 
-    def cells(self, column: str) -> list[str]:
-        if column not in self.columns:
-            return [""] * len(self.rows)
-        at = self.columns.index(column)
-        return [row[at] for row in self.rows]
 
-    def values(self, *columns: str) -> set[str]:
-        return {cell for column in columns for cell in self.cells(column)} - {""}
+def values(rows: Iterable[Row], *columns: str) -> set[str]:
+    """Return what the rows hold in these columns, apart from blanks."""
+    return {row[column] for row in rows for column in columns} - {""}
 
-    def tuples(self, *columns: str) -> Iterator[Row]:
-        return zip(*map(self.cells, columns), strict=True)
 
-    def where(self, test: Callable[..., object], *columns: str) -> "TextTable":
-        kept = (row for row, cells in zip(self.rows, self.tuples(*columns), strict=True) if test(*cells))
-        return replace(self, rows=tuple(kept))
-
-    def having(self, column: str, values: Collection[str]) -> "TextTable":
-        return self.where(values.__contains__, column)
-
-    def changed(self, column: str, change: Callable[[str], str]) -> "TextTable":
-        if column not in self.columns:
-            return self
-        at = self.columns.index(column)
-        return replace(self, rows=tuple((*row[:at], change(row[at]), *row[at + 1 :]) for row in self.rows))
-
-    def without(self, column: str) -> "TextTable":
-        if column not in self.columns:
-            return self
-        at = self.columns.index(column)
-        columns, *rows = (row[:at] + row[at + 1 :] for row in (self.columns, *self.rows))
-        return TextTable(columns, tuple(rows))
+def having(rows: Iterable[Row], column: str, wanted: Collection[str]) -> list[Row]:
+    return [row for row in rows if row[column] in wanted]
 
 
 class FeedText:
-    """Reads a feed's tables as text, and remembers what it has read."""
+    """Reads a feed's tables as text. It remembers the rows of the latest trim, so callers must not change them."""
 
-    def __init__(self, connection: "DuckDBPyConnection") -> None:
+    def __init__(self, connection: DuckDBPyConnection) -> None:
         self._connection = connection
-        self._columns = published_columns(connection)
-        self._whole: dict[str, TextTable] = {}
-        self._parts: dict[str, dict[str, list[Row]]] = {}
+        self.columns = published_columns(connection)
         self.sizes: dict[str, int] = dict(connection.execute("SELECT name, rows FROM meta.files").fetchall())
-        self.tables = [table for table in TABLES if table in self._columns]
+        self.tables = [table for table in TABLES if table in self.columns]
+        self.rows = lru_cache(len(self.tables) + 4)(self._rows)
 
-    def whole(self, table: str) -> TextTable:
-        if table not in self._whole:
-            self._whole[table] = self._read(table, "true")
-        return self._whole[table]
-
-    def sample(self, table: str) -> TextTable:
-        return self._read(table, "rowid < 50")
-
-    def part(self, table: str, column: str, values: Collection[str]) -> TextTable:
-        """Return the rows that have one of `values`, sorted by it. Always ask a table by the same column."""
-        known = self._parts.setdefault(table, {})
-        if missing := {value: list[Row]() for value in values if value not in known}:
-            sheet = self._read(table, one_of(column, missing))
-            for value, row in zip(sheet.cells(column), sheet.rows, strict=True):
-                missing[value].append(row)
-            known.update(missing)
-        return TextTable(
-            tuple(self._columns.get(table, ())), tuple(row for value in sorted(values) for row in known[value])
-        )
+    def part(self, table: str, column: str, wanted: Collection[str]) -> list[Row]:
+        """Return the rows that have a wanted value in a column, sorted by it."""
+        return sorted(self.rows(table, one_of(column, wanted)), key=itemgetter(column))
 
     def counts(self, table: str, column: str) -> dict[str, int]:
         return dict(self._connection.execute(f"SELECT {column}, count(*) FROM {table} GROUP BY ALL").fetchall())
 
-    def _read(self, table: str, where: str) -> TextTable:
-        if not (columns := self._columns.get(table)):
-            return TextTable()
-        return TextTable(tuple(columns), tuple(text_rows(self._connection, table, columns, where)))
+    def _rows(self, table: str, where: str = "true") -> list[Row]:
+        if not (columns := self.columns.get(table)):
+            return []
+        return [Row(zip(columns, cells, strict=True)) for cells in text_rows(self._connection, table, columns, where)]

@@ -7,14 +7,14 @@ from itertools import islice
 
 from gtfsbench.errors import InputError
 from gtfsbench.feed.loaded import LoadedFeed
+from gtfsbench.feed.trimming import rows as select
 from gtfsbench.feed.trimming.candidates import Area, Dates, TripGroup, find_candidates
-from gtfsbench.feed.trimming.order import Sizes, ordered_trips
-from gtfsbench.feed.trimming.rows import EXTRAS, all_rows, clip_dates, drop_invalid_rows, drop_unnamed, trip_rows
-from gtfsbench.feed.trimming.text_tables import FeedText, TextTable
+from gtfsbench.feed.trimming.order import Contents, ordered_trips
+from gtfsbench.feed.trimming.text_tables import FeedText, Row
 from gtfsbench.feed.write import file_name, render_file
 
 _BULKY = 0.1  # A set of optional tables that would add more than this share to a trimmed feed is left out.
-_ALL_EXTRAS = frozenset(table for tables in EXTRAS for table in tables)
+_ALL_EXTRAS = frozenset(table for tables in select.EXTRAS for table in tables)
 
 
 @dataclass(frozen=True)
@@ -85,19 +85,22 @@ class _Trimmer:
         self.never = frozenset(() if shapes else ("shapes",))
         self.notices: list[str] = []
         # Station entrances go with pathways, and a feed may have them without that table.
-        self._extras = [tables for tables in EXTRAS if "pathways" in tables or set(tables) & set(source.tables)]
+        self._extras = [tables for tables in select.EXTRAS if "pathways" in tables or set(tables) & set(source.tables)]
 
     def published(self, omitted: frozenset[str]) -> Trimmed:
-        return self._result(all_rows(self._source, omitted | self.never), omitted, [])
+        return self._result(select.all_rows(self._source, omitted | self.never), omitted, [])
 
     def cut(self, trips: Collection[str], omitted: frozenset[str], *, whole: bool = False) -> Trimmed:
-        sheets = trip_rows(self._source, trips, omitted | self.never, whole=whole)
-        if self._dates:
-            clip_dates(sheets, self._dates)
-        notices = drop_invalid_rows(sheets)
+        """Return valid GTFS of these trips. If they are the `whole` feed, rows that no trip uses stay too."""
+        tables = select.trip_rows(self._source, trips, omitted | self.never)
         if not whole:
-            drop_unnamed(sheets)
-        return self._result({table: sheet for table, sheet in sheets.items() if sheet.rows}, omitted, notices)
+            select.drop_unused(tables, keep_entrances="pathways" not in omitted)
+        if self._dates:
+            select.clip_dates(tables, self._dates)
+        notices = select.drop_invalid_rows(tables)
+        if not whole:
+            select.drop_unnamed(tables)
+        return self._result({table: rows for table, rows in tables.items() if rows}, omitted, notices)
 
     def with_extras_that_fit(self, make: Callable[[frozenset[str]], Trimmed]) -> Trimmed | None:
         """Return the feed with as many sets of optional tables as fit, or None if it does not fit without them."""
@@ -114,7 +117,8 @@ class _Trimmer:
 
         The sizes that are tried do not depend on the budget, so a larger budget never ends with fewer trips.
         """
-        order = ordered_trips(groups, self._sizes(), seed)
+        contents = Contents(self._source, with_shapes=not self.never, with_exceptions=not self._dates)
+        order = ordered_trips(groups, contents, seed)
         trips, omitted = [next(order)], _ALL_EXTRAS
         best = self.cut(trips, omitted)
         if best.tokens > self._budget:
@@ -140,24 +144,12 @@ class _Trimmer:
         small = [each for each in self._extras if self.cut(trips, _ALL_EXTRAS.difference(each)).characters <= most]
         return _ALL_EXTRAS.difference(*small)
 
-    def _sizes(self) -> Sizes:
-        row = {}
-        for table in ("trips", "stop_times", "stops", "routes", "calendar", "calendar_dates", "shapes"):
-            sample = self._source.sample(table)
-            row[table] = len(render_file(table, (), sample.rows)) / max(len(sample.rows), 1)
-        points = {} if self.never else self._source.counts("shapes", "shape_id")
-        exceptions = {} if self._dates else self._source.counts("calendar_dates", "service_id")
-        zones = {
-            zone: float(len(polygon)) for zone, polygon in self._source.whole("locations").tuples("id", "geometry")
-        }
-        members = self._source.counts("location_group_stops", "location_group_id")
-        return Sizes(row, exceptions, points, zones | {zone: stops * row["stops"] for zone, stops in members.items()})
-
-    def _result(self, sheets: Mapping[str, TextTable], omitted: frozenset[str], notices: list[str]) -> Trimmed:
+    def _result(self, kept: Mapping[str, list[Row]], omitted: frozenset[str], notices: list[str]) -> Trimmed:
         sizes, standard = self._source.sizes, self._source.tables
-        kept = {table: sheets[table] for table in standard if table in sheets}
-        files = {file_name(table): render_file(table, sheet.columns, sheet.rows) for table, sheet in kept.items()}
-        rows = {table: len(sheet.rows) for table, sheet in kept.items()}
+        rows, files = {table: len(kept[table]) for table in standard if table in kept}, {}
+        for table in rows:
+            columns = next(iter(kept[table]), self._source.columns[table])
+            files[file_name(table)] = render_file(table, columns, (row.values() for row in kept[table]))
         reasons = {
             "as shapes were not asked for": [table for table in self.never if sizes.get(table)],
             "to make room for trips": [table for table in standard if table in omitted and sizes[table]],
