@@ -4,7 +4,8 @@
     python benchmarks/commands.py LARGE.zip --jobs 'feed *' 'Feed.*' --sizes small large
 
 The targets are meant for a feed of about 600,000 stop times, with its files at the top level of the zip. The tenfold
-feed repeats its routes and trips. The CSV file for `--with` has 10,000, 100,000 and a million rows.
+feed repeats its routes and trips. The CSV file for `--with` has 10,000, 100,000 and a million rows. Making these
+inputs takes a minute, so `--inputs DIR` keeps them for the next run.
 
 A command is timed as a whole process. An API call is timed alone, on an open feed. Each figure is the median of the
 repeats, and nothing but the loaded feed is cached between them. Memory is the peak of the largest process. Neither it
@@ -17,6 +18,7 @@ import contextlib
 import csv
 import ctypes
 import datetime
+import hashlib
 import io
 import json
 import os
@@ -240,12 +242,6 @@ def write_riders(target, rows):
             file.write(f"{draw.choice(days)},{ids},{draw.randrange(500)},{money},{weather}\n")
 
 
-def in_another_process(function, *arguments, **options):
-    """Call a function apart, since each child of this process would inherit its peak of memory."""
-    with ProcessPoolExecutor(1) as pool:
-        pool.submit(function, *arguments, **options).result()
-
-
 def orphans_usage():
     """Yield the resource usage of the sandbox's forks, which a command kills without waiting for them."""
     time.sleep(0.1)
@@ -259,8 +255,9 @@ class Workspace:
 
     count, model = COUNT, MODEL
 
-    def __init__(self, folder, size, source, sandbox):
+    def __init__(self, folder, inputs, size, source, sandbox):
         self.folder, self.size, self.source, self.sandbox = folder, size, source, sandbox
+        self.inputs = inputs / f"{size}-{hashlib.sha256(Path(source).read_bytes()).hexdigest()[:8]}"
         self.done = set()
         self.environment = os.environ | {"GTFSBENCH_CACHE": str(folder / "cache"), "XDG_STATE_HOME": str(folder)}
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)  # both sides run from bytecode, as once installed
@@ -280,8 +277,7 @@ class Workspace:
 
     @cached_property
     def csv(self):
-        in_another_process(write_riders, path := self.folder / "riders.csv", CSV_ROWS[self.size])
-        return str(path)
+        return self._input("riders.csv", write_riders, rows=CSV_ROWS[self.size])
 
     @cached_property
     def facts(self):
@@ -291,9 +287,18 @@ class Workspace:
         return {"origin": origin, "destination": destination, "day": day, "clock": clock, "question": question}
 
     def _loaded(self, name, **options):
-        path = self.folder / name
-        in_another_process(copy_feed, self.source, path, 10 if self.size == "tenfold" else 1, **options)
-        self._spawn(["-m", "gtfsbench", "exec", str(path), "--sql", COUNT, "--sandbox", self.sandbox])
+        path = self._input(name, copy_feed, source=self.source, copies=10 if self.size == "tenfold" else 1, **options)
+        self._spawn(["-m", "gtfsbench", "exec", path, "--sql", COUNT, "--sandbox", self.sandbox])
+        return path
+
+    def _input(self, name, write, **options):
+        """Return the path of an input, and write it first if it is missing."""
+        if not (path := self.inputs / name).exists():
+            self.inputs.mkdir(parents=True, exist_ok=True)
+            # Another process writes it, since each child of this one would inherit its peak of memory.
+            with ProcessPoolExecutor(1) as pool:
+                pool.submit(write, target=path.with_suffix(".part"), **options).result()
+            path.with_suffix(".part").rename(path)
         return str(path)
 
     def run(self, name):
@@ -354,6 +359,7 @@ def main():
     parser.add_argument("--jobs", nargs="+", default=["*"], metavar="PATTERN", help=f"any of: {', '.join(JOBS)}")
     parser.add_argument("--sizes", nargs="+", choices=CSV_ROWS, default=list(CSV_ROWS))
     parser.add_argument("--targets", action="store_true", help="run only the jobs and sizes that the targets need")
+    parser.add_argument("--inputs", type=Path, metavar="DIR", help="keep the enlarged feeds here, and reuse them")
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--sandbox", choices=["auto", "docker", "local"], default="local")
     options = parser.parse_args()
@@ -368,7 +374,8 @@ def main():
     for size in options.sizes:
         with tempfile.TemporaryDirectory() as scratch:
             small = options.small or shutil.make_archive(f"{scratch}/demo", "zip", DEMO)
-            workspace = Workspace(Path(scratch), size, small if size == "small" else options.large, options.sandbox)
+            source, inputs = small if size == "small" else options.large, options.inputs or Path(scratch)
+            workspace = Workspace(Path(scratch), inputs.absolute(), size, source, options.sandbox)
             for name in names:
                 if size not in JOBS[name].sizes or (options.targets and (name, size) not in needed):
                     continue
