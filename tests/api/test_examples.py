@@ -1,4 +1,4 @@
-"""The examples of docs/asking.md and docs/python.md. The transcript's programs are replayed in the model's place."""
+"""The examples of docs/asking.md and docs/integrations.md. The transcript's programs are replayed in the model's place."""
 
 import asyncio
 import re
@@ -34,7 +34,7 @@ def test_the_python_page_inside_a_running_event_loop(replay, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("GTFSBENCH_MODEL", "m")
     monkeypatch.setenv("OPENAI_BASE_URL", replay.url)
-    code = "\n".join(blocks("python.md", "python"))
+    code = "\n".join(blocks("integrations.md", "python"))
 
     async def notebook():
         exec(code, {})

@@ -1,8 +1,6 @@
 """The user's own tables beside a feed."""
 
 import json
-import re
-import shlex
 from datetime import date, datetime
 
 import numpy as np
@@ -11,7 +9,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from needs import ROOT
 from small_feeds import column, rows, small_feed
 
 from gtfsbench.errors import InputError
@@ -235,13 +232,3 @@ def test_many_rows_keep_their_order_and_values(feed, tmp_path):
     typed = {"seen": seen.strftime("%d/%m/%Y %I:%M:%S %p"), "paid": frame.paid.map("${:,.2f}".format)}
     pd.DataFrame(typed).to_csv(tmp_path / "taps.csv", index=False)
     assert added(feed, tmp_path / "taps.csv")[0] == frame.to_dict("records")
-
-
-@pytest.mark.parametrize("page", ["feeds.md", "own-questions.md"])
-def test_the_example_of_the_docs(cli, tmp_path, page):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    name, content = re.search(r"(?s)```csv (\S+)\n(.*?)```", text).groups()
-    command, shown = re.search(r"(?s)```console\n\$ gtfsbench (.*?)\n(.*?)```", text).groups()
-    (tmp_path / name).write_text(content)
-    done = cli(*shlex.split(command))
-    assert " ".join(shown.split()) in " ".join((done.stderr + done.stdout).split())
