@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from itertools import combinations
 
-from gtfsbench.report import names
+from gtfsbench.formats.lists import first_few, listed
 from gtfsbench.report.entry import Entry
 from gtfsbench.report.factors import Factors, label
 from gtfsbench.report.scores.result_summary import ResultSummary
@@ -47,8 +47,15 @@ class Comparison:
         paired, left_out = _paired(factor, runs)
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)
         self.warnings = [f"The comparison is on {len(paired):,} questions. Left out: {reasons}."] if reasons else []
+        self.is_partial = bool(reasons)
         if 2 * len(paired) < sum(min(entry.summary.planned for entry in pair) for pair in runs):
             paired = []  # so few cannot stand for the runs
+        fair = [(a, b) for a, b in paired if a.lacked_data == b.lacked_data]
+        if 0 < len(fair) < len(paired):
+            self.warnings.append(
+                f"For {len(paired) - len(fair):,} of the compared questions, only one side got the files needed. "
+                f"On the other {len(fair):,}, the difference is {100 * Difference(fair).difference:+.1f} points."
+            )
         self.overall = Difference(paired) if paired and runs[0][0].summary.has_overall else None
         self.p_value: float | None = None  # that of `overall`
         by_category = grouped(paired, lambda two: two[0].category)
@@ -82,13 +89,13 @@ def compare(entries: Sequence[Entry], factors: Factors, pooled: Collection[str])
     for each in every:
         each.p_value = each.overall.p_value if each.overall else None
 
-    unpaired = names.first_few([each.label for each in every if each.warnings and not each.tested], 2)
+    unpaired = first_few([each.label for each in every if each.warnings and not each.tested], 2, "; ")
     warnings = [f"Not compared, since under half of the questions can be paired: {unpaired}."] if unpaired else []
     mentioned = {entry for runs in pairs.values() for pair in runs for entry in pair}
     for (first, second), differing in confounded.items():
         if not {first, second} <= mentioned:
             mentioned |= {first, second}
-            reason = f"they differ in {names.listed(differing)}"
+            reason = f"they differ in {listed(differing)}"
             warnings.append(f"({first.label}) and ({second.label}) are not compared: {reason}.")
     return [each for each in every if each.tested], warnings
 

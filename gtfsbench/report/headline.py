@@ -1,6 +1,6 @@
 """State a report's result in a few sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from gtfsbench.report.matrix import Cell
 from gtfsbench.report.report import Report
@@ -11,7 +11,9 @@ _LEVEL = 0.05
 
 def headline(report: Report) -> str:
     """Give each set's best and worst score, the largest significant difference, and the cheapest right answers."""
-    sentences = [_scores(report, name, cells) for name, cells in report.sets.items()]
+    sentences = []
+    for name, cells in report.sets.items():
+        sentences += [_scores(report, name, cells), *_left_out(report, name)]
     return " ".join(filter(None, [*sentences, _lack_of_data(report), _significance(report), _cheapest(report)]))
 
 
@@ -31,6 +33,9 @@ def _scores(report: Report, name: str, cells: Sequence[Cell]) -> str:
         score = f"{percent(cell.accuracy)} (95% interval {span(cell.interval)})"
         return f"{report.short_label(cell.levels)} got {right}: {score}."
 
+    if name in report.unlike_sets:
+        return f"On {where}, the runs had different questions, so their scores cannot be compared."
+
     def named(accuracy: float) -> str:
         first, *tied = (cell for cell in shown if cell.accuracy == accuracy)
         return f"{percent(accuracy)} ({report.short_label(first.levels)}{f', and {len(tied)} more' if tied else ''})"
@@ -39,6 +44,15 @@ def _scores(report: Report, name: str, cells: Sequence[Cell]) -> str:
     if min(scores) == max(scores):
         return f"On {where}, the {len(shown)} finished scores are all {percent(scores[0])}."
     return f"On {where}, accuracy ranges from {named(min(scores))} to {named(max(scores))}."
+
+
+def _left_out(report: Report, name: str) -> Iterator[str]:
+    """Say how many of a set's questions were never asked, and why."""
+    entries = report.entries_of(name)
+    for reason in dict.fromkeys(reason for entry in entries for reason in entry.summary.left_out):
+        counts = {entry.summary.left_out.get(reason, 0) for entry in entries}
+        count = f"{max(counts):,}" if len(counts) == 1 else f"up to {max(counts):,}"
+        yield f"Of the set's questions, {count} could not be asked, because {reason}."
 
 
 def _lack_of_data(report: Report) -> str:
@@ -65,7 +79,8 @@ def _significance(report: Report) -> str:
         return f"None of the {len(tests)} paired differences is significant." if tests else ""
     each, task, difference = max(significant, key=lambda test: abs(test[2].difference))
     loser, winner = (each.first_level, each.second_level)[:: 1 if difference.difference > 0 else -1]
-    given = ", ".join(filter(None, [each.given, task, _p_phrase(difference.p_value)]))
+    basis = f"on the {difference.count:,} questions that both could answer" if each.is_partial else ""
+    given = ", ".join(filter(None, [each.given, task, basis, _p_phrase(difference.p_value)]))
     found = f"{winner} beats {loser} by {100 * abs(difference.difference):.1f} points ({given})"
     if len(tests) == 1:
         return f"The difference is significant: {found}."
@@ -80,7 +95,7 @@ def _p_phrase(p_value: float | None) -> str:
 
 def _cheapest(report: Report) -> str:
     cells = [cell for cell in report.cells if cell.complete and cell.accuracy and cell.per_right_answer.tokens]
-    if len(cells) < 2 or len(report.sets) > 1:
+    if len(cells) < 2 or len(report.sets) > 1 or report.unlike_sets:
         return ""
     units = {cell.per_right_answer.unit for cell in cells}
     by_money = len(units) == 1 and None not in units

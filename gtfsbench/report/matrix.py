@@ -64,6 +64,11 @@ class Cell(Breakdown):
         self.feed_tokens = fmean(tokens) if all(tokens) else None
         self.per_question, self.per_right_answer = Cost(results, self.scored), Cost(results, self.correct)
 
+    @property
+    def questions(self) -> frozenset[str | None]:
+        """The fingerprints of the questions of its runs."""
+        return frozenset(entry.info.fingerprints.get("questions") for entry in self.runs)
+
     def _spread(self) -> float | None:
         """Return the standard deviation of the accuracy between seeds, or else between repeats."""
         first, *others = summaries = [entry.summary for entry in self.runs]

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
+from gtfsbench.formats.lists import listed
 from gtfsbench.report import names
 from gtfsbench.report.entry import Entry
 from gtfsbench.report.factors import by_levels
-from gtfsbench.report.names import listed
 from gtfsbench.runs.folder import Run
 from gtfsbench.sets.catalogue import CATALOGUE, needs_feed, split_name
 
@@ -49,6 +49,8 @@ def _questions(entries: Sequence[Entry]) -> str:
     said = f"We asked {'a sample of ' if sample else ''}{sizes} questions from {first.levels['set']}"
     said += f" about {first.levels['feed']}" if "feed" in first.levels else ""
     said += f" ({'; '.join(f'{name} {fact}' for name, fact in facts.items() if fact)})."
+    for reason, count in dict.fromkeys(pair for entry in entries for pair in entry.summary.left_out.items()):
+        said += f" We left out {count:,} of the set's questions, because {reason}."
     if (family := split_name(infos[0].settings.set)[0]) and not CATALOGUE[family].folder:
         said += " The questions are model-written"
         said += ": templates are filled from the feed, and programs compute the answers." if first.summary.feed else "."

@@ -1,9 +1,10 @@
 """Name a run's model, set, feed and settings in words."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from pathlib import PurePath
 
+from gtfsbench.formats.lists import listed
 from gtfsbench.record import digest
 from gtfsbench.runs.records import RunInfo, Settings
 from gtfsbench.sets.catalogue import CATALOGUE, needs_feed, split_name
@@ -100,14 +101,3 @@ def setting_text(value: object) -> str:
 def short(name: str) -> str:
     """Drop the folders of an absolute path, which early runs stored."""
     return PurePath(name).name if PurePath(name).is_absolute() else name
-
-
-def listed(names: Iterable[str]) -> str:
-    """Join the distinct names, as in "a, b and c"."""
-    *others, last = dict.fromkeys(names) or [""]
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def first_few(names: Sequence[str], most: int) -> str:
-    """List the first few names, and say how many more there are."""
-    return "; ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

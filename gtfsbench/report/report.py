@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from gtfsbench.report import names
+from gtfsbench.formats.lists import first_few, listed
 from gtfsbench.report.best import best_runs
 from gtfsbench.report.comparison import Comparison, compare
 from gtfsbench.report.entry import Entry
@@ -35,6 +35,8 @@ class Report:
         self.tests = [(each, task, difference) for each in self.comparisons for task, difference in each.tested.items()]
         self.best = best_runs(self.entries)
         self.sets = {cells[0].levels["set"]: cells for cells in by_levels(self.cells, ["set"])}
+        on_one_feed = by_levels(self.cells, ["set", "feed"])
+        self.unlike_sets = [cells[0].levels["set"] for cells in on_one_feed if len({c.questions for c in cells}) > 1]
         papers = {name: [published_for(entry.info) for entry in self.entries_of(name)] for name in self.sets}
         self.published = {name: found[0] for name, found in papers.items() if found[0] and all(found)}
 
@@ -61,10 +63,11 @@ class Report:
     def warnings(self) -> list[str]:
         """What a reader must know before quoting a score or a difference."""
         found = [*_once_each(self.entries), *_once_each(self.comparisons)]
-        for cells in by_levels(self.cells, ["set", "feed"]):
-            if len({frozenset(entry.info.fingerprints.get("questions") for entry in c.runs) for c in cells}) > 1:
-                where = " on ".join(filter(None, map(cells[0].levels.get, ("set", "feed"))))
-                found.append(f"The runs of {where} had different questions, so their scores are not like for like.")
+        if self.unlike_sets:
+            found.append(
+                f"The runs of {listed(self.unlike_sets)} had different questions, so they are not like for like. "
+                "To give them the same questions, make them in one command, with a --budget if one is zero-shot."
+            )
         return [*found, *self._not_compared]
 
     def as_json(self) -> dict[str, Any]:
@@ -90,4 +93,4 @@ def _once_each(subjects: Sequence[Entry | Comparison]) -> Iterator[str]:
     """Yield each distinct warning, after the names of those that it is about, unless it is about all of them."""
     for text in dict.fromkeys(text for each in subjects for text in each.warnings):
         labels = [each.label for each in subjects if text in each.warnings]
-        yield text if len(labels) == len(subjects) else f"{names.first_few(labels, 3)}: {text}"
+        yield text if len(labels) == len(subjects) else f"{first_few(labels, 3, '; ')}: {text}"

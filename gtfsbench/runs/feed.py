@@ -6,9 +6,12 @@ from pathlib import Path
 
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.feed.loaded import LoadedFeed
+from gtfsbench.feed.loading.load import load_feed
+from gtfsbench.feed.raw import raw_feed
 from gtfsbench.locations import cache_dir
 from gtfsbench.runs.folder import FEED_FILE, Run
 from gtfsbench.runs.records import RunInfo, Settings
+from gtfsbench.sets.catalogue import needs_feed, open_set, split_name
 
 
 class ChangedFeed(InputError):
@@ -17,15 +20,11 @@ class ChangedFeed(InputError):
 
 def as_programs_see(feed: LoadedFeed, settings: Settings) -> LoadedFeed:
     """Return the feed as a model's programs get it. Reference programs always have the views too."""
-    if settings.tables == "views":
-        return feed
-    from gtfsbench.feed.raw import raw_feed
-
-    return raw_feed(feed)
+    return raw_feed(feed) if settings.tables == "raw" else feed
 
 
 def remember_location(feed: LoadedFeed) -> None:
-    """Note in the cache where a feed lies. A run stores no path, and this spares --feed on the machine that made it."""
+    """Save the feed's location in the cache. Runs store no paths, so without this every command would need --feed."""
     location = feed.source if "://" in feed.source else str(Path(feed.source).absolute())
     with suppress(OSError):
         _location_file(feed.fingerprint).write_text(location, encoding="utf-8", errors="surrogateescape")
@@ -35,10 +34,10 @@ def is_feed_of(run: Run, source: str, encoding: str | None = None) -> bool:
     """Whether `source` is the run's feed, whole or as the model saw it."""
     info = run.info
     whole = info.feed.fingerprint if info.feed else info.fingerprints.get("feed")
-    if _load(source, info.settings.encoding or encoding).fingerprint == whole:
+    if load_feed(source, encoding=info.settings.encoding or encoding).fingerprint == whole:
         return True
     with suppress(InputError):
-        return _has_own_copy(info) and _load(source, "utf-8").fingerprint == info.fingerprints["feed"]
+        return _has_own_copy(info) and load_feed(source, encoding="utf-8").fingerprint == info.fingerprints["feed"]
     return False
 
 
@@ -61,20 +60,19 @@ def find_feed(run: Run, given: str | None = None, encoding: str | None = None) -
     if _has_own_copy(info):
         copy = run.path / FEED_FILE
         with suppress(InputError):
-            if (feed := _load(copy, "utf-8")).fingerprint == info.fingerprints["feed"]:
+            if (feed := load_feed(copy, encoding="utf-8")).fingerprint == info.fingerprints["feed"]:
                 return feed
         raise ChangedFeed(f"The run's feed, {copy}, is missing or has changed. Restore it from a copy.")
     for source in _likely_sources(info) if given is None else [given]:
         with suppress(GtfsbenchError):
-            if (feed := _load(source, info.settings.encoding or encoding)).fingerprint == info.fingerprints["feed"]:
+            feed = load_feed(source, encoding=info.settings.encoding or encoding)
+            if feed.fingerprint == info.fingerprints["feed"]:
                 return feed
     raise InputError(f"The run's feed, {name}, was not found on this machine. Give a copy of it with --feed.")
 
 
 def _likely_sources(info: RunInfo) -> Iterator[str | Path | None]:
     """Yield the places where a whole feed may be. None is the demo feed."""
-    from gtfsbench.sets.catalogue import needs_feed, open_set, split_name
-
     settings = info.settings
     with suppress(OSError):
         yield _location_file(info.fingerprints["feed"]).read_text(encoding="utf-8", errors="surrogateescape")
@@ -87,9 +85,3 @@ def _likely_sources(info: RunInfo) -> Iterator[str | Path | None]:
 
 def _location_file(fingerprint: str) -> Path:
     return cache_dir("feeds", "locations") / Path(fingerprint).name
-
-
-def _load(source: str | Path | None, encoding: str | None) -> LoadedFeed:
-    from gtfsbench.feed.loading.load import load_feed
-
-    return load_feed(source, encoding=encoding)

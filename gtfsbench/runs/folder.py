@@ -16,11 +16,12 @@ from gtfsbench.locations import cache_root, data_dir
 from gtfsbench.models.cost_limit import Charge
 from gtfsbench.models.exchange import Message
 from gtfsbench.record import Record, digest
-from gtfsbench.runs.records import FORMAT, Result, RunInfo
+from gtfsbench.runs.records import FORMAT, Result, RunInfo, Settings
 from gtfsbench.sets.question import Question
 
 # What a run was made from, so that a copy of its folder is enough to check it.
 QUESTIONS_FILE, RECIPE_FILE, FEED_FILE = "questions.jsonl", "recipe.toml", "feed.zip"
+DRAWN_FROM_FILE = "smallest-trim.zip"  # of the run's sweep, from which its questions were drawn
 R = TypeVar("R", bound=Record)
 
 
@@ -38,6 +39,11 @@ class Run:
         if (file := self.path / QUESTIONS_FILE).exists():
             return _read_records(file, Question)
         return list({result.question.id: result.question for result in self.results(attempts=False)}.values())
+
+    def settings_of_questions(self) -> Settings:
+        """Return the settings that turn `questions` into tasks. Those of an early run are already one shard's."""
+        has_all = (self.path / QUESTIONS_FILE).exists()
+        return self.info.settings if has_all else self.info.settings.model_copy(update={"shard": None})
 
     def results(self, *, attempts: bool = True) -> Iterator[Result]:
         """Yield the last result of each question, one at a time. Without `attempts` the conversations are left out."""

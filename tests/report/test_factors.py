@@ -125,6 +125,7 @@ def test_runs_that_share_a_few_questions_by_chance_are_not_compared(tmp_path):
     ]
     report = Report(runs)
     assert report.comparisons == []
+    assert headline(report).endswith("the runs had different questions, so their scores cannot be compared.")
     assert ["not like for like" in report.warnings[0], "under half" in report.warnings[1]] == [True, True]
 
 
@@ -191,6 +192,14 @@ def test_the_headline_tells_of_questions_that_need_a_file_that_was_left_out(tmp_
         "m got 3 of 6 right on own: 50.0% (95% interval 18.8–81.2). That includes 2 questions whose data the model "
         "never got, as a file was left out; on the other 4 it is 75.0%."
     )
+
+
+def test_a_comparison_says_what_remains_without_the_questions_that_one_side_had_no_file_for(tmp_path):
+    reading = stored(tmp_path / "zs", [*results("+++-"), *results("--", "shape", tags={"left-out": "shapes"})])
+    programs = stored(tmp_path / "ps", [*results("++++"), *results("++", "shape")], mode="ps")
+    (warning,) = Report([reading, programs]).warnings
+    assert warning.startswith("For 2 of the compared questions, only one side got")
+    assert warning.endswith("On the other 4, the difference is +25.0 points.")
 
 
 def test_prompts_that_did_not_fit_are_marked_and_neither_tested_nor_drawn(tmp_path):

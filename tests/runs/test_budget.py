@@ -49,6 +49,8 @@ def test_a_sweep_asks_the_same_questions_with_the_answers_of_each_trim(cli, tmp_
     assert small["id"] == large["id"] == "trips"
     assert small["expected"] < large["expected"]
     assert small["outcome"] == large["outcome"] == "correct"
+    headline = " ".join(cli("report", runs[1]["run"]).stdout.split()).partition("Zero-shot")[0]
+    assert "1 could not be asked, because they have no clear answer at some budget" in headline
 
 
 def test_recipes_of_one_sweep_see_the_same_feed_and_all_fit_the_budget(cli, tmp_path):

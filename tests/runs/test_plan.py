@@ -1,9 +1,13 @@
 import json
+import os
+import re
 import shutil
 import socket
+import subprocess
+import sys
 
 import pytest
-from asking import lines, question_file
+from asking import lines, question_file, sql
 from scripted import Response, ScriptedServer
 
 from gtfsbench.locations import bundled
@@ -93,3 +97,13 @@ def test_samples_with_different_seeds_do_not_share_replies(cli, tmp_path):
             cli(*PAPER, "--set", file, *endpoint, "--seed", seed, "--out", seed)
     assert len(server.requests) == 2
     assert lines(tmp_path / "1")[0]["attempts"][0]["request"]["sample"] == 1
+
+
+@pytest.mark.parametrize("shown", ["--dry-run", "--show"])
+def test_piped_output_is_not_padded_to_a_width(cli, tmp_path, shown):
+    file = question_file(tmp_path, {"question": "How many?", "answer": 7, "reference": sql("SELECT 7")})
+    command = [sys.executable, "-m", "gtfsbench", *map(str, (*PAPER, *REFERENCE, "--set", file, shown))]
+    unset = {name: value for name, value in os.environ.items() if name != "COLUMNS"}
+    printed = subprocess.run(command, env=unset, capture_output=True, encoding="utf-8", check=True).stdout
+    assert "How many?" in printed
+    assert not re.search(r"(.)\1{200}", printed)

@@ -10,9 +10,11 @@ from scripted import ScriptedServer
 
 import gtfsbench
 from gtfsbench.locations import bundled
-from gtfsbench.runs.folder import Run
+from gtfsbench.runs.folder import Run, write_info
+from gtfsbench.runs.records import question_fingerprints
 
 LOCAL = ("--sandbox", "local", "--json")
+VERIFIED = {"run": "", "verified": True, "differences": [], "unchecked": None}
 QUERIES = {name: f"SELECT count(*) FROM {name}" for name in ("routes", "trips", "stops")}
 SCRIPT = {
     "routes": [QUERIES["routes"]],
@@ -102,31 +104,98 @@ def test_an_edited_result_fails(cli, copy, old, new, problem):
     assert problem in done.stdout
 
 
-def test_an_expected_answer_that_is_edited_everywhere_fails(cli, copy):
-    results, questions = lines(copy), lines(copy, "questions.jsonl")
-    (wrong,) = (line for line in results if line["outcome"] == "wrong")
-    wrong |= {"outcome": "correct", "expected": 12345}
-    wrong.pop("reason", None)
-    wrong["question"]["answer"] = questions[2]["answer"] = 12345
-    question_file(copy, *results, name="results.jsonl")
-    question_file(copy, *questions)
-    (run,) = cli("verify", copy, *LOCAL, status=1).json["runs"]
-    assert [each["id"] for each in run["differences"]] == ["questions.jsonl", "stops"]
-    assert "reference program" in run["differences"][1]["problem"]
-
-
-def test_a_wrong_answer_cannot_be_hidden_as_a_question_without_a_label(cli, tmp_path):
-    cli("run", "--mode", "mcq", "--model", "baseline:constant=a", "--limit", 8, "--out", "run")
-    run = tmp_path / "run"
-    results, questions = lines(run), lines(run, "questions.jsonl")
+def forge(run, change):
+    """Let `change` edit or drop the first wrong result, and make every other file of the run agree with that."""
+    results = lines(run)
     wrong = next(line for line in results if line["outcome"] == "wrong")
-    wrong["outcome"] = "unscored"
-    wrong["question"]["labelled"] = next(each for each in questions if each["id"] == wrong["id"])["labelled"] = False
+    order = [question["id"] for question in lines(run, "questions.jsonl")]
+    if change(wrong) == "drop":
+        results.remove(wrong)
     question_file(run, *results, name="results.jsonl")
-    question_file(run, *questions)
-    assert "questions.jsonl: the questions or answers" in cli("verify", run, status=1).stdout
-    (run / "questions.jsonl").unlink()
-    assert "questions.jsonl: the file is missing" in cli("verify", run, status=1).stdout
+    question_file(run, *(line["question"] for line in sorted(results, key=lambda line: order.index(line["id"]))))
+    info = Run(run).info
+    fingerprints = info.fingerprints | question_fingerprints(Run(run).questions())
+    write_info(run, info.model_copy(update={"fingerprints": fingerprints, "planned": len(results)}))
+    return wrong["id"]
+
+
+def another_answer(line):
+    line["question"]["answer"] = line["expected"] = line["answer"]
+    line["outcome"] = "correct"
+
+
+def another_answer_and_reference(line):
+    another_answer(line)
+    line["question"] |= {"reference": sql(f"SELECT {line['answer']}"), "type": None}
+
+
+def no_reference(line):
+    another_answer(line)
+    del line["question"]["reference"]
+
+
+def an_alternative(line):
+    line["question"]["alternatives"], line["outcome"] = [line["answer"]], "correct"
+
+
+def no_label(line):
+    line["question"]["labelled"], line["outcome"] = False, "unscored"
+
+
+def an_api_error(line):
+    line["attempts"][-1]["reply"]["finish"], line["outcome"], line["answer"] = "api-error", "api-error", None
+
+
+def dropped(line):
+    return "drop"
+
+
+def differing(cli, run):
+    return {each["id"] for each in cli("verify", run, *LOCAL, status=1).json["runs"][0]["differences"]}
+
+
+@pytest.mark.parametrize("change", [another_answer, no_reference])
+def test_a_forged_answer_fails_where_answers_were_computed(cli, copy, change):
+    assert {forge(copy, change)} == differing(cli, copy)
+
+
+def test_answers_that_a_user_typed_are_said_to_be_unchecked(cli, made):
+    assert "could not be compared with their source" in cli("verify", made / "whole", "--sandbox", "local").stdout
+
+
+@pytest.mark.parametrize("change", [another_answer, an_alternative, no_label, an_api_error, dropped])
+def test_a_forged_question_of_a_fixed_set_fails(cli, tmp_path, change):
+    cli("run", "--mode", "mcq", "--model", "baseline:constant=a", "--limit", 8, "--out", "run")
+    assert {forge(tmp_path / "run", change)} == differing(cli, "run")
+
+
+def test_edited_or_missing_questions_are_named(cli, copy):
+    edit(copy / "questions.jsonl", "Count all", "Count")
+    assert "questions.jsonl" in differing(cli, copy)
+    (copy / "questions.jsonl").unlink()
+    assert "questions.jsonl: the file is missing" in cli("verify", copy, status=1).stdout
+
+
+@pytest.mark.slow
+def test_a_forged_question_of_a_generated_set_fails_at_any_budget(cli, tmp_path):
+    sweep = ("--mode", "zs", "--budget", 2000, "--budget", 3000, "--limit", 6, "--model", "baseline:constant=12345")
+    for run in cli("run", *sweep, *LOCAL).json["runs"]:
+        assert cli("verify", run["run"], *LOCAL).json["runs"][0] | {"run": ""} == VERIFIED
+        for change in (another_answer_and_reference, dropped):
+            forged = shutil.copytree(run["run"], tmp_path / f"{change.__name__}-{run['feed_tokens']}")
+            assert {forge(forged, change)} == differing(cli, forged)
+
+
+def test_forged_printed_text_fails(cli, tmp_path):
+    file = question_file(tmp_path, {"question": "How many?", "answer": 7})
+    model = ("--model", 'baseline:constant=```python\nprint("It is", 12345)\n```')
+    cli("run", "--mode", "ps", "--recipe", "paper", "--set", file, *model, "--out", "run", *LOCAL)
+
+    def printed(line):
+        line["attempts"][0]["execution"]["printed"], line["answer"], line["outcome"] = "It is 7\n", 7, "correct"
+
+    forge(tmp_path / "run", printed)
+    assert "does not give the stored rows" in cli("verify", "run", "--sandbox", "local", status=1).stdout
 
 
 def test_a_removed_result_and_a_changed_feed_fail(cli, copy):

@@ -38,20 +38,22 @@ def command(
         raise InputError(f"{public_url(unused[0])} is not the feed of these runs: its content differs.")
     with open_sandbox(sandbox, repeatable=True) as opened:
         found = {run: verify(run, opened, given[run]) for run in runs}
+    verified = not any(each.differences for each in found.values())
+    listed = []
+    for run, (differences, unchecked) in found.items():
+        problems = [{"id": id, "problem": problem} for id, problem in differences]
+        listed.append({"run": str(run.path), "verified": not problems, "differences": problems, "unchecked": unchecked})
+        lines = [f"{run.path}: all {run.info.planned:,} results are verified."]
+        if differences:
+            lines = [f"{run.path}: not verified. Differences: {len(differences):,}."]
+            lines += [f"  {id}: {problem}." for id, problem in differences[:_MOST_SHOWN]]
+            if run.info.version != version("gtfsbench"):
+                lines.append(f"  gtfsbench {run.info.version} made this run, and may have graded differently.")
+        if unchecked:
+            lines.append(f"  The expected answers could not be compared with their source, because {unchecked}.")
+        if not as_json:
+            print(printable("\n".join(lines)))
     if as_json:
-        listed = [
-            {"run": str(run.path), "verified": not each, "differences": [one._asdict() for one in each]}
-            for run, each in found.items()
-        ]
-        print_json({"verified": not any(found.values()), "runs": listed})
-    for run, differences in () if as_json else found.items():
-        if not differences:
-            print(printable(f"{run.path}: all {run.info.planned:,} results are verified."))
-            continue
-        print(printable(f"{run.path}: not verified. Differences: {len(differences):,}."))
-        for id, problem in differences[:_MOST_SHOWN]:
-            print(printable(f"  {id}: {problem}."))
-        if run.info.version != version("gtfsbench"):
-            print(printable(f"  gtfsbench {run.info.version} made this run, and may have graded differently."))
-    if any(found.values()):
+        print_json({"verified": verified, "runs": listed})
+    if not verified:
         raise typer.Exit(1)

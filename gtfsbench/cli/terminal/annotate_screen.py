@@ -28,6 +28,7 @@ _KEYS = (
     "Enter accept  c other category  n note  o overrule  u unlabel  e edit and run\n"
     "s skip  b back  / filter  v view whole  h history  ? definitions  q quit"
 )
+_HEADING = "bold underline"
 _MARGIN = 11
 _LONGEST_PART = 5_000  # more than a screen shows, and little enough to lay out at once
 
@@ -53,14 +54,14 @@ def show_case(title: str, result: Result, opinions: Sequence[Annotation], codebo
     while most > 2 and sum(min(len(lines), most) for _, lines in laid_out) > room:
         most -= 1
     out.clear()
-    out.rule(Text(printable(title)), align="left")
+    out.print(printable(title), style=_HEADING, no_wrap=True)
     for name, lines in laid_out:
         if len(lines) > most:
             lines = [*lines[: most - 1], [Segment("... v shows the rest", out.get_style("dim"))]]
         for number, line in enumerate(lines):
             margin = Segment(("" if number else name).ljust(_MARGIN), out.get_style("dim"))
             out.print(Segments([margin, *line, Segment.line()]))
-    out.rule()
+    out.print()
     for part in footer:
         out.print(part)
 
@@ -71,16 +72,16 @@ def show_whole(result: Result) -> None:
     out.print(printable(case.question), style="bold")
     for number, attempt in enumerate(result.attempts, 1):
         if number > 1:
-            out.rule("The model was told", align="left")
+            out.print("The model was told", style=_HEADING)
             out.print(printable(attempt.request.messages[-1].content))
-        out.rule(f"Reply {number}", align="left")
+        out.print(f"Reply {number}", style=_HEADING)
         out.print(printable(attempt.reply.text))
         if attempt.execution:
             show_execution(attempt.execution, max_rows=100)
-    out.rule("Expected", align="left")
+    out.print("Expected", style=_HEADING)
     out.print(printable(case.expected))
     for reference in filter(None, (result.question.reference, *result.question.other_references)):
-        out.rule("Reference", align="left")
+        out.print("Reference", style=_HEADING)
         show_program(reference)
 
 

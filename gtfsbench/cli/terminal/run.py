@@ -138,14 +138,14 @@ def _show_estimates(estimates: Sequence[tuple[Launch, Estimate]], *, sweep: bool
         return
     out, unit = console(), printable(launches[0].controls.currency)
     for launch, estimate in estimates:
-        out.rule(printable(f"The first prompt of {_title(launch, launches)}"))
+        out.print(printable(f"The first prompt of {_title(launch, launches)}:"), style="bold underline")
         for message in estimate.first_prompt:
             more = len(message.content) - _LONGEST_MESSAGE
             out.print(f"[{message.role}]", style="bold")
             out.print(printable(message.content[:_LONGEST_MESSAGE]), soft_wrap=True)
             if more > 0:
                 out.print(f"... and {more:,} more characters, which --json shows", style="dim")
-        out.rule()
+        out.print()
         out.print(f"Requests:      {estimate.requests:,} still to send, for {estimate.questions:,} questions")
         out.print(f"Prompt tokens: about {estimate.prompt_tokens:,}")
         out.print(f"Reply tokens:  at most {estimate.completion_tokens:,}")

@@ -61,6 +61,7 @@ def _status(entry: Entry) -> str:
         "replayed replies": summary.is_replay,
         "unfinished": not summary.complete,
         f"sample of {summary.sample}": summary.sample,
+        "some questions not asked": summary.left_out,
         "no data for some questions": summary.with_data,
     }
     return "; ".join(state for state, holds in states.items() if holds)

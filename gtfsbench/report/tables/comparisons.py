@@ -1,8 +1,8 @@
 """The tables of paired differences and of each model's best recipe."""
 
+from gtfsbench.formats.lists import first_few
 from gtfsbench.report.best import Best
 from gtfsbench.report.comparison import Comparison, Difference
-from gtfsbench.report.names import first_few
 from gtfsbench.report.report import Report
 from gtfsbench.report.tables.table import Table, p_text, percent, score_cell
 
@@ -28,7 +28,7 @@ def comparison_table(each: Comparison) -> Table:
         for name, d in (each.tested | (each.categories if len(each.categories) > 1 else {})).items()
     ]
     sides = ((each.second_level, each.gained), (each.first_level, each.lost))
-    notes = [f"Only {level} is right on {first_few(ids, 5)}." for level, ids in sides if ids]
+    notes = [f"Only {level} is right on {first_few(ids)}." for level, ids in sides if ids]
     header = ["", "Points", "95% interval", "Both right", "Both wrong", *(f"Only {level}" for level, _ in sides)]
     return Table(each.label, [*header, "Consistent"], rows, notes)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gtfsbench.formats.lists import listed
 from gtfsbench.report import names
 from gtfsbench.report.factors import by_levels
 from gtfsbench.report.matrix import Cell, Matrix
@@ -49,8 +50,8 @@ def _notes(report: Report) -> Iterator[str]:
         recipe = [f"recipe {entry.levels['recipe']}"] if own.recipe and "recipe" not in varying else []
         if chosen := [*recipe, *names.chosen_settings(own, ignoring=(*varying, *_NOT_NOTED))]:
             settings.append(f"{own.mode} with {', '.join(chosen)}")
-    golds = names.listed(entry.summary.gold for entry in entries if entry.summary.gold)
-    samples = names.listed(f"{entry.summary.sample:,}" for entry in entries if entry.summary.sample)
+    golds = listed(entry.summary.gold for entry in entries if entry.summary.gold)
+    samples = listed(f"{entry.summary.sample:,}" for entry in entries if entry.summary.sample)
     units = {money_unit(entry.info) for entry in entries if entry.summary.cost}
     paid = number(sum(entry.summary.cost or 0 for entry in entries))
     has_spread = any(cell.standard_deviation is not None for cell in report.cells)
@@ -70,4 +71,4 @@ def _notes(report: Report) -> Iterator[str]:
 
 
 def _words(factors: list[str]) -> str:
-    return names.listed(name.replace("_", " ") for name in factors)
+    return listed(name.replace("_", " ") for name in factors)

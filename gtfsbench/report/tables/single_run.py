@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gtfsbench.formats.lists import first_few, listed
 from gtfsbench.report import names
 from gtfsbench.report.entry import Entry
 from gtfsbench.report.measures import further_measures
@@ -94,7 +95,7 @@ def _notes(summary: Summary) -> Iterator[str]:
         yield f"Wrong answers that came with no warning: {trust['wrong_without_warning']:,} of {wrong:,}."
     if authors := summary.authors:
         agreed = f"{authors.total - len(authors.differing):,} of {authors.total:,}"
-        others = f" The others: {names.first_few(authors.differing, 7)}." if authors.differing else ""
+        others = f" The others: {first_few(authors.differing, 7)}." if authors.differing else ""
         yield f"By the published answers, we grade {agreed} replies as the authors did.{others}"
 
 
@@ -104,7 +105,7 @@ def _cost(entry: Entry, *, details: bool) -> Iterator[str]:
     paid += paid and (f", without {summary.unpriced:,} unpriced questions." if summary.unpriced else ".")
     if cost.tokens:
         parts = [f"{number(cost.tokens)} tokens", f"{number(cost.seconds)} s", *([money(cost)] if cost.unit else [])]
-        yield f"Each right answer took {names.listed(parts)}.{paid}"
+        yield f"Each right answer took {listed(parts)}.{paid}"
     if details or (summary.prompt_tokens and not cost.tokens):
         tokens = f"{summary.prompt_tokens:,} prompt and {summary.completion_tokens:,} reply tokens"
         yield f"In all: {tokens}, and {summary.seconds:,.1f} s summed over the questions.{'' if cost.tokens else paid}"

@@ -18,7 +18,6 @@ from gtfsbench.runs.folder import Run, RunWriter, charging, locked, write_info, 
 from gtfsbench.runs.planning.plan import Plan, Task
 from gtfsbench.runs.records import Result, RunInfo, joined_names
 from gtfsbench.runs.results import graded
-from gtfsbench.sets.references import is_computable
 from gtfsbench.terminal import notice, progress
 
 _ERRORS_SHOWN = 3
@@ -152,9 +151,8 @@ class _Workers:
             extra["cost"] = sum(map(self.prices.cost, replies))
             cached = [reply.model_copy(update={"cached": False}) for reply in replies if reply.cached]
             extra["cached_cost"] = sum(map(self.prices.cost, cached), 0.0)
-        if plan.robust and is_computable(question) and result.outcome != "api-error":
-            program = solution.final.program if result.outcome == "correct" else None
-            extra["robust"] = await asyncio.to_thread(plan.robust.holds, question, program)
+        if plan.robust:
+            extra["robust"] = await asyncio.to_thread(plan.robust.holds, result)
         return result.model_copy(update=extra) if extra else result
 
     def _record_replies(self, result: Result) -> None:

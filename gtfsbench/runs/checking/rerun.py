@@ -81,7 +81,8 @@ def same_execution(first: Execution | None, second: Execution | None) -> bool:
     """Whether two executions have the same result. Their times and the wording of their errors may differ."""
     if first is None or second is None:
         return first is second
-    fields = {"status", "columns", "rows", "truncated"}
+    # What a program printed is graded only if it has no other result.
+    fields = {"status", "columns", "rows", "truncated", *(["printed"] if second.from_printed else [])}
     return same_value(first.model_dump(include=fields), second.model_dump(include=fields))
 
 

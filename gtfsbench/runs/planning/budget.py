@@ -11,21 +11,16 @@ from functools import partial
 from gtfsbench.errors import InputError, Mismatch
 from gtfsbench.execute.sandbox import Sandbox
 from gtfsbench.feed.loaded import LoadedFeed
-from gtfsbench.feed.trimming.trim import BudgetTooSmall, Trimmed, trim_feed
+from gtfsbench.feed.trimming.trim import BudgetTooSmall, trim_feed
 from gtfsbench.grounding.program.read import read_program
 from gtfsbench.models.exchange import Model, ModelWrapper
 from gtfsbench.models.replay import Replay
 from gtfsbench.modes.zs import ZsMode, ZsRecipe, open_zs_recipe
 from gtfsbench.record import digest
+from gtfsbench.runs.folder import DRAWN_FROM_FILE, FEED_FILE
 from gtfsbench.runs.options.settings import Settings
-from gtfsbench.runs.planning.questions import (
-    Material,
-    about_feed,
-    generated_set,
-    load_chosen_feed,
-    open_material,
-    with_files,
-)
+from gtfsbench.runs.planning.questions import Material, generated_set, on_chosen_feed, open_material, with_files
+from gtfsbench.runs.records import FeedInfo
 from gtfsbench.sets.catalogue import needs_feed
 from gtfsbench.sets.question import Question, QuestionSet
 from gtfsbench.sets.references import is_computable, recomputed
@@ -43,19 +38,6 @@ class _Budget:
     count_tokens: Callable[[str], int] = field(compare=False, repr=False)
 
 
-@dataclass(frozen=True)
-class _Trim:
-    trimmed: Trimmed
-    material: Material
-
-    @property
-    def feed(self) -> LoadedFeed:
-        assert self.material.feed
-        return self.material.feed
-
-
-# A set, and each of its questions as answered on one trim, or None where it has no clear answer there.
-_Answered = tuple[QuestionSet, Sequence[Question | None]]
 # Fitting runs every reference program on every trim, and each run of a sweep needs the same result.
 _fitted: dict[str, Mapping[_Budget, Material]] = {}
 
@@ -68,12 +50,12 @@ def open_trimmed(
     peers: Sequence[tuple[Settings, Model]],
 ) -> tuple[Material, int | None]:
     """Open the set on the feed as trimmed for this run, and return the budget too. `peers` share its questions."""
-    draw = None
     if not own_set and needs_feed(settings.set):
-        draw = partial(generated_set, settings)
-        whole = about_feed(QuestionSet(settings.set, (), ("ps", "zs")), load_chosen_feed(settings), settings.feed)
+        whole = on_chosen_feed(QuestionSet(settings.set, (), ("ps", "zs")), settings)
+        answer = partial(_drawn_once, settings)
     else:
         whole = open_material(settings, own_set)
+        answer = partial(_answered_again, sandbox)
     if whole.feed is None:
         raise Mismatch(f"{whole.question_set.name} has no feed to trim. Drop --budget.")
     own = _budget(settings, model)
@@ -88,7 +70,7 @@ def open_trimmed(
     }
     key = digest(repr([whole, settings.limit, settings.seed, sorted(budgets), sorted(modes)]))
     if key not in _fitted:
-        _fitted[key] = _fit(whole, sorted(budgets), list(modes.values()), draw, sandbox, settings.seed)
+        _fitted[key] = _fit(whole, sorted(budgets), list(modes.values()), answer, settings.seed)
     return _fitted[key][own], None if own.tokens == _UNLIMITED else own.tokens
 
 
@@ -116,98 +98,88 @@ def _fit(
     whole: Material,
     budgets: Sequence[_Budget],
     modes: Sequence[Callable[[Mapping[str, str]], ZsMode]],
-    draw: Callable[[LoadedFeed], QuestionSet] | None,
-    sandbox: Sandbox,
+    answer: Callable[[Sequence[Material]], list[Material]],
     seed: int,
 ) -> dict[_Budget, Material]:
     """Trim the feed for each budget, and trim further wherever the longest zero-shot prompt does not fit."""
     overheads = dict.fromkeys(budgets, _OVERHEAD)
     while True:
-        trims = [_trim(whole, budget, overheads[budget], seed) for budget in budgets]
-        sets = (
-            _drawn_once(draw, trims, sandbox) if draw else [_made_true(whole.question_set, t, sandbox) for t in trims]
-        )
-        fitted = {}
-        for budget, trim, question_set in zip(budgets, trims, _shared_questions(sets), strict=True):
-            files = trim.trimmed.files
-            longest = max(mode(files).longest_prompt(question_set.questions, budget.count_tokens) for mode in modes)
+        trims, fitted = answer([_trim(whole, budget, overheads[budget], seed) for budget in budgets]), {}
+        for budget, trim in zip(budgets, trims, strict=True):
+            questions, info = trim.question_set.questions, _info(trim)
+            longest = max(mode(trim.files).longest_prompt(questions, budget.count_tokens) for mode in modes)
             if longest <= budget.tokens:
-                fitted[budget] = _material(trim, question_set, budget, longest)
+                fitted[budget] = replace(trim, feed_info=info.model_copy(update={"prompt_tokens": longest}))
             else:
-                overheads[budget] = max(overheads[budget] + 1, longest - trim.trimmed.tokens)
+                overheads[budget] = max(overheads[budget] + 1, longest - (info.tokens or 0))
         if len(fitted) == len(budgets):
             return fitted
 
 
-def _trim(whole: Material, budget: _Budget, overhead: int, seed: int) -> _Trim:
-    assert whole.feed
+def _trim(whole: Material, budget: _Budget, overhead: int, seed: int) -> Material:
     try:
-        trimmed = trim_feed(whole.feed, budget.tokens - overhead, count_tokens=budget.count_tokens, seed=seed)
+        trimmed = trim_feed(_feed(whole), budget.tokens - overhead, count_tokens=budget.count_tokens, seed=seed)
     except BudgetTooSmall as error:
         raise InputError(
             f"A budget of {budget.tokens} tokens is too small for one whole trip of this feed and a question. "
             f"Use --budget {error.least + overhead} or more."
         ) from None
-    return _Trim(trimmed, with_files(whole, trimmed.files))
-
-
-def _material(trim: _Trim, question_set: QuestionSet, budget: _Budget, longest: int) -> Material:
-    material, trimmed = trim.material, trim.trimmed
-    assert material.feed_info
-    recorded = {
+    size = {
         "trimmed": trimmed.dropped_rows,
         "left_out": trimmed.left_out,
         "trips": trimmed.rows.get("trips", 0),
         "whole_trips": trimmed.whole_trips,
         "tokens": trimmed.tokens,
-        "prompt_tokens": longest,
         "tokenizer": budget.tokenizer,
     }
-    info, notices = material.feed_info.model_copy(update=recorded), (*material.notices, *trimmed.notices)
-    return replace(material, question_set=question_set, feed_info=info, notices=notices)
+    info, notices = _info(whole).model_copy(update=size), (*whole.notices, *trimmed.notices)
+    return replace(with_files(whole, trimmed.files), feed_info=info, notices=notices)
 
 
-def _drawn_once(draw: Callable[[LoadedFeed], QuestionSet], trims: Sequence[_Trim], sandbox: Sandbox) -> list[_Answered]:
-    """Draw questions from the smallest trim, and compute their answers on each of the others."""
-    smallest = min(trims, key=lambda trim: (trim.trimmed.rows.get("trips", 0), trim.trimmed.characters))
-    drawn = draw(smallest.feed)
-    if len({trim.feed.fingerprint for trim in trims}) > 1:
-        said = f"The questions were drawn from the sweep's smallest trim, of {smallest.trimmed.tokens:,} tokens."
-        drawn = replace(drawn, notices=(*drawn.notices, said))
+def _drawn_once(settings: Settings, trims: Sequence[Material]) -> list[Material]:
+    """Draw a generated set from the smallest trim, and compute its answers on each of the others."""
+    smallest = min(trims, key=lambda trim: (_info(trim).trips, sum(map(len, trim.files.values()))))
+    drawn, answered = generated_set(settings, _feed(smallest)), []
+    assert drawn.recompute
+    for trim in trims:
+        if trim.files == smallest.files:
+            answered.append(replace(trim, question_set=drawn))
+            continue
+        said = f"The questions were drawn from the sweep's smallest trim, of {_info(smallest).tokens:,} tokens."
+        there = replace(drawn, questions=drawn.recompute(_feed(trim)), notices=(*drawn.notices, said))
+        # `verify` needs the smallest trim in order to draw the questions again.
+        copies = {**trim.copies, DRAWN_FROM_FILE: smallest.copies[FEED_FILE]}
+        answered.append(replace(trim, question_set=there, copies=copies))
+    return _with_shared_questions(drawn, answered)
 
-    def answered(question: Question, trim: _Trim) -> Question | None:
-        if trim.feed.fingerprint == smallest.feed.fingerprint:
-            return question
-        if not question.answerable:  # a table that the smallest trim lacks may hold its answer
-            return question if set(trim.trimmed.left_out) >= set(smallest.trimmed.left_out) else None
-        return recomputed(question, trim.feed, sandbox)
 
-    return [(drawn, [answered(question, trim) for question in drawn.questions]) for trim in trims]
+def _answered_again(sandbox: Sandbox, trims: Sequence[Material]) -> list[Material]:
+    """Make a set that was written for the whole feed true of each trim."""
+    answered = [replace(trim, question_set=_true_of(trim, sandbox)) for trim in trims]
+    return _with_shared_questions(trims[0].question_set, answered)
 
 
-def _made_true(question_set: QuestionSet, trim: _Trim, sandbox: Sandbox) -> _Answered:
-    """Make a set that was written for the whole feed true of the trimmed one."""
-    questions, left_out = question_set.questions, trim.trimmed.left_out
-    if not trim.trimmed.dropped_rows:
-        lacking = {q.id: ", ".join(tables) for q in questions if (tables := _needed(q, left_out))}
+def _true_of(trim: Material, sandbox: Sandbox) -> QuestionSet:
+    question_set, missing_tables = trim.question_set, _info(trim).left_out
+    questions, notices = question_set.questions, question_set.notices
+    lacking = {q.id: ", ".join(tables) for q in questions if (tables := _needed(q, missing_tables))}
+    if not _info(trim).trimmed:
         tagged = [
             q.model_copy(update={"tags": {**q.tags, "left-out": lacking[q.id]}}) if q.id in lacking else q
             for q in questions
         ]
-        ids = ", ".join(list(lacking)[:20])
-        said = [f"{len(lacking)} questions need a file that was left out, and are tagged `left-out`: {ids}"]
-        return replace(question_set, notices=(*question_set.notices, *(said if lacking else ()))), tagged
+        said = f"{len(lacking)} questions need a file that was left out, and are tagged `left-out`: "
+        notices += (said + ", ".join(list(lacking)[:20]),) if lacking else ()
+        return replace(question_set, questions=tagged, notices=notices)
     if not any(map(is_computable, questions)):
         raise InputError(
             f"The feed does not fit the budget whole, and the answers of {question_set.name} are fixed: they would not "
             "be true of a trimmed feed. Raise --budget, or use questions that have reference programs."
         )
-    answered = [
-        q if not q.answerable else None if _needed(q, left_out) else recomputed(q, trim.feed, sandbox)
-        for q in questions
-    ]
-    notices = (*question_set.notices, "The expected answers were computed again on the trimmed feed.")
-    return replace(question_set, notices=notices, answers_recomputed=True), answered
+    possible = (q for q in questions if not (q.answerable and q.id in lacking))
+    answered = [recomputed(q, _feed(trim), sandbox) if q.answerable else q for q in possible]
+    notices += ("The expected answers were computed again on the trimmed feed.",)
+    return replace(question_set, questions=list(filter(None, answered)), notices=notices, answers_recomputed=True)
 
 
 def _needed(question: Question, tables: Sequence[str]) -> list[str]:
@@ -216,15 +188,21 @@ def _needed(question: Question, tables: Sequence[str]) -> list[str]:
     return [table for table in tables if table in {*question.needs, *read} or f"{table}.txt" in question.question]
 
 
-def _shared_questions(answered: Sequence[_Answered]) -> list[QuestionSet]:
-    """Keep the questions that have a clear answer on every trim."""
-    rows = list(zip(*(questions for _, questions in answered), strict=True))
-    kept = [row for row in rows if all(row)]
-    if rows and not kept:
+def _with_shared_questions(whole: QuestionSet, trims: Sequence[Material]) -> list[Material]:
+    """Keep the questions of the whole set that have a clear answer on every trim."""
+    shared = set.intersection(*({question.id for question in trim.question_set.questions} for trim in trims))
+    if whole.questions and not shared:
         raise InputError("No question has a clear answer on the trimmed feed. Raise the smallest --budget.")
-    where = "at some budget of the sweep" if len(answered) > 1 else "on the trimmed feed"
-    said = [f"{len(rows) - len(kept)} questions were left out, as they have no clear answer {where}."]
-    return [
-        replace(each, questions=[row[at] for row in kept], notices=(*each.notices, *(said if kept != rows else ())))
-        for at, (each, _) in enumerate(answered)
-    ]
+    where = "at some budget of the sweep" if len(trims) > 1 else "on the trimmed feed"
+    others = [question.id for question in whole.questions if question.id not in shared]
+    return [trim.without(others, f"they have no clear answer {where}") for trim in trims]
+
+
+def _feed(material: Material) -> LoadedFeed:
+    assert material.feed
+    return material.feed
+
+
+def _info(material: Material) -> FeedInfo:
+    assert material.feed_info
+    return material.feed_info

@@ -70,7 +70,7 @@ def plan_run(
     else:
         material = open_material(settings, own_set)
     if isinstance(model, Replay) and model.published:
-        material = replace(material, question_set=replayed_part(material.question_set, model))
+        material = replayed_part(material, model)
     elif material.question_set.feed and not material.files:  # the authors' own programs need the files as published
         material = rewritten(material)
     method = _SET_UP[settings.mode](_Given(settings, material, model, teacher, sandbox))

@@ -7,26 +7,25 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from gtfsbench.errors import InputError
 from gtfsbench.execute.sandbox import Sandbox
+from gtfsbench.formats.lists import first_few
 from gtfsbench.formats.text import read_text
 from gtfsbench.formats.urls import public_url
 from gtfsbench.models.exchange import Model, ModelWrapper, Reply, Request
 from gtfsbench.models.replay import Replay, repeat_id
 from gtfsbench.modes.attempt import Mode
 from gtfsbench.modes.recipe_files import is_recipe_file
-from gtfsbench.runs.folder import FEED_FILE, RECIPE_FILE
+from gtfsbench.runs.checking.robust import RobustCheck
+from gtfsbench.runs.folder import RECIPE_FILE
 from gtfsbench.runs.options.settings import Settings
 from gtfsbench.runs.planning.questions import Material, file_name
 from gtfsbench.runs.records import RunInfo, question_fingerprints
 from gtfsbench.sets.catalogue import split_name
 from gtfsbench.sets.question import Question, QuestionSet
 from gtfsbench.sets.sample import sample_questions
-
-if TYPE_CHECKING:
-    from gtfsbench.runs.checking.robust import RobustCheck
 
 # The packages that shape a result. One that runs a model is recorded only if the run has imported it.
 _LIBRARIES = ("gtfsbench", "duckdb", "pandas", "gtfs-kit", "openai")
@@ -68,7 +67,7 @@ class Plan:
     mode: Mode
     model: Model
     files: Mapping[str, bytes]  # to keep in the run's folder, by name
-    robust: "RobustCheck | None"
+    robust: RobustCheck | None
 
     def model_for(self, task: Task) -> Model:
         """Return the model as this task asks it."""
@@ -95,6 +94,7 @@ def assemble(settings: Settings, model: Model, sandbox: Sandbox, method: Method)
         raise InputError(f"{question_set.name} has no questions.")
     tasks = tasks_of(questions, settings)
     notices = [*material.notices, *question_set.notices]
+    notices += [f"Left out, because {reason}: {first_few(ids)}." for reason, ids in material.left_out.items()]
     repeats_a_model = settings.repeats > 1 and tasks and not (isinstance(model, Replay) or model.is_baseline)
     if repeats_a_model and not method.mode.request(tasks[0].question).temperature:
         notices.append("The repeats are at temperature 0, so they may all be alike. --temperature samples them.")
@@ -115,6 +115,7 @@ def assemble(settings: Settings, model: Model, sandbox: Sandbox, method: Method)
         is_baseline=model.is_baseline,
         feed=material.feed_info,
         answers_recomputed=question_set.answers_recomputed,
+        left_out=material.left_out,
         notices=tuple(dict.fromkeys(_with_file_names(text, settings) for text in notices)),
         caveats=question_set.caveats,
         floors=question_set.floors,
@@ -122,10 +123,10 @@ def assemble(settings: Settings, model: Model, sandbox: Sandbox, method: Method)
         set_version=question_set.version,
         libraries=_library_versions(),
     )
-    files = {FEED_FILE: material.archive} if material.archive else {}
+    files = dict(material.copies)
     if settings.recipe and is_recipe_file(settings.recipe):
         files[RECIPE_FILE] = read_text(Path(settings.recipe).expanduser(), notices=[]).encode()
-    robust = _robust_check(settings, sandbox, material, questions) if settings.robust else None
+    robust = RobustCheck(sandbox, feed, questions, settings) if settings.robust else None
     return Plan(info, question_set, questions, tasks, method.mode, model, files, robust)
 
 
@@ -168,14 +169,3 @@ def tasks_of(questions: Sequence[Question], settings: Settings) -> list[Task]:
     if clash := next((task.id for task in tasks[len(questions) :] if task.id in ids), None):
         raise InputError(f"{clash} is the id of a question, and --repeats needs it for a repeat. Rename the question.")
     return tasks
-
-
-def _robust_check(
-    settings: Settings, sandbox: Sandbox, material: Material, questions: Sequence[Question]
-) -> "RobustCheck":
-    from gtfsbench.runs.checking.robust import RobustCheck
-    from gtfsbench.sets.references import is_computable
-
-    if material.feed is None or not any(map(is_computable, questions)):
-        raise InputError("--robust compares with reference programs on a feed, and these questions have none.")
-    return RobustCheck(sandbox, material.feed, questions, settings)

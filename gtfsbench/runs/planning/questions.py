@@ -1,15 +1,18 @@
 """Open the questions of a run, and the feed that their answers are true of."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
 from gtfsbench.errors import InputError, Mismatch
 from gtfsbench.feed.loaded import LoadedFeed
+from gtfsbench.feed.loading.load import load_feed
+from gtfsbench.feed.write import render_tables, write_feed
 from gtfsbench.locations import cache_dir
 from gtfsbench.record import digest
 from gtfsbench.runs.feed import remember_location
+from gtfsbench.runs.folder import FEED_FILE
 from gtfsbench.runs.options.settings import Settings
 from gtfsbench.runs.records import FeedInfo
 from gtfsbench.sets.catalogue import DEFAULT_COUNT, needs_feed, open_set
@@ -24,9 +27,15 @@ class Material:
     feed: LoadedFeed | None = None
     feed_info: FeedInfo | None = None
     notices: tuple[str, ...] = ()  # about the feed
-    # Where the feed was trimmed or rewritten: the text of its files, and the same as a zip.
-    files: Mapping[str, str] = field(default_factory=dict)
-    archive: bytes | None = None
+    files: Mapping[str, str] = field(default_factory=dict)  # the text of a feed that was trimmed or rewritten
+    copies: Mapping[str, bytes] = field(default_factory=dict)  # the files to keep in the run's folder, by name
+    left_out: dict[str, tuple[str, ...]] = field(default_factory=dict)  # as in `RunInfo`
+
+    def without(self, ids: Sequence[str], reason: str) -> "Material":
+        """Leave out these questions, and record why."""
+        kept = [question for question in self.question_set.questions if question.id not in ids]
+        left_out = self.left_out | ({reason: tuple(ids)} if ids else {})
+        return replace(self, question_set=replace(self.question_set, questions=kept), left_out=left_out)
 
 
 def open_material(settings: Settings, own_set: QuestionSet | None) -> Material:
@@ -34,8 +43,7 @@ def open_material(settings: Settings, own_set: QuestionSet | None) -> Material:
     if not own_set and needs_feed(settings.set):
         if settings.mode == "mcq":
             raise Mismatch(f"{settings.set} has no options, so it is for --mode ps or zs.")
-        feed = load_chosen_feed(settings)
-        return about_feed(generated_set(settings, feed), feed, settings.feed)
+        return on_chosen_feed(generated_set(settings, load_feed(settings.feed, encoding=settings.encoding)), settings)
     question_set = own_set or open_set(settings.set, gold=settings.gold, mode=settings.mode, encoding=settings.encoding)
     if settings.mode not in question_set.modes:
         raise Mismatch(f"{question_set.name} is for --mode {' or '.join(question_set.modes)}, not {settings.mode}.")
@@ -48,47 +56,37 @@ def open_material(settings: Settings, own_set: QuestionSet | None) -> Material:
     if not settings.feed:
         said = f"No --feed was given, so the questions of {question_set.name} are asked about the demo feed."
         question_set = replace(question_set, notices=(*question_set.notices, said))
-    return about_feed(question_set, load_chosen_feed(settings), settings.feed)
+    return on_chosen_feed(question_set, settings)
 
 
 def _on_its_own_feed(question_set: QuestionSet, settings: Settings) -> Material:
-    from gtfsbench.feed.loading.load import load_feed
-
     if settings.gold == "published" and (settings.mode == "zs" or settings.budget or settings.robust):
         # The references give our audited answers, which on another feed would replace the authors' own.
         fixed = [question.model_copy(update={"reference": None}) for question in question_set.questions]
         question_set = replace(question_set, questions=fixed)
     feed = load_feed(question_set.feed, encoding=settings.encoding)
-    if settings.feed and load_chosen_feed(settings).fingerprint != feed.fingerprint:
+    if settings.feed and load_feed(settings.feed, encoding=settings.encoding).fingerprint != feed.fingerprint:
         raise InputError(f"The answers of {question_set.name} are true only of its own feed. Drop --feed.")
-    remember_location(feed)
-    info = FeedInfo(name=f"the feed of {question_set.name}", fingerprint=feed.fingerprint)
-    return Material(question_set, feed, info, feed.notices)
+    return _on_feed(question_set, feed, f"the feed of {question_set.name}")
 
 
-def load_chosen_feed(settings: Settings) -> LoadedFeed:
-    """Load the feed that `--feed` names, or the demo feed."""
-    from gtfsbench.feed.loading.load import load_feed
-
-    feed = load_feed(settings.feed, encoding=settings.encoding)
-    remember_location(feed)
-    return feed
-
-
-def about_feed(question_set: QuestionSet, feed: LoadedFeed, chosen: str | None) -> Material:
-    """Pair questions with a whole feed. `chosen` is the value of `--feed`."""
+def on_chosen_feed(question_set: QuestionSet, settings: Settings) -> Material:
+    """Pair questions with the feed that `--feed` names, or with the demo feed."""
+    feed, chosen = load_feed(settings.feed, encoding=settings.encoding), settings.feed
     name = "the demo feed" if not chosen else feed.source if "://" in chosen else file_name(chosen)
+    return _on_feed(question_set, feed, name)
+
+
+def _on_feed(question_set: QuestionSet, feed: LoadedFeed, name: str) -> Material:
+    remember_location(feed)
     return Material(question_set, feed, FeedInfo(name=name, fingerprint=feed.fingerprint), feed.notices)
 
 
 def with_files(material: Material, files: Mapping[str, str]) -> Material:
     """Replace the feed with one that is made of these files. The run will keep a copy of it."""
-    from gtfsbench.feed.loading.load import load_feed
-    from gtfsbench.feed.write import write_feed
-
     path = cache_dir("feeds", "trimmed") / f"{digest(files)}.zip"
     feed = load_feed(path, encoding="utf-8", make_source=partial(write_feed, files, path))
-    return replace(material, feed=feed, files=files, archive=path.read_bytes())
+    return replace(material, feed=feed, files=files, copies={FEED_FILE: path.read_bytes()})
 
 
 def rewritten(material: Material) -> Material:
@@ -96,8 +94,6 @@ def rewritten(material: Material) -> Material:
 
     The paper's feed was published with its times as seconds and its dates with hyphens.
     """
-    from gtfsbench.feed.write import render_tables
-
     assert material.feed
     with material.feed.connect() as connection:
         return with_files(material, render_tables(connection))

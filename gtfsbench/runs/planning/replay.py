@@ -6,11 +6,12 @@ from pathlib import Path
 
 from gtfsbench.errors import InputError, Mismatch
 from gtfsbench.execute.sandbox import Sandbox
+from gtfsbench.formats.lists import first_few
 from gtfsbench.models.exchange import Model, Reply, Request
 from gtfsbench.models.replay import Replay, StoredReplies, read_replay, replayed_folder
 from gtfsbench.modes.attempt import Attempt, Solution
 from gtfsbench.runs.checking.rerun import Rerunner
-from gtfsbench.runs.folder import FEED_FILE, QUESTIONS_FILE, RECIPE_FILE, Run
+from gtfsbench.runs.folder import DRAWN_FROM_FILE, FEED_FILE, RECIPE_FILE, Run
 from gtfsbench.runs.options.settings import FIELDS, Settings, flag
 from gtfsbench.runs.planning.plan import Method, Plan, assemble, without_paths
 from gtfsbench.runs.planning.questions import Material
@@ -70,9 +71,7 @@ def plan_stored_run(given: Settings, replay: RunReplay, sandbox: Sandbox) -> Pla
         elif name != "feed" and value not in (FIELDS[name].default, old):
             error = Mismatch if name == "mode" else InputError
             raise error(f"{replay.name} was made with another {flag(name)}, which a replay cannot change. Drop it.")
-    if not (run.path / QUESTIONS_FILE).exists():  # the questions of an early run are already those of its shard
-        changed["shard"] = None
-    settings = stored.settings.model_copy(update=changed)
+    settings = run.settings_of_questions().model_copy(update=changed)
     rerunner = Rerunner(run, sandbox, given.feed, settings)
     question_set = QuestionSet(
         settings.set,
@@ -83,25 +82,27 @@ def plan_stored_run(given: Settings, replay: RunReplay, sandbox: Sandbox) -> Pla
         floors=stored.floors,
         version=stored.set_version,
     )
-    material = Material(question_set, rerunner.feed, stored.feed, stored.notices)
-    # The recipe file and the trimmed feed are copied from the run, wherever the originals were.
+    names = (FEED_FILE, DRAWN_FROM_FILE, RECIPE_FILE)
+    copies = {name: (run.path / name).read_bytes() for name in names if (run.path / name).exists()}
+    material = Material(
+        question_set, rerunner.feed, stored.feed, stored.notices, copies=copies, left_out=stored.left_out
+    )
+    # The recipe is set only after `assemble` has read the settings, which would look for the original recipe file.
     chosen = {"recipe": settings.recipe, "base_url": None}
     method = Method(_StoredMode(replay, rerunner), material, stored.fingerprints.get("prompts", ""), chosen)
     plan = assemble(settings.model_copy(update={"recipe": None}), replay, sandbox, method)
-    files = {name: (run.path / name).read_bytes() for name in (FEED_FILE, RECIPE_FILE) if (run.path / name).exists()}
     kept = {"now": stored.now, "is_baseline": stored.is_baseline, "sandbox": stored.sandbox and sandbox.backend}
-    return replace(plan, info=plan.info.model_copy(update=kept), files=files)
+    return replace(plan, info=plan.info.model_copy(update=kept))
 
 
-def replayed_part(question_set: QuestionSet, replay: Replay) -> QuestionSet:
+def replayed_part(material: Material, replay: Replay) -> Material:
     """Keep the questions that a set's authors published replies for."""
-    kept = [question for question in question_set.questions if question.id in replay.replies]
-    if not kept:
+    questions = material.question_set.questions
+    missing = [question.id for question in questions if question.id not in replay.replies]
+    if len(missing) == len(questions):
         home = next(iter(replay.replies)).partition("/")[0]
-        raise Mismatch(f"{replay.name} has no replies for {question_set.name}. Use --set {home}.")
-    missing = [question.id for question in question_set.questions if question.id not in replay.replies]
-    notices = [f"Left out, as no reply was published for them: {_some(missing)}."] if missing else []
-    return replace(question_set, questions=kept, notices=(*question_set.notices, *notices))
+        raise Mismatch(f"{replay.name} has no replies for {material.question_set.name}. Use --set {home}.")
+    return material.without(missing, "no reply was published for them")
 
 
 def check_replay(replay: Replay, ids: list[str], *, partial: bool) -> list[str]:
@@ -123,11 +124,7 @@ def check_replay(replay: Replay, ids: list[str], *, partial: bool) -> list[str]:
             )
     notices = []
     if missing:
-        notices.append(f"The replay has no reply for {_some(missing)}. They are left out of the accuracy.")
+        notices.append(f"The replay has no reply for {first_few(missing)}. They are left out of the accuracy.")
     if unused and not partial:
-        notices.append(f"The replay's replies for {_some(unused)} match no question of this run.")
+        notices.append(f"The replay's replies for {first_few(unused)} match no question of this run.")
     return notices
-
-
-def _some(ids: list[str]) -> str:
-    return ", ".join(ids[:5]) + (f" and {len(ids) - 5:,} more" if len(ids) > 5 else "")
