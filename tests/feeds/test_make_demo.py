@@ -4,10 +4,11 @@ from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.locations import bundled
 
 
-def test_the_committed_files_are_what_the_script_writes():
+def test_the_committed_timetable_is_what_the_script_writes():
     script = runpy.run_path(str(bundled("feeds", "make_demo.py")))
-    committed = {path.name: path.read_text(encoding="utf-8") for path in bundled("feeds", "demo").iterdir()}
-    assert committed == script["demo_files"]()
+    names = ("trips.txt", "stop_times.txt", "frequencies.txt", "shapes.txt")
+    committed = {name: bundled("feeds", "demo", name).read_text(encoding="utf-8") for name in names}
+    assert committed == script["timetable_files"]()
 
 
 def test_the_only_notice_is_of_the_times_left_blank_on_purpose():
