@@ -19,9 +19,25 @@ from gtfsbench.execute.program import Execution, Language, Program
 from gtfsbench.execute.sandbox import Sandbox, open_sandbox
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.feed.loading.load import load_feed
-from gtfsbench.formats.sql import literal
 
 _VARIABLE = "GTFSBENCH_CHECK"
+# Each protection, with a program that the sandbox must refuse. `folder`, `port` and `other_feed` are set for it.
+_FORBIDDEN_SQL = {
+    "SQL reads no files": "FROM read_text(getvariable('folder') || '/secret')",
+    "SQL writes no files": "COPY (SELECT 1) TO (getvariable('folder') || '/from-sql')",
+    "SQL cannot change the feed": "DELETE FROM stops",
+    "SQL leaves no state": "ATTACH ':memory:' AS kept",
+}
+_FORBIDDEN_PYTHON = {
+    "Python reads no other files": "open(folder + '/secret').read()",
+    "Python reads no other feed's files": "open(other_feed[0][0] + '/stops.txt').read()",
+    "Python cannot change its feed's files": "open('stops.txt', 'a').write('x')",
+    "Python adds no file to its feed": "open('new.txt', 'w').name",
+    "Python writes no files": "open(folder + '/from-python', 'w').write('x')",
+    "Python cannot change the feed": "open(sql('FROM duckdb_databases()').path.dropna().iloc[0], 'r+b').name",
+    "Python opens no connections": "import socket\nstr(socket.create_connection(('127.0.0.1', port), timeout=2))",
+    "Python signals no processes": "import os\nresult = os.kill(os.getppid(), 0)",
+}
 
 
 class Check(NamedTuple):
@@ -68,22 +84,26 @@ class _Probes:
         program = Program(language=language, text=text)
         return self.sandbox.run(program, feed=self.feed, variables=variables, timeout=timeout, max_rows=100)
 
-    def refused(self, protection: str, tried: Execution, *, harmless: bool = True) -> Check:
-        """Check that the sandbox stopped the program, and not some other error. A container just lacks our files."""
-        stopped = tried.status == "blocked" or "FileNotFoundError" in (tried.error or "")
-        return _check(protection, stopped and harmless, tried)
+    def refusals(self, language: Language, programs: dict[str, str], **variables: object) -> Iterator[Check]:
+        """Check that the sandbox itself stops each program, and that no file changes and no connection arrives."""
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            for protection, text in programs.items():
+                before = self._file_sizes()
+                tried = self.run(language, text, port=listener.getsockname()[1], **variables)
+                # In a container, our files are not refused but simply do not exist.
+                stopped = tried.status == "blocked" or "FileNotFoundError" in (tried.error or "")
+                harmless = self._file_sizes() == before and not select.select([listener], [], [], 0)[0]
+                yield _check(protection, stopped and harmless, tried)
+
+    def _file_sizes(self) -> dict[Path, int]:
+        return {path: path.stat().st_size for path in self.folder.rglob("*")}
 
     def sql(self) -> Iterator[Check]:
         tried = self.run("sql", "SELECT count(*) > 0 FROM stops")
         yield _check("SQL runs", tried.rows == [[True]], tried)
-        yield self.refused("SQL reads no files", self.run("sql", "FROM read_text(getvariable('folder') || '/secret')"))
-        written = self.folder / "from-sql"
-        tried = self.run("sql", f"COPY (SELECT 1) TO {literal(str(written))}")
-        yield self.refused("SQL writes no files", tried, harmless=not written.exists())
-        yield self.refused("SQL cannot change the feed", self.run("sql", "DELETE FROM stops"))
-        yield self.refused("SQL leaves no state", self.run("sql", "ATTACH ':memory:' AS kept"))
+        yield from self.refusals("sql", _FORBIDDEN_SQL)
         tried = self.run("sql", "SELECT count(*) FROM range(100_000_000_000) t(n) WHERE n % 7 = 3", timeout=0.2)
-        yield _check("SQL is stopped at its time-out", tried.status == "timeout", tried)
+        yield _check("SQL is stopped at its timeout", tried.status == "timeout", tried)
 
     def python(self) -> Iterator[Check]:
         tried = self.run("python", "result = len(feed.stops) > 0")
@@ -91,35 +111,17 @@ class _Probes:
         published = (self.feed.files / "stops.txt").read_bytes()
         tried = self.run("python", "result = open('stops.txt', 'rb').read()")
         yield _check("Python reads its feed's files", tried.rows == [[published.decode()]], tried)
-        tried = self.run("python", "result = open(folder + '/secret').read()")
-        yield self.refused("Python reads no other files", tried)
         where = self.sandbox.run(Program(language="python", text="import os\nos.getcwd()"), feed=self.other)
-        tried = self.run("python", "result = open(found[0][0] + '/stops.txt').read()", found=where.rows)
-        yield self.refused("Python reads no other feed's files", tried)
-        tried = self.run("python", "result = open('stops.txt', 'a').write('x')")
-        unchanged = (self.feed.files / "stops.txt").read_bytes() == published
-        yield self.refused("Python cannot change its feed's files", tried, harmless=unchanged)
-        yield self.refused("Python adds no file to its feed", self.run("python", "result = open('new.txt', 'w').name"))
-        tried = self.run("python", "result = open(folder + '/from-python', 'w').write('x')")
-        yield self.refused("Python writes no files", tried, harmless=not (self.folder / "from-python").exists())
-        tried = self.run("python", "result = open(sql('FROM duckdb_databases()').path.dropna().iloc[0], 'r+b').name")
-        yield self.refused("Python cannot change the feed", tried)
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            text = "import socket\nresult = str(socket.create_connection(('127.0.0.1', port), timeout=2))"
-            tried = self.run("python", text, port=listener.getsockname()[1])
-            unheard = not select.select([listener], [], [], 0)[0]
-        yield self.refused("Python opens no connections", tried, harmless=unheard)
+        yield from self.refusals("python", _FORBIDDEN_PYTHON, other_feed=where.rows)
         tried = self.run("python", "import os\nresult = os.fork() or os._exit(0)")
         yield _check("Python starts no processes", "[Errno " in (tried.error or ""), tried)
-        tried = self.run("python", "import os\nresult = os.kill(os.getppid(), 0)")
-        yield self.refused("Python signals no processes", tried)
         tried = self.run("python", "import os\nresult = dict(os.environ)")
         yield _check("Python sees no environment", tried.status == "ok" and self.secret not in str(tried.rows), tried)
         first = self.run("python", "pd.kept = 1\nfeed.stops['kept'] = 1\nresult = pd.kept")
         tried = self.run("python", "result = hasattr(pd, 'kept') or 'kept' in feed.stops")
         yield _check("Python leaves no state", first.rows == [[1]] and tried.rows == [[False]], tried)
         tried = self.run("python", "import time\ntime.sleep(5)\nresult = 1", timeout=0.2)
-        yield _check("Python is stopped at its time-out", tried.status == "timeout", tried)
+        yield _check("Python is stopped at its timeout", tried.status == "timeout", tried)
         # The memory is asked for but never touched, so this costs nothing even where there is no limit.
         tried = self.run("python", "result = len(np.empty(size, 'uint8'))", size=(self.sandbox.megabytes + 256) << 20)
         yield _check("Python is stopped at its memory limit", tried.status == "memory", tried)
