@@ -43,12 +43,16 @@ def build_database(path: Path, name: str, database: Path, encoding: str | None) 
             stack.enter_context(progress(f"Loading {name} for the first time"))
         connection = stack.enter_context(writing(database, name))
         connection.execute(_SETUP)
-        published = _read_tables(connection, standard, others, database.parent, notices)
-        notices += check_tables(connection, published)
-        for key, value in infer_units(connection, notices).items():
+        checking = stack.enter_context(connection.cursor()).execute("SET enable_progress_bar = false")
+        pool = stack.enter_context(ThreadPoolExecutor(1))
+        published = _read_tables(connection, standard, others, database.parent, notices, pool)
+        # Most checks and most steps of the views keep only one core busy, so the two run side by side.
+        faults = pool.submit(lambda: list(check_tables(checking, published)))
+        of_units: list[str] = []
+        for key, value in infer_units(connection, of_units).items():
             connection.execute(f"INSERT INTO meta.facts VALUES ({literal(key)}, {literal(value)})")
-        notices += install_views(connection)
-    return notices
+        of_views = install_views(connection)
+        return notices + faults.result() + of_units + of_views
 
 
 def _sort_members(members: list[Member], notices: list[str]) -> tuple[dict[str, Member], list[Member]]:
@@ -73,22 +77,22 @@ def _read_tables(
     others: list[Member],
     scratch: Path,
     notices: list[str],
+    pool: ThreadPoolExecutor,
 ) -> dict[str, list[str]]:
     """Create every table, and return the columns of the standard ones that the feed has."""
     published = {}
     # Unpacking stop_times.txt keeps one core busy, and the other tables are read meanwhile.
-    with ThreadPoolExecutor(1) as pool:
-        early = {name: pool.submit(copy_member, members[name], scratch) for name in members.keys() & {"stop_times"}}
-        for member in others:
-            _read_other(connection, member, scratch, notices)
-        for name in sorted(TABLES, key=lambda name: name in early):
-            if name in members:
-                copy = early[name].result() if name in early else copy_member(members[name], scratch)
-                if columns := _read(connection, name, copy, notices):
-                    published[name] = columns
-                _keep(copy, TABLES[name].file)
-            if name not in published:
-                connection.execute(table_definition(name, TABLES[name].fields))
+    early = {name: pool.submit(copy_member, members[name], scratch) for name in members.keys() & {"stop_times"}}
+    for member in others:
+        _read_other(connection, member, scratch, notices)
+    for name in sorted(TABLES, key=lambda name: name in early):
+        if name in members:
+            copy = early[name].result() if name in early else copy_member(members[name], scratch)
+            if columns := _read(connection, name, copy, notices):
+                published[name] = columns
+            _keep(copy, TABLES[name].file)
+        if name not in published:
+            connection.execute(table_definition(name, TABLES[name].fields))
     return published
 
 

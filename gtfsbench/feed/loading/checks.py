@@ -77,24 +77,18 @@ def _duplicates(connection: duckdb.DuckDBPyConnection, table: Table, columns: li
     if len(key) == 2 and table.fields[key[1]].kind == "integer":
         # Trips (or shapes) with the same sequence numbers are checked as one, which avoids grouping by every key.
         owner, sequence = key
-        connection.execute(f"""
-            CREATE OR REPLACE TEMP TABLE numbered AS
-                SELECT {owner}, hash(sum(hash({sequence}))) AS numbers FROM {table.name} GROUP BY {owner};
-            CREATE OR REPLACE TEMP TABLE examples AS
-                SELECT numbers, any_value({owner}) AS {owner} FROM numbered GROUP BY numbers;
-            CREATE OR REPLACE TEMP TABLE suspects AS SELECT {owner} FROM numbered WHERE numbers IN (
+        suspects += f""" SEMI JOIN (
+            WITH numbered AS MATERIALIZED (
+                SELECT {owner}, hash(sum(hash({sequence}))) AS numbers FROM {table.name} GROUP BY {owner}),
+            examples AS (SELECT numbers, any_value({owner}) AS {owner} FROM numbered GROUP BY numbers)
+            SELECT {owner} FROM numbered WHERE numbers IN (
                 SELECT e.numbers FROM {table.name} JOIN examples e USING ({owner})
-                GROUP BY e.numbers, {sequence} HAVING count(*) > 1);
-            DROP TABLE numbered;
-            DROP TABLE examples;
-        """)
-        suspects = f"{table.name} JOIN suspects USING ({owner})"
+                GROUP BY e.numbers, {sequence} HAVING count(*) > 1)) USING ({owner})"""
     listed = ", ".join(key)
     [(count, example)] = connection.execute(f"""
         SELECT sum(copies - 1), min(concat_ws(', ', {listed})) FROM (
             SELECT {listed}, count(*) AS copies FROM {suspects} GROUP BY ALL HAVING copies > 1)
         WHERE concat({listed}) <> ''
     """).fetchall()
-    connection.execute("DROP TABLE IF EXISTS temp.suspects")
     if count:
         yield f"{table.file}: {count:,} duplicate row(s) repeat an earlier row's {listed}, such as {example[:60]}."

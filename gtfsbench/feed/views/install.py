@@ -10,12 +10,6 @@ from gtfsbench.feed.views.binding import definition
 from gtfsbench.feed.views.catalogue import DEFINING, STORING, Entry
 from gtfsbench.feed.views.defects import load_notices
 
-_READ_BY_VIEWS = (
-    *("agency", "stops", "routes", "trips", "stop_times", "calendar", "calendar_dates", "shapes", "frequencies"),
-    *("transfers", "fare_attributes", "fare_rules", "fare_leg_rules", "fare_products", "stop_areas", "route_networks"),
-    *("fare_leg_join_rules", "fare_transfer_rules", "fare_media", "timeframes", "location_group_stops", "locations"),
-    *("booking_rules", "feed_info", "rider_categories", "translations"),
-)
 # These columns, and one table, are common in feeds but are not in the reference.
 _EXTENSIONS = {
     "rider_categories": ("rider_category_description",),
@@ -54,7 +48,7 @@ def _define_standard_tables(connection: DuckDBPyConnection) -> None:
     """
     published = dict(connection.execute("SELECT name, columns FROM meta.files").fetchall())
     views = ["CREATE SCHEMA standard"]
-    for name in dict.fromkeys((*_READ_BY_VIEWS, *_EXTENSIONS)):
+    for name in TABLES | _EXTENSIONS:
         fields = TABLES[name].fields.values() if name in TABLES else ()
         columns = [column for field in fields for column in (field.name, field.seconds_column) if column]
         for extra in _EXTENSIONS.get(name, ()):

@@ -29,8 +29,7 @@ SELECT stop_id, place_id, hub_id, name, kind, folded, words FROM (
 JOIN (SELECT *, unnest([stop_id, nullif(place_id, stop_id)]) AS named_id FROM derived.places) USING (named_id);
 
 CREATE TABLE derived.route_names AS
-SELECT route_id, name, kind, derived.folded(name) AS folded, if(kind = 'id', NULL, derived.route_words(folded)) AS words
-FROM (
+WITH own AS MATERIALIZED (
     SELECT
         route_id, unnest([route_id, route_short_name, route_long_name, route_short_name || ' ' || route_long_name]) AS name,
         unnest(['id', 'name', 'name', 'full name']) AS kind
@@ -42,8 +41,11 @@ FROM (
     SELECT route_id, translation, 'translation' FROM translated
     JOIN (SELECT route_id, unnest([route_short_name, route_long_name]) AS original FROM derived.routes) USING (original)
     WHERE field_name IS DISTINCT FROM 'stop_name'
+), spelt AS MATERIALIZED (
+    SELECT name, folded, derived.route_words(folded) AS words
+    FROM (SELECT name, derived.folded(name) AS folded FROM own GROUP BY name)
 )
-WHERE name IS NOT NULL;
+SELECT route_id, name, kind, folded, if(kind = 'id', NULL, words) AS words FROM own JOIN spelt USING (name);
 
 CREATE TABLE derived.place_details AS
 WITH served AS (
