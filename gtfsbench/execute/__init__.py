@@ -1,1 +1,1 @@
-"""The host's side of the sandbox: two back ends, one protocol."""
+"""Run programs in the sandbox, in Docker or in a local process. The worker's own code is in `sandbox/`."""

@@ -36,7 +36,7 @@ def _docker(*, insist: bool) -> Start:
     from gtfsbench.execute.container import Container
     from gtfsbench.execute.image import current_tags, find_image, has_image
 
-    # Where no registry answers, a build can take long to fail. That is not worth waiting for at every command.
+    # Without a registry, a build can take a long time to fail, so it is not retried at every command.
     failed = cache_dir("sandboxes") / "build-failed"
     lately = failed.exists() and time.time() - failed.stat().st_mtime < _RETRY_BUILD_AFTER
     if lately and not (insist or os.environ.get("GTFSBENCH_IMAGE") or has_image(client, current_tags().libraries)):

@@ -1,4 +1,4 @@
-"""Remove what the sandbox has left in the engine. Whatever a running command uses is left alone."""
+"""Remove the sandbox's containers and images from Docker, except those that a running command uses."""
 
 import time
 from collections.abc import Collection
@@ -22,7 +22,7 @@ def remove_strays(client: APIClient) -> list[str]:
             try:
                 client.remove_container(container["Id"], force=True)
             except APIError as error:
-                if error.status_code not in (404, 409):  # it went, or is going, by itself
+                if error.status_code not in (404, 409):  # Docker has removed it, or is doing so
                     raise
             else:
                 removed.append(container["Id"][:12])

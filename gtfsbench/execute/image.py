@@ -92,7 +92,7 @@ def find_image(client: APIClient) -> str:
 
 
 def build_image(client: APIClient, base: str | None = None, wheels: Path | None = None) -> str:
-    """Build what is missing, and return the sandbox's tag. With `base` or `wheels`, always build the libraries."""
+    """Build the missing images, and return the sandbox's tag. With `base` or `wheels`, always build the libraries."""
     tags = current_tags()
     _drop_broken_logins(client)
     if base or wheels or not has_image(client, tags.libraries):
@@ -105,10 +105,10 @@ def build_image(client: APIClient, base: str | None = None, wheels: Path | None 
             try:
                 _build(client, tags.libraries, files, arguments, offline=wheels is not None)
             except HarnessError as error:
-                way_out = "Without a registry, run: gtfsbench sandbox build --base IMAGE --wheels DIR"
+                advice = "Without a registry, run: gtfsbench sandbox build --base IMAGE --wheels DIR"
                 if wheels:
-                    way_out = f"Check that the engine has {base}, and that the wheels suit its python3"
-                raise HarnessError(f"{error}. {way_out}") from None
+                    advice = f"Check that the engine has {base}, and that the wheels suit its python3"
+                raise HarnessError(f"{error}. {advice}") from None
             finally:
                 with suppress(OSError):  # the first stage holds the wheels and a second copy of the libraries
                     client.prune_images({"label": f"{LABEL}=step", "dangling": True})  # type: ignore[no-untyped-call]

@@ -51,7 +51,7 @@ class LocalProcess:
         assert self._process.stdin
         self._process.stdin.close()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(0.05)  # time to end its forks, which only Linux does for it
+            self._process.wait(0.05)  # let it end its forks, since only Linux kills them along with it
         self._process.kill()
         self._process.wait()
 

@@ -1,4 +1,4 @@
-"""The one folder that a sandbox can read: links to the feeds that it was given, and nothing else of the cache."""
+"""The folder that a sandbox can read. It holds links to the feeds in use, and hides the rest of the cache."""
 
 import contextlib
 import shutil
@@ -56,7 +56,7 @@ class FeedMount:
             return name
 
     def is_intact(self, name: str) -> bool:
-        """Whether a mounted feed's files are still as they were when it was added."""
+        """Return whether a mounted feed's files are still as they were when it was added."""
         try:
             return file_states(self.folder / name) == self._states.get(name)
         except OSError:

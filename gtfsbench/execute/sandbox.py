@@ -1,4 +1,4 @@
-"""The sandbox as the rest of the package sees it: a pool of warm workers on one back end."""
+"""Run programs on a pool of warm workers, in Docker or in local processes."""
 
 import os
 import threading
@@ -64,7 +64,7 @@ class Sandbox(AbstractContextManager["Sandbox"]):
 
     @property
     def backend(self) -> str:
-        """`docker` or `local`. Under `auto`, only a first container shows whether Docker can be used."""
+        """Return `docker` or `local`. Under `auto`, this starts a container to find out whether Docker works."""
         if self._wanted == "auto" and not (self._has_started or self._closed) and self._choice()[0] == "docker":
             language: Language = "python" if self._idle["python"] else "sql"
             self.run(Program(language=language, text=_NOTHING[language]))
@@ -90,7 +90,7 @@ class Sandbox(AbstractContextManager["Sandbox"]):
         timeout: float = 10.0,
         max_rows: int = 10_000,
     ) -> Execution:
-        """Run a program. Its own failures are in the result. Any other fault is repaired, or raises `HarnessError`.
+        """Run a program, and return its result or its error. If the sandbox fails, retry, then raise `HarnessError`.
 
         `variables` hold JSON values: names in Python, `getvariable('name')` in SQL. The Python programs of one
         `session` share their names, and a trailing expression is their result.
@@ -168,7 +168,7 @@ class Sandbox(AbstractContextManager["Sandbox"]):
             return self._fell_back
 
     def _open_mount(self) -> FeedMount:
-        """Return the mount, which is made anew if the cache has been deleted."""
+        """Return the mount. If the cache has been deleted, make a new one."""
         with self._change:
             if self._closed:
                 raise HarnessError("The sandbox is closed.")
@@ -182,7 +182,7 @@ class Sandbox(AbstractContextManager["Sandbox"]):
             return self._mount
 
     def _discard_if_corrupt(self, feed: LoadedFeed, execution: Execution) -> bool:
-        """After a read error, have the feed built again, and say so. A program can fake one, so this happens once."""
+        """Mark the feed as damaged after a read error, and return True. A program can fake one, so do it only once."""
         with self._change:
             if feed.database in self._rebuilt or not is_read_error(execution.error or ""):
                 return False

@@ -19,7 +19,7 @@ LIBRARIES = (
     *("shapely", "tzdata"),
 )
 NAMES_LOST = "The session has ended, and the names that it held are lost."
-_GRACE_SECONDS = 120.0  # beyond a program's own, for a worker to start or to load a large table
+_GRACE_SECONDS = 120.0  # added to a program's timeout, for a worker to start or to load a large table
 
 
 class Settings(NamedTuple):
@@ -48,7 +48,7 @@ class WorkerDied(Exception):
 
 
 class Worker:
-    """Starts in the background, and runs one program at a time."""
+    """A worker that starts in the background and runs one program at a time."""
 
     def __init__(self, start: Callable[[], Channel]) -> None:
         self._channel: Channel | None = None
@@ -94,7 +94,7 @@ class Worker:
             raise WorkerDied from None
 
     def send_ahead(self, request: dict[str, object]) -> None:
-        """Send a request once the worker has started, and wait for nothing."""
+        """Send a request in the background once the worker has started. Its reply is ignored."""
         message = json.dumps({**request, "id": -1, "timeout": _GRACE_SECONDS}).encode()
         threading.Thread(target=self.tell, args=(message,), daemon=True).start()
 

@@ -17,7 +17,7 @@ from gtfsbench.formats.sql import identifier, literal
 from gtfsbench.locations import cache_dir
 from gtfsbench.record import digest
 
-# What a question may point at, among the things that a copy could lose or change.
+# The ids and names that a question may mention, and that a copy could otherwise lose or change.
 _NAMES = {
     "routes": "route_id, route_short_name, route_long_name, route_color",
     "stops": "stop_id, stop_name, stop_code",
@@ -41,9 +41,9 @@ def named_in(feed: LoadedFeed, texts: Iterable[str]) -> set[str]:
 
 
 def altered_feed(feed: LoadedFeed, keep: Collection[str], seed: int) -> LoadedFeed:
-    """Return a copy with other trips, times, calendars, places and row order. What `keep` names still exists."""
+    """Return a copy with other trips, times, calendars, places and row order. Everything named in `keep` remains."""
     kept = sorted(set(keep))
-    # The name of the feed's folder stands for its content and for the version of this code.
+    # The name of the feed's folder is a hash of its content and of this code.
     path = cache_dir("altered") / f"{digest([feed.database.parent.name, kept, seed])}.zip"
     copy = load_feed(path, make_source=lambda: write_feed(_altered_files(feed, kept, seed), path))
     return replace(copy, source=f"{feed.source}, altered by seed {seed}")
@@ -58,7 +58,7 @@ def _altered_files(feed: LoadedFeed, kept: list[str], seed: int) -> dict[str, st
         for name in TABLES:
             connection.execute(f"CREATE TABLE {name} AS FROM original.main.{name}")
         connection.execute("CREATE SCHEMA meta; CREATE TABLE meta.files AS FROM original.meta.files")
-        # A column of the feed's own, such as trips.id, could be taken for one of the script's.
+        # A non-standard column, such as trips.id, could clash with a name in the script, so it is renamed meanwhile.
         extras = [
             (name, identifier(column), identifier(f"extra {column}"))
             for name, columns in published_columns(connection).items()
@@ -75,7 +75,7 @@ def _altered_files(feed: LoadedFeed, kept: list[str], seed: int) -> dict[str, st
 
 
 def _shuffled_files(connection: duckdb.DuckDBPyConnection, seed: int) -> dict[str, str]:
-    # A database of its own, since a feed's extra table may have the name of one that the script made.
+    # Use a separate database, because a feed's extra table may have the same name as one that the script made.
     connection.execute("ATTACH ':memory:' AS shuffled; USE shuffled; CREATE SCHEMA meta")
     connection.execute("CREATE TABLE meta.files AS FROM original.meta.files")
     for name in published_columns(connection):

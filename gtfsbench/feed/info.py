@@ -41,7 +41,7 @@ class DayType(Record):
 
 
 class Exceptions(Record):
-    """calendar_dates.txt in brief: on how many dates, from when to when, it adds and removes services."""
+    """A summary of calendar_dates.txt: the dates that it covers, and how many services it adds and removes."""
 
     dates: int
     first_date: datetime.date
@@ -57,7 +57,7 @@ class FeedInfo(Record):
     modes: dict[str, int]  # Routes of each mode, the commonest first.
     counts: dict[str, int]  # Rows of each table that the feed has.
     service: Service | None
-    day_types: tuple[DayType, ...]  # Those with most of the feed's runs first.
+    day_types: tuple[DayType, ...]  # Sorted by their share of the feed's runs, largest first.
     exceptions: Exceptions | None
     distance_unit: str | None
     notices: tuple[str, ...]
@@ -78,7 +78,7 @@ _EXCEPTIONS = """
 
 
 def describe_feed(feed: LoadedFeed, *, measure: bool = True) -> FeedInfo:
-    """Describe a feed. Without `measure`, which takes seconds on a big one, it has only the notices of the load."""
+    """Describe a feed. `measure` also checks the length and speed of each trip, which takes seconds on a big feed."""
     with feed.connect() as connection:
         types = connection.execute("SELECT route_type, count(DISTINCT route_id) FROM routes GROUP BY ALL").fetchall()
         modes: Counter[str] = Counter()

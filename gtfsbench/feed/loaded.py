@@ -30,7 +30,7 @@ class LoadedFeed:
     notices: tuple[str, ...] = ()
     # The notices to show now: all on a first load, and later only those about a download or the user's own tables.
     new_notices: tuple[str, ...] = field(default=(), compare=False)
-    encoding: str | None = None  # that the user gave for files that are not UTF-8
+    encoding: str | None = None  # Given by the user for files that are not UTF-8.
     # Builds the folder again if it has been deleted or changed, and otherwise does nothing.
     restore: Callable[[], object] = field(default=lambda: None, compare=False, repr=False)
 
@@ -57,7 +57,7 @@ class LoadedFeed:
 
 
 class FeedReader:
-    """A long-lived connection for our own queries, which outlasts damage to the cache. Threads may share it."""
+    """A long-lived connection for our own queries, which rebuilds a damaged feed. Threads may share it."""
 
     def __init__(self, feed: LoadedFeed) -> None:
         self._feed, self._connection, self._lock = feed, feed.connect(), threading.Lock()

@@ -15,7 +15,7 @@ _CALL_TIMES = {"arrival_time", "departure_time", "arrival_seconds", "departure_s
 
 
 def notices_for(feed: LoadedFeed, program: str, columns: Iterable[str] = ()) -> list[str]:
-    """Return the notices of an earlier load that bear on a program and the columns of its result.
+    """Return the notices of an earlier load that are relevant to a program and the columns of its result.
 
     Show `feed.new_notices` when the feed is loaded; they are not repeated here.
     """
@@ -24,11 +24,11 @@ def notices_for(feed: LoadedFeed, program: str, columns: Iterable[str] = ()) -> 
     views = {entry.name for entry in ENTRIES} - _WITHOUT_TIMETABLE
     if used & views or any(word.startswith("compute_") for word in used):
         tables |= _TIMETABLE
-    return [text for text in feed.notices if text not in feed.new_notices and _bears_on(text, tables, used)]
+    return [text for text in feed.notices if text not in feed.new_notices and _is_relevant(text, tables, used)]
 
 
-def _bears_on(notice: str, tables: set[str], used: set[str]) -> bool:
-    """Tell whether a notice is about a table that was read and, if it names columns, about one that matters."""
+def _is_relevant(notice: str, tables: set[str], used: set[str]) -> bool:
+    """Return whether a notice is about a table that the program reads, and about columns that affect its result."""
     named = _words(notice)
     if not (files := set(re.findall(r"(\w+)\.txt", notice)[:1]) & tables):
         return False

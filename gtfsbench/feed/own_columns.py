@@ -1,4 +1,4 @@
-"""Give each column of a user's sheet its type. The whole column decides, since one cell is often ambiguous.
+"""Infer the type of each column of a user's sheet from all its cells, because one cell is often ambiguous.
 
 Python reads only a column's distinct values, and DuckDB converts the rows.
 """
@@ -27,7 +27,7 @@ _ID = re.compile(
     r"(.*_)?(id|code|geoid\d*|fips|zip|zipcode|postcode)"
     r"|(stop|route|line|trip|station|block|platform|zone)(_?(id|code|no|nr|num|number|name))?"
 )
-# Only under such a name is 45306 a date. Under `weekday` or `year_to_date` it is a count of riders.
+# 45306 is read as a date only in columns with these names. In `weekday` or `year_to_date` it may count riders.
 _DATE_NAME = re.compile(r"(?!.*to_date)(.*_)?date(_.*)?|(service_)?(day|week|month)|.*_(ending|beginning)|timestamp")
 _LABEL_NAME = re.compile(rf"{_DATE_NAME.pattern}|(fiscal_)?year|.*direction|.*type")
 _SERIAL = re.compile(r"\d{5}([.,]\d+)?")
@@ -60,14 +60,14 @@ class TextSheet:
 
 
 def is_id(name: str) -> bool:
-    """Whether a column's name says that it holds ids, which stay text."""
+    """Return whether a column's name says that it holds ids, which stay text."""
     if (key := _key(name)) in _FIELDS:
         return _FIELDS[key].kind == "text"
     return bool(_ID.fullmatch(key))
 
 
 def is_label(name: str, cell: str) -> bool:
-    """Whether a cell describes its row, as a name or a date does, and is not an amount that could be summed."""
+    """Return whether a cell describes its row, as a name or a date does, and is not an amount that could be summed."""
     return is_id(name) or bool(_LABEL_NAME.fullmatch(_key(name))) or not _read_amount(cell)
 
 
@@ -113,7 +113,7 @@ class _Column:
     def shapes(self) -> Iterator[str]:
         """Yield one cell of each shape. Whether a cell is a number does not depend on which digits it has."""
         query = f"SELECT min(cell) FROM {self.cells} GROUP BY translate(cell, '23456789', '11111111') ORDER BY 1"
-        yield from self.first  # spares the query for a column of text
+        yield from self.first  # for a column of text, the caller stops here and the query never runs
         yield from (cell for (cell,) in self.sheet.values(query))
 
     def as_numbers(self, found: Readings) -> str | None:
@@ -177,7 +177,7 @@ class _Column:
             self.sheet.notices.append(f"{self.sheet.at(self.name, self.blanks[0])} is read as no value.")
 
     def note_nearly_numbers(self) -> None:
-        """Point out the cell that keeps a column of numbers from being read as numbers."""
+        """If a text column is mostly numbers, add a notice that names a cell which is not."""
         sample = self.distinct(limit="LIMIT 1000")
         if sample and 2 * sum(bool(re.fullmatch(r"[^\w:/]*[\d.,' ]*\d\W*", cell)) for cell in sample) >= len(sample):
             odd = next((cell for cell in self.shapes() if not _read_amount(cell)), max(sample))

@@ -29,7 +29,7 @@ _STOP_COLUMNS = ("stop_id", "stop_name", "place_id", "place_name", "stop_lat", "
 
 
 class OwnTable(Record):
-    """A table that the user added, described by names and types only, since a model reads this."""
+    """A table that the user added. A model is shown this, so it holds names and types but no values."""
 
     name: str
     source: str  # the file's name, or "a DataFrame"

@@ -51,7 +51,7 @@ def cell(value: Any, depth: int = 0) -> Any:
 
 
 def labels_rows(index: Any) -> bool:
-    """Whether a pandas index says something about its rows, rather than just numbering them."""
+    """Return whether a pandas index says something about its rows, rather than just numbering them."""
     return bool(index.name is not None or (len(index) and index.inferred_type != "integer"))
 
 

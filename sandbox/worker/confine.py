@@ -21,15 +21,15 @@ _PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 
 _SECCOMP_MODE_FILTER = 2
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _READ_FILE, _READ_FOLDER = 1 << 2, 1 << 3
-_EVERY_ACCESS = (1 << 13) - 1  # of Landlock's first version. What later ones add, seccomp refuses.
+_EVERY_ACCESS = (1 << 13) - 1  # in Landlock's first version; seccomp refuses the kinds added since
 _OWN_CGROUP = "/proc/self/cgroup"
 
 
 class Confinement:
-    """Prepared once in the supervisor, and applied in each fork, which has one thread and so is confined whole."""
+    """Limits that the supervisor prepares once. Each fork applies them while it still has only one thread."""
 
     def __init__(self, settings: Settings) -> None:
-        # DuckDB keeps to the limit by itself. Its threads and its allocator reserve addresses that they never fill.
+        # DuckDB enforces the limit itself, and needs more address space because it reserves some that it never uses.
         self.megabytes = settings.megabytes + (1024 if settings.language == "sql" else 0)
         self.readable: set[Path] | None = None
         self.filter: ctypes.Array[ctypes.c_char] | None = None
@@ -54,7 +54,7 @@ class Confinement:
             self.filter, self.missing["seccomp"] = None, "the kernel refused the filter"
 
     def apply(self, supervisor: int, folder: Path | None) -> None:
-        """Confine this process for good, so that it can read only the libraries and `folder`.
+        """Confine this process permanently, so that it can read only the libraries and `folder`.
 
         Any failure raises, so that no program runs with less protection than was announced.
         """

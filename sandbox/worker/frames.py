@@ -11,7 +11,7 @@ from worker.database import connect, quoted, require_one_query
 from worker.protocol import Settings
 
 _SMALL = 50_000  # rows of a table that is loaded before anyone asks for it
-# gtfs-kit's own 16- and 32-bit integers overflow in silence, as in `headway_secs * 60`.
+# gtfs-kit's own 16- and 32-bit integers overflow silently, as in `headway_secs * 60`.
 _DTYPES = {pa.string(): pd.StringDtype(), pa.large_string(): pd.StringDtype(), pa.int64(): pd.Int64Dtype()}
 
 

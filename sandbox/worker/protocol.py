@@ -1,7 +1,7 @@
-"""What the host and the worker say to each other, one line a message.
+"""The messages between the host and the worker. Each is one line.
 
 The worker opens with `{"version", "missing"}`. The host then sends a `Request` as JSON, or `stop` to end the program
-that is running, or `forget` to end the session. Each request gets one line back: the supervisor's own account of it
+that is running, or `forget` to end the session. Each request gets one line back: the supervisor's record of it
 (`id`, `seconds`, `lost`), a tab, and the reply. Only the reply passes through a process that ran the program.
 """
 
@@ -36,10 +36,10 @@ class Runner(Protocol):
     """Runs the programs of one language."""
 
     def prepare(self, request: Request) -> bool:
-        """In the supervisor: load what the program will need, and say whether earlier forks are now out of date."""
+        """In the supervisor: load what the program will need, and return whether earlier forks are now out of date."""
 
     def run(self, request: Request) -> bytes:
-        """In a confined fork: run the program and give the reply."""
+        """In a confined fork: run the program and return the reply."""
 
 
 class Blocked(BaseException):

@@ -47,7 +47,7 @@ class PythonRunner:
         self.output = Output()
         allowed = BUILTINS if settings.restricted else vars(builtins)
         self.names["__builtins__"] = allowed | {"print": self.output.print}
-        self.bound: object = _UNSET  # the feed that `feed` and `sql` stand for
+        self.bound: object = _UNSET  # the feed that `feed` and `sql` refer to
         self.count = 0
         _warm_up()
         warnings.simplefilter("ignore", DeprecationWarning)  # other warnings are worth a model's attention
@@ -57,7 +57,7 @@ class PythonRunner:
         try:
             return self.tables(request.feed).load_for(request.program) or self.tables.cache_info().misses > opened
         except (duckdb.Error, MemoryError):
-            return True  # the fork meets the same fault, and reports it
+            return True  # the fork will get the same error, and report it
 
     def run(self, request: Request) -> bytes:
         self.count += 1

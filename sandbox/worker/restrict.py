@@ -1,6 +1,6 @@
 """RestrictedPython's checks, without the rewriting that breaks ordinary pandas.
 
-This refuses early, and in words that a model can act on. It is not the boundary: confine.py and the container are.
+These reject a program early, with a message that a model can act on. Security comes from confine.py and Docker.
 """
 
 import ast

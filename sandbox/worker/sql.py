@@ -13,7 +13,7 @@ from worker.database import connect, quoted, require_one_query
 from worker.protocol import Blocked, Request, Settings, failure, out_of_memory
 
 _OPEN_FEEDS = 4
-# Table functions that change the database's state from inside a query, or that can spell out one that does.
+# Table functions that change the database's state from inside a query, or that can call one that does by name.
 _STATEFUL = re.compile(r"(en|dis)able_|checkpoint|truncate_|_log\b|_grammar|_resource|\bquery\b|json_execute|U&", re.I)
 
 
@@ -52,7 +52,7 @@ class SqlRunner:
 def _rows(cursor: duckdb.DuckDBPyConnection, request: Request) -> Iterator[Sequence[object]]:
     kinds = [str(column[1]).partition("(")[0] for column in cursor.description]
     batches: Iterable[list[tuple[object, ...]]] = iter(lambda: cursor.fetchmany(2048), [])
-    if "GEOMETRY" in kinds:  # it would arrive as bytes, and only DuckDB is at hand to spell them as WKT
+    if "GEOMETRY" in kinds:  # it would arrive as bytes, and only DuckDB is at hand to convert them to WKT
         cursor.abort()
         casts = (f"#{place}" + ("::VARCHAR" if kind == "GEOMETRY" else "") for place, kind in enumerate(kinds, 1))
         batches = [cursor.sql(request.program).project(", ".join(casts)).limit(request.max_rows + 1).fetchall()]
@@ -61,7 +61,7 @@ def _rows(cursor: duckdb.DuckDBPyConnection, request: Request) -> Iterator[Seque
 
 
 def _as_written(value: object, kind: str) -> object:
-    """Return a 32-bit float as the shortest decimal that stands for it: 0.1, and not 0.10000000149."""
+    """Return a 32-bit float as the shortest decimal that rounds to it: 0.1, and not 0.10000000149."""
     if kind != "FLOAT" or not isinstance(value, float):
         return value
     shorter = (float(f"{value:.{digits}g}") for digits in (6, 7, 8, 9))

@@ -76,7 +76,7 @@ class Supervisor:
     def _answer(self, message: bytes) -> None:
         request = Request(**json.loads(message))
         lasts = request.session or self.settings.language == "sql"
-        # Something else may have killed the fork, so only a second death is put down to the program.
+        # Something else may have killed the fork, so the program is blamed only if it dies twice.
         for last_try in (request.session, True):
             fork = self._fork_for(request, lasts)
             started = time.monotonic()
@@ -99,7 +99,7 @@ class Supervisor:
             self._end(fork)
 
     def _fork_for(self, request: Request, lasts: bool) -> Fork:
-        """Return the fork that will run the request. One that lasts may be given any feed later, so it reads all."""
+        """Return the fork that will run the request. A lasting fork can read all feeds, as it may get another later."""
         if lasts and self.lasting:
             return self.lasting
         feeds = Path(self.settings.feeds)
@@ -133,7 +133,7 @@ class Supervisor:
                 raise Ended("timeout", f"The program did not finish within {request.timeout:g} s.")
 
     def _interrupt(self, fork: Fork, request: Request, received: bytearray) -> bool:
-        """Ask a session's program to stop, and say whether it did."""
+        """Ask a session's program to stop, and return whether it did."""
         if fork not in self.forks:
             return False
         os.kill(fork.pid, signal.SIGINT)
@@ -156,7 +156,7 @@ class Supervisor:
         self._end(fork, running=code is None)
         if code == _NOT_CONFINED:
             raise EOFError  # not the program's fault: end this worker, and the host starts another
-        if code == -signal.SIGKILL:  # nothing but the kernel's out-of-memory killer sends it unasked
+        if code == -signal.SIGKILL:  # we did not send it, so it came from the kernel's out-of-memory killer
             return Died("memory", out_of_memory(self.settings.megabytes))
         how = f"crashed ({signal.strsignal(-code)})" if code and code < 0 else "ended its process"
         return Died("error", f"The program {how} before it gave a result.")

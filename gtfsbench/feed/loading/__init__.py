@@ -1,1 +1,1 @@
-"""From a zip, a folder or a URL to a cached DuckDB file."""
+"""Load a zip, a folder or a URL into a cached DuckDB file."""

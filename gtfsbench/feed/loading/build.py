@@ -111,7 +111,7 @@ def _read_other(connection: duckdb.DuckDBPyConnection, member: Member, scratch: 
 
 
 def _keep(copy: Copy, name: str) -> None:
-    """Keep the unpacked file for programs to read. The first of two with the same name stays."""
+    """Keep the unpacked file for programs to read. If two files have the same name, the first is kept."""
     with suppress(OSError, ValueError):  # a zip can hold names that this file system cannot
         if not (target := copy.path.with_name("files") / name).exists():
             copy.path.rename(target)

@@ -65,7 +65,7 @@ def _build_entry(folder: Path, build: Callable[[Path], Sequence[str]]) -> list[s
 
 @contextmanager
 def writing(database: Path, name: str) -> Iterator["duckdb.DuckDBPyConnection"]:
-    """Open the database of the feed called `name` for the one time that it is written."""
+    """Open a new database for writing, and turn a lack of memory or disk space into a clear error."""
     import duckdb
 
     try:
@@ -82,7 +82,7 @@ def writing(database: Path, name: str) -> Iterator["duckdb.DuckDBPyConnection"]:
 
 
 def is_read_error(message: str) -> bool:
-    """Whether this is what DuckDB or Python says when a file cannot be read back from the disk."""
+    """Return whether this is what DuckDB or Python says when a file cannot be read back from the disk."""
     return bool(_READ_ERROR.search(message))
 
 
@@ -103,13 +103,13 @@ def file_states(folder: Path) -> dict[str, list[int]]:
 
 
 def mark_damaged(folder: Path) -> None:
-    """Have the feed built again at its next use."""
+    """Mark the feed so that it is rebuilt the next time it is used."""
     with cache_errors():
         (folder / _RECORD).unlink(missing_ok=True)
 
 
 def link_or_copy(source: Path, target: Path) -> None:
-    """Give a file of the cache a second name, or copy it where the file system has no hard links."""
+    """Make a hard link to a file, or copy the file if the file system has no hard links."""
     try:
         os.link(source, target)
     except OSError:

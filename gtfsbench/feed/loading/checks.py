@@ -14,7 +14,7 @@ _OUT_OF_RANGE = {
     "non-zero": ("= 0", "of 0"),
 }
 _ONE_OF = (("stops", "locations"), ("calendar", "calendar_dates"))
-# For a table and the column to give as an example: a clause that picks the rows at fault, and what they have.
+# Each key is a table and the column to quote. Each value is SQL that selects the faulty rows, and words for the fault.
 _FAULTS = {
     ("trips", "trip_id"): ("ANTI JOIN (SELECT DISTINCT trip_id FROM stop_times) USING (trip_id)", "no stop times"),
     ("calendar", "service_id"): ("WHERE end_date < start_date", "an end_date before the start_date"),

@@ -13,7 +13,7 @@ MAX_DOWNLOAD_BYTES = 4 * 10**9
 
 
 def download_feed(url: str, notices: list[str]) -> Path:
-    """Return the path of an up-to-date copy. If the server is out of reach, an earlier copy will do, with a notice."""
+    """Return the path of an up-to-date copy. If the server is unreachable, use an earlier copy and add a notice."""
     name = public_url(url)
     if not url.lower().startswith(("http://", "https://")):
         raise InputError(f"Cannot fetch {name}: only http and https URLs are read. Download it and give its path.")

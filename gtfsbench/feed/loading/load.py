@@ -32,8 +32,8 @@ def load_feed(
 ) -> LoadedFeed:
     """Load the feed in a zip, in a folder or at a URL as typed tables and views. None is the demo feed.
 
-    `encoding` is that of any file that is not UTF-8. By default it is detected.
-    `make_source` writes a source that itself lies in the cache. It is called whenever that source is missing.
+    `encoding` is used for any file that is not UTF-8. By default it is detected.
+    `make_source` is for a source that is itself stored in the cache. It is called to write the source if it is missing.
     """
     notices: list[str] = []
     if isinstance(source, str) and re.match(r"\w\w+://", source):

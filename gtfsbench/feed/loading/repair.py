@@ -16,7 +16,7 @@ _REMEMBERED_VALUES = 200_000
 
 
 class _Column:
-    """Reads the values of one typed column, and keeps the first line and value of each form that it met."""
+    """Reads the values of one typed column, and remembers an example of each unusual format for the notices."""
 
     def __init__(self, file: str, field: Field) -> None:
         self.file, self.field = file, field
@@ -82,7 +82,7 @@ def _repaired(rows: Rows, columns: dict[int, _Column], file: str) -> Iterator[li
 
 
 def _check_forms(columns: list[_Column], delimiter: str, file: str, notices: list[str]) -> None:
-    """Refuse what only the whole file shows to be ambiguous, and give one notice for each form."""
+    """Refuse values that are still ambiguous once the whole file is read, and add a notice for each format."""
     has_commas = any(DECIMAL_COMMAS in column.forms for column in columns)
     # Where semicolons separate the fields, a point often separates thousands.
     may_group = has_commas or (delimiter == ";" and not any(column.has_points for column in columns))

@@ -39,7 +39,7 @@ class Member:
     file: str  # As published, without its folder.
     size: int
     open: Callable[[], IO[bytes]]
-    encoding: str | None = None  # that the user gave, in case the file is not UTF-8
+    encoding: str | None = None  # Given by the user, and used if the file is not UTF-8.
 
     @property
     def is_geojson(self) -> bool:
@@ -47,7 +47,7 @@ class Member:
 
     @property
     def table(self) -> str | None:
-        """The name of the table that the file holds, if it is of a kind that holds one."""
+        """The name of the table in this file, or None if files of its type hold no table."""
         stem, _, suffix = self.file.strip().lower().rpartition(".")
         return stem.strip() if suffix in TABLE_SUFFIXES or self.is_geojson else None
 
@@ -161,8 +161,8 @@ def _one_feed(files: Collection[PurePosixPath], name: str) -> list[PurePosixPath
         raise InputError(f"{name} holds {len(folders)} feeds: {listed}. Give the folder of one, unpacked.")
     if not folders:
         zips = ", ".join(sorted(str(file) for file in files if file.suffix.lower() == ".zip")[:20])
-        way_out = f"Give one of the zips inside it: {zips}." if zips else "Give a GTFS zip or folder."
-        raise InputError(f"{name} holds no GTFS files, such as routes.txt or trips.txt. {way_out}")
+        advice = f"Give one of the zips inside it: {zips}." if zips else "Give a GTFS zip or folder."
+        raise InputError(f"{name} holds no GTFS files, such as routes.txt or trips.txt. {advice}")
     return sorted(file for file in files if file.parent == folders[0])
 
 

@@ -115,7 +115,7 @@ def _insert(
 ) -> None:
     """Read a CSV file strictly: anything unusual is an error, and nothing is left to DuckDB's guesses.
 
-    `first_cell` is that of the header, by which a repeated header shows. It is None for a repaired file.
+    `first_cell` is the header's first cell, which is used to detect a repeated header. It is None for a repaired file.
     """
     cells = [f"c{at}" for at in range(len(names))]
     values = {name: _value(cell, fields.get(name), copy.characters) for name, cell in zip(names, cells, strict=True)}

@@ -1,4 +1,4 @@
-"""Turn numbers, dates and times as people and their tools spell them into the spelling of the GTFS reference."""
+"""Convert numbers, dates and times from other common formats to those of the GTFS reference."""
 
 import math
 import re
@@ -13,7 +13,7 @@ from gtfsbench.formats.clock import clock_text
 
 class RepairedValue(NamedTuple):
     text: str
-    form: str = ""  # how the value strayed from the reference, in words for a notice
+    form: str = ""  # the value's unusual format, in words for a notice
 
 
 class WrongType(ValueError):
@@ -29,12 +29,12 @@ DECIMAL_COMMAS = "decimal commas"
 
 
 def has_two_readings(value: str) -> bool:
-    """Whether a number, such as 1,200, is over a thousand in one country and has decimals in the next."""
+    """Return whether a number is ambiguous, as 1,200 is: its comma may mark thousands or decimals."""
     return len(set(readings.number_readings(value).values())) > 1
 
 
 def read_float(value: str) -> RepairedValue:
-    """Read a number. Of two readings this takes the one with decimals, and the whole file then has to confirm it."""
+    """Read a number. An ambiguous one is read as having decimals, and the caller checks that against the file."""
     if not (found := readings.number_readings(value)):
         raise WrongType("is not a number")
     mark = min(found, key=lambda each: (abs(found[each]), each != "."))

@@ -17,7 +17,7 @@ Area = tuple[float, float, float, float]  # south, west, north, east
 
 @dataclass(frozen=True, eq=False)
 class TripGroup:
-    """Trips that differ only in their times, so that any one of them costs and adds about the same."""
+    """Trips that differ only in their times, so each adds about the same size and variety to a trimmed feed."""
 
     trips: list[str]
     route: str
@@ -47,7 +47,7 @@ _SOUND = """
     )
 """
 
-# A service's days are those of its calendar row. Only without one do its added dates say what kind it is.
+# A service's calendar row says whether it runs on weekdays or weekends. If it has none, its added dates are used.
 _GROUPS = """
     WITH chosen AS (
         SELECT t.*, z.zones, coalesce(f.last_start + end_seconds - start_seconds, end_seconds) AS last_seconds

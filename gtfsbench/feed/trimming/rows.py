@@ -31,9 +31,9 @@ _BLANKED = {
     ("stop_times", "pickup_booking_rule_id"),
     ("stop_times", "drop_off_booking_rule_id"),
 }
-# As in the views, the first row of a repeated key counts. In other tables only exact repeats go.
+# As in the views, only the first row with a duplicate key is kept. Other tables lose only exact duplicates.
 _FIRST_COUNTS = {"stops": "stop_id", "routes": "route_id", "trips": "trip_id"}
-# Tables whose rows mean nothing unless a row of another names them. Each comes after those that name it.
+# Tables whose rows are needed only if another row refers to them. Each is listed after the tables that do so.
 _ONLY_IF_NAMED = ("areas", "networks", "fare_products", "fare_media", "rider_categories", "timeframes", "levels")
 _TEXTS = ("_name", "_headsign", "_desc", "_url")  # how the names of the columns that can be translated end
 
@@ -136,7 +136,7 @@ def _drop_changed_fares(tables: TextTables, published: list[Row]) -> None:
 
 
 def drop_unnamed(tables: TextTables) -> None:
-    """Drop the fare products, levels and such that nothing names any more, and the translations of what is gone."""
+    """Drop rows that nothing refers to any more, such as fare products and levels, and translations of dropped rows."""
     for table in filter(tables.get, _ONLY_IF_NAMED):
         key = TABLES[table].key[0]
         named = [

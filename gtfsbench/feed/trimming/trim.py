@@ -36,7 +36,7 @@ class Trimmed:
 
 
 class BudgetTooSmall(InputError):
-    """Not even the smallest trip fits. `least` is the budget that it needs."""
+    """Even the smallest trip does not fit. `least` is the budget that it needs."""
 
     def __init__(self, budget: int, least: int) -> None:
         super().__init__(f"A budget of {budget} tokens cannot hold one whole trip. The least that would do is {least}.")
@@ -63,7 +63,7 @@ def trim_feed(
     with feed.connect() as connection:
         source = FeedText(connection)
         trimmer = _Trimmer(source, budget, lru_cache(256)(count_tokens), dates, shapes)
-        # A row takes a token at least, which rules out a big feed without reading it.
+        # Each row takes at least one token, which rules out a big feed without reading it.
         needed = (source.sizes[table] for table in source.tables if table not in _ALL_EXTRAS | trimmer.never)
         may_fit_whole = not (routes or dates or area) and sum(needed) <= budget
         if may_fit_whole and as_published and (trimmed := trimmer.with_extras_that_fit(trimmer.published)):

@@ -44,7 +44,7 @@ def _run(connection: DuckDBPyConnection, parts: Iterable[str | Entry]) -> None:
 def _define_standard_tables(connection: DuckDBPyConnection) -> None:
     """Create `standard.TABLE`, with the reference's columns only, for the views to read.
 
-    A publisher's own column, such as `mode`, could otherwise clash with a name in our SQL, or stand in for it.
+    A publisher's own column, such as `mode`, could otherwise clash with a name in our SQL, or be read in its place.
     """
     published = dict(connection.execute("SELECT name, columns FROM meta.files").fetchall())
     views = ["CREATE SCHEMA standard"]
