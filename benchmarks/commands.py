@@ -143,7 +143,9 @@ JOBS = {
         "run --mode ps --set {made}.jsonl --feed {feed} --model baseline:reference --sandbox {sandbox} --out {out}",
         after=QUESTIONS,
     ),
-    "run zs": command("run --mode zs --feed {feed} --budget 16000 --model baseline:constant=1 --out {out}"),
+    "run zs": command(
+        "run --mode zs --feed {feed} --budget 16000 --model baseline:constant=1 --sandbox {sandbox} --out {out}"
+    ),
     "run mcq": command("run --mode mcq --model baseline:random --out {out}", **NO_FEED),
     "report": command("report {made} --html {out}.html", after="run ps", **NO_FEED),
     "annotate": command("annotate {made} --export {out}.xlsx", after="run mcq", **NO_FEED),

@@ -6,7 +6,6 @@ import re
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from docker.types import LogConfig, Mount
 from docker.utils.socket import frames_iter
 
 from gtfsbench.errors import HarnessError
-from gtfsbench.execute.engine import LABEL, engine_errors
+from gtfsbench.execute.engine import LABEL, engine_errors, engine_info
 from gtfsbench.execute.worker import MountError, Settings
 
 MOUNT_LABEL = f"{LABEL}.mount"
@@ -25,6 +24,7 @@ def container_options(client: APIClient, settings: Settings, feeds: Path) -> dic
     """Return every setting of a worker's container but its image."""
     # The supervisor's libraries and tables count too. A program meets its own, lower limit first.
     memory = f"{2 * settings.megabytes + 1024}m"
+    has_selinux = any("selinux" in option for option in engine_info(client).get("SecurityOptions") or ())
     return {
         "command": [json.dumps({**settings._asdict(), "feeds": "/feeds", "libraries": ["/opt/libraries"]})],
         "user": "65534:65534",
@@ -40,7 +40,7 @@ def container_options(client: APIClient, settings: Settings, feeds: Path) -> dic
             mounts=[Mount("/feeds", str(feeds), type="bind", read_only=True)],
             cap_drop=["ALL"],
             # SELinux would deny the container every feed, since a hard link keeps the label that it has in the cache.
-            security_opt=["no-new-privileges", *(["label=disable"] if _uses_selinux(client) else [])],
+            security_opt=["no-new-privileges", *(["label=disable"] if has_selinux else [])],
             mem_limit=memory,
             memswap_limit=memory,
             pids_limit=64,
@@ -48,11 +48,6 @@ def container_options(client: APIClient, settings: Settings, feeds: Path) -> dic
             runtime=os.environ.get("GTFSBENCH_RUNTIME") or None,
         ),
     }
-
-
-@cache
-def _uses_selinux(client: APIClient) -> bool:
-    return any("selinux" in option for option in client.info().get("SecurityOptions") or ())
 
 
 @contextmanager

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gtfsbench.errors import HarnessError
 
@@ -30,11 +31,17 @@ def connect() -> "APIClient":
 
     with engine_errors(f"The Docker engine{f' at {host}' if host else ''} cannot be used"):
         client = docker.from_env(environment=environment, timeout=5).api
-        system = client.version().get("Os", "linux")
+        system = engine_info(client).get("OSType", "linux")
     if system != "linux":
         raise HarnessError(f"The Docker engine runs {system} containers, and the sandbox needs Linux ones")
     client.timeout = 120
     return client
+
+
+@cache
+def engine_info(client: "APIClient") -> dict[str, Any]:
+    """Return what the engine says about itself. It is slow to answer, so it is asked only once."""
+    return client.info()
 
 
 @contextmanager

@@ -118,8 +118,8 @@ def _read_csv(connection: DuckDBPyConnection, member: Member, scratch: Path, not
 
     def line_of(name: str, cell: str) -> int:
         at = header.names.index(name)
-        with open_text(copy.path, copy.file, [], copy.encoding) as text:
-            rows = Rows(text, copy.file, GTFS_NAMES, [], required=False)
+        with open_text(copy.path, member.file, [], member.encoding) as text:
+            rows = Rows(text, member.file, GTFS_NAMES, [], required=False)
             found = (line for line, cells in rows if cells[at:] and cell in (cells[at], split_timestamp(cells[at])[0]))
             return next(found, 0)
 

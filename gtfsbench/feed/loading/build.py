@@ -124,5 +124,5 @@ def _read(connection: duckdb.DuckDBPyConnection, table: str, copy: Copy, notices
         row = f"SELECT {literal(table)}, count(*), [{', '.join(map(literal, columns))}] FROM {identifier(table)}"
         connection.execute(f"INSERT INTO meta.files {row}")
     else:
-        notices.append(f"{copy.file} is empty.")
+        notices.append(f"{copy.member.file} is empty.")
     return columns

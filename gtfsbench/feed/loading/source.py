@@ -56,12 +56,10 @@ class Member:
 class Copy:
     """A file that was unpacked into the scratch folder, and what was found in its bytes."""
 
-    file: str
+    member: Member
     path: Path
-    is_geojson: bool
     is_plain: bool  # It has no bytes that DuckDB would silently misread, and no decomposed accents.
     characters: frozenset[str]  # The quote and padding characters that occur. Only these need to be trimmed.
-    encoding: str | None
 
 
 def _open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
@@ -150,7 +148,7 @@ def copy_member(member: Member, scratch: Path) -> Copy:
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise
         raise InputError(f"Cannot unpack {member.file}: {error}. Fetch the zip again, or give it unpacked.") from None
-    return Copy(member.file, target, member.is_geojson, is_plain, frozenset(characters), member.encoding)
+    return Copy(member, target, is_plain, frozenset(characters))
 
 
 def _one_feed(files: Collection[PurePosixPath], name: str) -> list[PurePosixPath]:

@@ -70,7 +70,7 @@ def read_table(
     """Create a table from a file. Columns outside `fields` are text. `known` names help to find the header."""
 
     def fill(file: Copy, header: list[str], first_cell: str | None) -> list[str]:
-        names, renamings = _column_names(header, fields, copy.file)
+        names, renamings = _column_names(header, fields, copy.member.file)
         connection.execute(table_definition(table, fields, names, temporary=temporary))
         try:
             _insert(connection, table, fields, file, names, first_cell)
@@ -80,8 +80,8 @@ def read_table(
         notices.extend(renamings)
         return names
 
-    split = partial(Rows, file=copy.file, known=fields or known, required=bool(fields))
-    if copy.is_plain and not copy.is_geojson:
+    split = partial(Rows, file=copy.member.file, known=fields or known, required=bool(fields))
+    if copy.is_plain and not copy.member.is_geojson:
         with suppress(UnicodeDecodeError, duckdb.InvalidInputException, duckdb.ConversionException):
             oddities: list[str] = []
             with copy.path.open(encoding="utf-8-sig") as plain:
@@ -89,18 +89,18 @@ def read_table(
             if rows.header_line == 1 and len(rows.header) > 1 and not oddities:
                 return Header(fill(copy, rows.header, rows.header_cells[0]), rows.header, ",")
     repaired = replace(copy, path=copy.path.with_suffix(".repaired"), characters=frozenset())
-    with open_text(copy.path, copy.file, notices, copy.encoding) as text:
-        if copy.is_geojson:
-            header, delimiter = repair_geojson(text, repaired.path, copy.file), ","
+    with open_text(copy.path, copy.member.file, notices, copy.member.encoding) as text:
+        if copy.member.is_geojson:
+            header, delimiter = repair_geojson(text, repaired.path, copy.member.file), ","
         else:
-            repair_csv(rows := split(text, notices=notices), repaired.path, copy.file, fields, notices)
+            repair_csv(rows := split(text, notices=notices), repaired.path, copy.member.file, fields, notices)
             header, delimiter = rows.header, rows.delimiter
     if len(header) > MAX_COLUMNS:
-        raise InputError(f"{copy.file} has more than the limit of {MAX_COLUMNS:,} columns.")
+        raise InputError(f"{copy.member.file} has more than the limit of {MAX_COLUMNS:,} columns.")
     try:
         return Header(fill(repaired, header, None) if header else [], header, delimiter)
     except duckdb.InvalidInputException as error:
-        raise InputError(f"Cannot read {copy.file}: {str(error).splitlines()[0]}") from None
+        raise InputError(f"Cannot read {copy.member.file}: {str(error).splitlines()[0]}") from None
     finally:
         repaired.path.unlink()
 
@@ -125,7 +125,7 @@ def _insert(
     types = ", ".join(f"{cell}: 'VARCHAR'" for cell in cells)
     is_repaired = first_cell is None
     # A repaired row can be longer than any line: it may hold several, or a polygon.
-    longest = min(copy.path.stat().st_size + MAX_LINE_BYTES, 1 << (26 if copy.is_geojson else 23))
+    longest = min(copy.path.stat().st_size + MAX_LINE_BYTES, 1 << (26 if copy.member.is_geojson else 23))
     keep = f"""CASE
         WHEN c0 = {literal(first_cell or "")} THEN {_UNUSUAL}
         WHEN c0 BETWEEN '!' AND '~' THEN true

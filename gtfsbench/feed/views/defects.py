@@ -1,10 +1,8 @@
 """Report the defects that `5_defects.sql` finds in a feed's trips."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+from duckdb import DuckDBPyConnection
 
 DEFECTS = {
     "repeat": (
@@ -78,24 +76,13 @@ class Defect:
     notice: str
 
 
-def find_defects(connection: "DuckDBPyConnection") -> list[Defect]:
-    """Return each kind of defect that trips have. This measures every trip."""
-    query = "SELECT defect, list_sort(list(trip_id)) FROM derived.defects GROUP BY ALL"
-    found = dict(connection.execute(query).fetchall())
-    return [
-        Defect(kind=kind, trips=len(ids), trip_ids=tuple(ids), notice=_notice(kind, len(ids), ids[0]))
-        for kind in DEFECTS
-        if (ids := found.get(kind))
-    ]
-
-
-def load_notices(connection: "DuckDBPyConnection") -> list[str]:
-    """Return the notices of the defects that are found without measuring trips."""
-    query = "SELECT defect, count(*), min(trip_id) FROM derived.load_defects GROUP BY ALL"
-    found = {kind: (count, example) for kind, count, example in connection.execute(query).fetchall()}
-    return [_notice(kind, *found[kind]) for kind in DEFECTS if kind in found]
-
-
-def _notice(kind: str, count: int, example: str) -> str:
-    trips = f"{count:,} trips, such as {example[:60]}" if count > 1 else f"trip {example[:60]}"
-    return DEFECTS[kind].format(trips=trips)
+def find_defects(connection: DuckDBPyConnection, *, measure: bool = True) -> list[Defect]:
+    """Return each kind of defect that trips have. Without `measure`, skip those that need each trip's length."""
+    view = "derived.defects" if measure else "derived.load_defects"
+    found = dict(connection.execute(f"SELECT defect, list_sort(list(trip_id)) FROM {view} GROUP BY ALL").fetchall())
+    defects = []
+    for kind, words in DEFECTS.items():
+        if ids := found.get(kind):
+            trips = f"{len(ids):,} trips, such as {ids[0][:60]}" if len(ids) > 1 else f"trip {ids[0][:60]}"
+            defects.append(Defect(kind, len(ids), tuple(ids), words.format(trips=trips)))
+    return defects

@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 from gtfsbench.feed.spec import TABLES, mode_name
 from gtfsbench.feed.views.binding import definition
 from gtfsbench.feed.views.catalogue import DEFINING, STORING, Entry
-from gtfsbench.feed.views.defects import load_notices
+from gtfsbench.feed.views.defects import find_defects
 
 # These columns, and one table, are common in feeds but are not in the reference.
 _EXTENSIONS = {
@@ -33,7 +33,7 @@ def install_views(connection: DuckDBPyConnection) -> list[str]:
     for (table,) in connection.execute("SELECT table_name FROM duckdb_tables() WHERE temporary").fetchall():
         connection.execute(f"DROP TABLE temp.{table}")
     _run(connection, DEFINING)
-    return notices + load_notices(connection)
+    return notices + [defect.notice for defect in find_defects(connection, measure=False)]
 
 
 def _run(connection: DuckDBPyConnection, parts: Iterable[str | Entry]) -> None:

@@ -245,7 +245,7 @@ def test_a_url_is_fetched_again_only_when_it_changes_and_its_key_is_never_stored
         assert (first.source, first.database) == (f"{root}/feed.zip?code=...&v=...", load_feed(small).database)
         (tmp_path / "set.jsonl").write_text('{"question": "How many stops?", "answer": 2}')
         gtfsbench.run("zs", tmp_path / "set.jsonl", feed=url, model="baseline:constant=2", out=tmp_path / "run")
-        stored = "".join(file.read_text() for file in (tmp_path / "run").iterdir())
+        stored = "".join(file.read_text("latin-1") for file in (tmp_path / "run").iterdir())
         assert "code=..." in stored
         assert "SECRET" not in stored + capsys.readouterr().err
         with pytest.raises(InputError, match="404"):
