@@ -40,7 +40,7 @@ def new_category_name(text: str) -> str:
 
 def read_codebook(path: Path) -> Codebook:
     """Read a TOML file that has a table for each category."""
-    tables = read_toml(path, "codebook")
+    tables = read_toml(path)
     try:
         codebook = {new_category_name(name): Category.model_validate(table) for name, table in tables.items()}
     except ValidationError:

@@ -1,13 +1,15 @@
-"""Read the values of a user's JSON file, each with its line."""
+"""Read the objects of a user's JSON file, each with its line."""
 
 import json
 import math
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
-from pydantic import JsonValue
+from pydantic import JsonValue, ValidationError
 
 from gtfsbench.errors import InputError
 
@@ -33,19 +35,30 @@ class TypedFloat(float):
 DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=TypedFloat, parse_float=TypedFloat)
 
 
-def json_records(path: Path, text: str) -> Iterator[tuple[int, JsonValue]]:
-    """Yield each value and the line on which it starts. They may be one to a line, over several, or in one array."""
+@contextmanager
+def at_line(path: Path, line: int) -> Iterator[None]:
+    """Turn a ValueError in the block into an input error that names the file and the line."""
+    try:
+        yield
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise InputError(f"{path}, line {line}: this is not valid JSON ({error.msg}: {where}).") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path}, line {line}: '{'.'.join(map(str, first['loc']))}': {first['msg']}.") from None
+    except (ValueError, RecursionError) as error:
+        cause = error if isinstance(error, ValueError) else "lists are nested too deeply"
+        raise InputError(f"{path}, line {line}: {cause}.") from None
+
+
+def json_records(path: Path, text: str, example: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yield each object and the line on which it starts. They may be one to a line, over several, or in one array."""
     line, counted, end = 1, 0, 0
     while found := _START.search(text, end):
         line += text.count("\n", counted, found.start())
         counted = found.start()
-        try:
+        with at_line(path, line):
             value, end = DECODER.raw_decode(text, counted)
-        except json.JSONDecodeError as error:
-            where = f"line {error.lineno}, column {error.colno}"
-            raise InputError(f"{path}, line {line}: this is not valid JSON ({error.msg}: {where}).") from None
-        except ValueError as error:
-            raise InputError(f"{path}, line {line}: {error}.") from None
-        except RecursionError:
-            raise InputError(f"{path}, line {line}: lists are nested too deeply.") from None
+            if not isinstance(value, dict):
+                raise ValueError(f"each record is an object, such as {example}")
         yield line, value

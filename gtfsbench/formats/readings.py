@@ -109,7 +109,7 @@ def _date_parts(text: str) -> dict[str, tuple[str, ...]]:
     text = _DATE_DECORATION.sub("", text)
     if match := re.fullmatch(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)", text):
         first, separator, second, year = match.groups()
-        day_first = {DAY_FIRST: (year, second, first)}
+        day_first: dict[str, tuple[str, ...]] = {DAY_FIRST: (year, second, first)}
         # No country writes the month first with dots.
         return day_first if separator == "." else {**day_first, MONTH_FIRST: (year, first, second)}
     for pattern in (

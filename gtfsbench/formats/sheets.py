@@ -7,19 +7,15 @@ import unicodedata
 import warnings
 import zipfile
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any, NamedTuple
 
 from gtfsbench.errors import InputError
 from gtfsbench.formats.cells import ExactText, WholeNumber, text_cell
 from gtfsbench.formats.clock import clock_text
 from gtfsbench.formats.delimited import MAX_TITLE_LINES, Rows, header_position, known_names
-from gtfsbench.formats.text import read_text
-
-if TYPE_CHECKING:
-    from openpyxl.cell.read_only import ReadOnlyCell
+from gtfsbench.formats.text import check_file, read_text
 
 MAX_BYTES = 256 * 2**20
 _MERGED = re.compile(rb"<(?:\w+:)?mergeCell\s+ref=[\"']([A-Z]+\d+:[A-Z]+\d+)")
@@ -29,8 +25,7 @@ Range = tuple[int, int, int, int]  # the first column, first line, last column a
 RepeatMerged = Callable[[str, str], bool]
 
 
-@dataclass(frozen=True)
-class Sheet:
+class Sheet(NamedTuple):
     """A table of text. Blank rows, title rows and repeats of the header are left out."""
 
     header: list[str]
@@ -59,10 +54,7 @@ def read_sheet(path: Path, columns: Collection[str] = (), *, encoding: str | Non
 
 def is_workbook(path: Path) -> bool:
     """Whether the file is an .xlsx workbook and not text. A file that can be read as neither is refused."""
-    if not path.is_file():
-        raise InputError(f"{path} is not a file. Check its name.")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MB. Split it into several files.")
+    check_file(path, MAX_BYTES)
     with path.open("rb") as file:
         start = file.read(4)
     if start == b"\xd0\xcf\x11\xe0":
@@ -89,7 +81,8 @@ def read_workbook(
         with path.open("rb") as file, zipfile.ZipFile(path) as archive, warnings.catch_warnings(action="ignore"):
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise InputError(f"{path} unpacks to more than {MAX_BYTES >> 20} MB. Split it into several files.")
-            for worksheet in openpyxl.load_workbook(file, read_only=True, data_only=True):
+            workbook: Any = openpyxl.load_workbook(file, read_only=True, data_only=True)  # its stubs omit this mode
+            for worksheet in workbook:
                 if worksheet.sheet_state != "visible":
                     continue
                 worksheet.reset_dimensions()  # some writers state a size that is too small
@@ -97,7 +90,7 @@ def read_workbook(
                 if rows := {line: cells for line, cells in numbered if any(cells)}:
                     # openpyxl lists merged cells only if it holds the whole workbook in memory.
                     merged = _MERGED.findall(archive.read(worksheet._worksheet_path))
-                    ranges = [range_boundaries(cells.decode()) for cells in merged]
+                    ranges: list[Any] = [range_boundaries(cells.decode()) for cells in merged]
                     found[worksheet.title] = _unmerged(rows, ranges, columns, repeat_merged)
     except (InputError, MemoryError):
         raise
@@ -147,7 +140,7 @@ def _sheet(header: list[str], rows: Iterable[tuple[int, list[str]]], delimiter: 
     return Sheet(header, [(line, cells) for line, cells in kept if any(cells) and cells != ["```"]], delimiter)
 
 
-def _shown(cell: "ReadOnlyCell") -> str:
+def _shown(cell: Any) -> str:
     """Return a cell as its author typed it, before Excel made a date, a time or a number of it."""
     value = cell.value
     match value:

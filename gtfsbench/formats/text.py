@@ -56,6 +56,14 @@ def open_text(path: Path, name: object, notices: list[str] | None = None, encodi
     return io.StringIO(text, newline=None)
 
 
+def check_file(path: Path, max_bytes: int) -> None:
+    """Refuse a path that is not a file, or whose file is too large to read whole."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Check its name.")
+    if path.stat().st_size > max_bytes:
+        raise InputError(f"{path} is over {max_bytes >> 20} MB, which is too large to read.")
+
+
 def read_text(path: Path, notices: list[str] | None = None, encoding: str | None = None) -> str:
     """Return the whole text of a user's file, with a newline for every kind of line end."""
     with open_text(path, path, notices, encoding) as text:

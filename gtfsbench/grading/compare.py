@@ -9,7 +9,7 @@ from itertools import islice, product
 from pydantic import JsonValue
 
 from gtfsbench.grading.quantities import as_quantity, asks_for_amount, asks_for_count, asks_for_money
-from gtfsbench.grading.values import as_boolean, as_date, as_moment, as_number, as_seconds, as_text, type_of
+from gtfsbench.grading.values import as_boolean, as_date, as_list, as_moment, as_number, as_seconds, as_text, type_of
 from gtfsbench.grading.verdict import Expected, Verdict
 
 Row = Sequence[JsonValue]
@@ -81,8 +81,7 @@ def _table(answer: JsonValue) -> list[Row]:
     """Return an answer as rows. An empty table and a table of nulls both say that nothing matches."""
     if isinstance(answer, dict):
         answer = [[key, value] for key, value in answer.items()]
-    items = answer if isinstance(answer, list) else [answer]
-    rows: list[Row] = [item if isinstance(item, list) else [item] for item in items]
+    rows: list[Row] = list(map(as_list, as_list(answer)))
     return rows if any(cell is not None for row in rows for cell in row) else []
 
 
@@ -108,11 +107,8 @@ def _matches(expected: Expected, right: JsonValue, got: list[Row]) -> bool:
 
 
 def _is_amount(expected: Expected, right: JsonValue) -> bool:
-    return (
-        not isinstance(right, list)
-        and (expected.type or type_of(right)) == "number"
-        and asks_for_amount(expected.wording)
-    )
+    is_number = not isinstance(right, list) and (expected.type or type_of(right)) == "number"
+    return is_number and asks_for_amount(expected.wording)
 
 
 def _same_set(wanted: list[Row], got: list[Row], same_row: Callable[[Row, Row], bool]) -> bool:

@@ -4,13 +4,8 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import cache
-from typing import TYPE_CHECKING
 
 from gtfsbench.grading.verdict import Expected, Verdict
-
-if TYPE_CHECKING:
-    from pyproj import Geod
 
 FURTHEST = 100_000  # metres: STBench counts a point this far off as a failure, and leaves it out of the mean
 
@@ -50,7 +45,9 @@ def grade_prediction(expected: Expected, text: str, *, cut_off: bool = False) ->
 
 def metres(start: Sequence[float], end: Sequence[float]) -> float:
     """Return the geodesic distance between two (longitude, latitude) points."""
-    return float(_ellipsoid().inv(start[0], start[1], end[0], end[1])[2])
+    from pyproj import Geod
+
+    return float(Geod(ellps="WGS84").inv(start[0], start[1], end[0], end[1])[2])
 
 
 def series_errors(predicted: Sequence[float], gold: Sequence[float]) -> dict[str, float]:
@@ -89,10 +86,3 @@ def _series(text: str, length: int) -> list[tuple[float, ...]]:
     text = re.sub(r"(?m)^\s*(?:\d+[.)]|-) +(?=\d)", "", text)  # the numbers and bullets of a list are not values
     runs = [re.findall(_NUMBER, run[0]) for run in _SERIES.finditer(text)]
     return [tuple(map(float, run[:length])) for run in runs if len(run) >= length > 0]
-
-
-@cache
-def _ellipsoid() -> "Geod":
-    from pyproj import Geod
-
-    return Geod(ellps="WGS84")

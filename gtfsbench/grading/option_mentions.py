@@ -130,11 +130,7 @@ class Names:
         ahead = self._text[start : start + 1].lower()
         for label, option in self._options.items():
             for spelling in (option, *_SYNONYMS.get(option.casefold(), ())):
-                if (
-                    spelling
-                    and spelling[0].lower() == ahead
-                    and (found := _spelling(spelling).match(self._text, start))
-                ):
+                if ahead and spelling[:1].lower() == ahead and (found := _spelling(spelling).match(self._text, start)):
                     ends[label] = found.end()
             if NONE_OPTION.match(option) and (found := NONE_OPTION.match(self._text, start)):
                 ends[label] = max(found.end(), ends.get(label, 0))

@@ -87,11 +87,8 @@ def in_decimals(text: str) -> str:
 
     def decimal(match: re.Match[str]) -> str:
         readings = number_readings(match[0])
-        return (
-            match[0]
-            if not readings or ("." in readings and "e" not in match[0])
-            else f"{next(iter(readings.values())):f}"
-        )
+        is_plain = not readings or ("." in readings and "e" not in match[0])
+        return match[0] if is_plain else f"{next(iter(readings.values())):f}"
 
     return re.sub(r"\d[\d.,]*(?:e[-+]?\d\d?\b)?(?<=\d)", decimal, text)
 

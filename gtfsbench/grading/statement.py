@@ -174,8 +174,5 @@ def _doubted(text: str, end: int) -> bool:
 
 def _is_flat(value: JsonValue, depth: int) -> bool:
     """Whether lists and objects nest no deeper than `depth`."""
-    if not isinstance(value, list | dict):
-        return True
-    return depth > 0 and all(
-        _is_flat(item, depth - 1) for item in (value.values() if isinstance(value, dict) else value)
-    )
+    items = list(value.values()) if isinstance(value, dict) else value
+    return not isinstance(items, list) or (depth > 0 and all(_is_flat(item, depth - 1) for item in items))

@@ -10,8 +10,8 @@ from pydantic import JsonValue
 from gtfsbench.grading.compare import grade_rows
 from gtfsbench.grading.quantities import NUMBER, NUMBER_WORD, UNIT, asks_for_amount, in_decimals, is_quantity
 from gtfsbench.grading.statement import BULLET, find_statement, parse_json, predicate
-from gtfsbench.grading.values import as_boolean, as_date, as_number, as_seconds, as_text, type_of
-from gtfsbench.grading.verdict import AnswerType, Expected
+from gtfsbench.grading.values import as_list, as_number, as_seconds, as_text, is_a, type_of
+from gtfsbench.grading.verdict import Expected
 
 Rows = list[list[JsonValue]]
 
@@ -87,24 +87,21 @@ def _trimmed(stated: str, answer: JsonValue, expected: Expected) -> list[str]:
 
 def _read_like(answer: JsonValue, stated: str, expected: Expected) -> Rows | None:
     """Read the statement as rows of the same shape and type as `answer`."""
-    samples = answer if isinstance(answer, list) else [answer]
+    samples = as_list(answer)
     kinds = {None if isinstance(sample, list) else expected.type or type_of(sample) for sample in samples}
     kind = kinds.pop() if len(kinds) == 1 else None
     items = _items(stated, several=isinstance(answer, list))
     only = as_text(items[0]) if len(items) == 1 else None
     if only and kind == "number" and _ZERO.fullmatch(only) and asks_for_amount(expected.wording):
         return [[0]]
-    if (
-        only
-        and as_text(samples[0]) not in _NOTHING
-        and (only in _NOTHING or (answer is None and _ZERO.fullmatch(only)))
-    ):
+    says_nothing = only in _NOTHING or (only and answer is None and _ZERO.fullmatch(only))
+    if says_nothing and as_text(samples[0]) not in _NOTHING:
         return []
     rows = [
         i if isinstance(i, list) else [_number(i) if kind == "number" else _time(i) if kind == "time" else i]
         for i in items
     ]
-    if not kind or all(_is_a(kind, cell) for row in rows for cell in row):
+    if not kind or all(is_a(kind, cell) or (kind == "number" and is_quantity(str(cell))) for r in rows for cell in r):
         return rows
     # "Answer: There are 4 routes", but not "Answer: 5 (there are 4 more)".
     value = predicate(stated) if re.match(r"(?i)(?:there|the|it) [^\n(]*$", stated) else None
@@ -120,9 +117,9 @@ def _items(stated: str, *, several: bool) -> list[JsonValue]:
     stated = _unwrap(stated, ("**", "__", "`", "$"))
     value = parse_json(stated)
     if isinstance(value, dict):
-        return _listed(value["answer"]) if list(value) == ["answer"] else [[k, v] for k, v in value.items()]
+        return as_list(value["answer"]) if list(value) == ["answer"] else [[k, v] for k, v in value.items()]
     if value is not None:
-        return _listed(value)
+        return as_list(value)
     lines = stated.split("\n")
     if bullets := [match[1] for line in lines if (match := BULLET.match(line))]:
         return [_unwrap(bullet) for bullet in bullets]
@@ -135,10 +132,6 @@ def _items(stated: str, *, several: bool) -> list[JsonValue]:
             parts[-1:] = re.split(r"(?:^| )and ", parts[-1], maxsplit=1)
         return [_unwrap(part) for part in parts if part.strip()]
     return [_unwrap(stated)]
-
-
-def _listed(value: JsonValue) -> list[JsonValue]:
-    return value if isinstance(value, list) else [value]
 
 
 def _unwrap(text: str, wrappers: tuple[str, ...] = _WRAPPERS) -> str:
@@ -171,10 +164,3 @@ def _time(value: JsonValue) -> JsonValue:
 
 def _bare_amount(text: str) -> str:
     return in_decimals(_ABOUT.sub("", " ".join(text.lower().replace("$", "").split())))
-
-
-def _is_a(kind: AnswerType, value: JsonValue) -> bool:
-    if kind == "number" and isinstance(value, str) and is_quantity(value):
-        return True
-    readers = {"number": as_number, "time": as_seconds, "date": as_date, "boolean": as_boolean}
-    return value is None or kind not in readers or readers[kind](value) is not None

@@ -49,10 +49,9 @@ def as_number(value: JsonValue) -> Decimal | None:
     if isinstance(value, str):
         is_id = len(value) > _LONGEST_VALUE or re.match(r"\s*[-+]?0\d", value)
         return None if is_id else number_readings(value).get(".")
-    is_number = type(value) is not bool and (
-        isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
-    )
-    return Decimal(str(value)) if is_number else None
+    if type(value) is int or (isinstance(value, float) and math.isfinite(value)):
+        return Decimal(str(value))
+    return None
 
 
 def as_seconds(value: JsonValue) -> Decimal | None:
@@ -82,6 +81,17 @@ def as_date(value: JsonValue) -> datetime.date | None:
 def as_boolean(value: JsonValue) -> bool | None:
     """Read true, yes and 1 as true, and their opposites as false."""
     return _TRUTHS.get(as_text(value) or "")
+
+
+def is_a(kind: AnswerType | None, value: JsonValue) -> bool:
+    """Return whether the value can be read as this type. Null can be read as any."""
+    readers = {"number": as_number, "time": as_seconds, "date": as_date, "boolean": as_boolean}
+    return value is None or kind not in readers or readers[kind](value) is not None
+
+
+def as_list(value: JsonValue) -> list[JsonValue]:
+    """Return a list as it is, and any other value as a list of one."""
+    return value if isinstance(value, list) else [value]
 
 
 def _short_text(value: JsonValue) -> str:

@@ -4,15 +4,13 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from pydantic import JsonValue
-
 from gtfsbench.errors import InputError
 from gtfsbench.models.baselines import Baseline
 from gtfsbench.models.cache import CachedModel
 from gtfsbench.models.cost_limit import Meter, MeteredModel
 from gtfsbench.models.exchange import Model
 from gtfsbench.models.reasoning import ReasoningModel
-from gtfsbench.models.remote.endpoint import ATTEMPTS, EndpointModel
+from gtfsbench.models.remote.endpoint import EndpointModel
 
 # These are imported on use, because their libraries are slow to load.
 _LOCAL = {"embedded": "embedded:EmbeddedModel", "local": "llama:LlamaModel", "hf": "hf:TransformersModel"}
@@ -24,20 +22,15 @@ def open_model(
     base_url: str | None = None,
     cache: bool = True,
     batch_dir: Path | None = None,
-    attempts: int = ATTEMPTS,
-    request_timeout: float | None = None,
-    params: dict[str, JsonValue] | None = None,
-    key_variable: str | None = None,
     meter: Meter | None = None,
+    **options: Any,
 ) -> Model:
     """Open a model. Nothing is loaded or sent until the first request.
 
     `name` may be a `Model` of your own. With `batch_dir`, requests go through the endpoint's Batch API, and that
-    folder keeps track of them. `params` are further fields of each request to an endpoint.
+    folder keeps track of them. `options` are those of `EndpointModel`, such as `params` and `key_variable`.
     """
     model = name if isinstance(name, Model) else _in_process(name)
-    options: dict[str, Any] = {"attempts": attempts, "timeout": request_timeout, "params": params}
-    options |= {"key_variable": key_variable, "meter": meter}
     if model is not None:
         if batch_dir:
             raise InputError(f"--batch needs an endpoint, and {model.name} runs in this process. Drop --batch.")
@@ -47,9 +40,9 @@ def open_model(
     elif batch_dir:
         from gtfsbench.models.remote.batch import BatchModel
 
-        model = BatchModel(str(name), base_url, batch_dir, **options)
+        model = BatchModel(str(name), base_url, batch_dir, meter=meter, **options)
     else:
-        model = EndpointModel(str(name), base_url, **options)
+        model = EndpointModel(str(name), base_url, meter=meter, **options)
     return CachedModel(model) if cache else model
 
 

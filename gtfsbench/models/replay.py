@@ -6,12 +6,12 @@ from pathlib import Path
 
 from gtfsbench.errors import InputError
 from gtfsbench.formats.json_lines import json_records
-from gtfsbench.formats.text import read_text
+from gtfsbench.formats.text import check_file, read_text
 from gtfsbench.models.exchange import Model, Reply, Request
 from gtfsbench.record import digest
 
-_FORM = 'Each line must be like {"id": "q1", "reply": "..."}.'
-_LARGEST_FILE = 500_000_000
+_EXAMPLE = '{"id": "q1", "reply": "..."}'
+_LARGEST_FILE = 500 * 2**20
 
 
 class Replay(Model):
@@ -63,25 +63,21 @@ def replayed_folder(model: str) -> Path | None:
 
 def read_replay(path: Path, encoding: str | None = None) -> Replay:
     """Read JSON Lines of `id` and `reply`. Further lines with the same id are its further repeats."""
-    if not path.is_file():
-        raise InputError(f"There is no file {path} to replay. {_FORM}")
-    if path.stat().st_size > _LARGEST_FILE:
-        raise InputError(f"{path} is over 500 MB. Keep only `id` and `reply` in each line.")
+    check_file(path, _LARGEST_FILE)
     replies: dict[str, list[Reply]] = {}
     seen: Counter[str] = Counter()
-    for number, fields in json_records(path, read_text(path, encoding=encoding)):
-        if not isinstance(fields, dict) or type(fields.get("id")) not in (str, int):
-            raise InputError(f"{path}, line {number}: it has no `id`. {_FORM}")
-        if "reply" not in fields:
-            raise InputError(f"{path}, line {number}: it has no `reply`. {_FORM}")
+    for line, fields in json_records(path, read_text(path, encoding=encoding), _EXAMPLE):
+        if type(fields.get("id")) not in (str, int) or "reply" not in fields:
+            lacking = "id" if "reply" in fields else "reply"
+            raise InputError(f"{path}, line {line}: it has no `{lacking}`. Each line must be like {_EXAMPLE}.")
         question_id, reply = str(fields["id"]).strip(), fields["reply"]
         turns = [] if reply is None else reply if isinstance(reply, list) else [reply]  # null is a request that failed
-        if any(type(turn) not in (str, int, float) for turn in turns):
-            raise InputError(f"{path}, line {number}: `reply` is not text. {_FORM}")
+        if any(isinstance(turn, bool) or not isinstance(turn, str | int | float) for turn in turns):
+            raise InputError(f"{path}, line {line}: `reply` is not text. Each line must be like {_EXAMPLE}.")
         seen[question_id] += 1
         if (result_id := repeat_id(question_id, seen[question_id])) in replies:
-            raise InputError(f"{path}, line {number} is a second reply for {result_id}. Keep one.")
+            raise InputError(f"{path}, line {line} is a second reply for {result_id}. Keep one.")
         replies[result_id] = [Reply(text=str(turn).encode(errors="replace").decode()) for turn in turns]
     if not replies:
-        raise InputError(f"{path} holds no replies. {_FORM}")
+        raise InputError(f"{path} holds no replies. Each line must be like {_EXAMPLE}.")
     return Replay(f"replay:{path.name}", replies)

@@ -54,7 +54,9 @@ class Mode(Protocol):
         """Build the first request for a question."""
 
     async def solve(self, question: Question, model: Model) -> Solution:
-        """Put the question to the model."""
+        """Put the question to the model. By default it is asked once."""
+        request = self.request(question)
+        return Solution(attempts=(Attempt(request=request, reply=await model.reply(request)),))
 
 
 def unanswered(reply: Reply) -> Outcome:

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from gtfsbench.errors import InputError
-from gtfsbench.formats.text import read_text
+from gtfsbench.formats.text import check_file, read_text
 from gtfsbench.locations import question_data
 
-_LARGEST_FILE = 1_000_000
+_LARGEST_FILE = 2**20
 
 
 @cache
@@ -20,13 +20,9 @@ def read_prompts(mode: str, name: str) -> dict[str, Any]:
     return question_data("prompts", mode, f"{name}.toml")
 
 
-def read_toml(path: Path, kind: str) -> dict[str, Any]:
-    """Read a user's TOML file. `kind` is what an error calls it, such as "recipe"."""
-    path = path.expanduser()
-    if not path.is_file():
-        raise InputError(f"There is no {kind} file {path}.")
-    if path.stat().st_size > _LARGEST_FILE:
-        raise InputError(f"{path} is over 1 MB, which is too large for a {kind} file.")
+def read_toml(path: Path) -> dict[str, Any]:
+    """Read a user's TOML file."""
+    check_file(path := path.expanduser(), _LARGEST_FILE)
     try:
         return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:

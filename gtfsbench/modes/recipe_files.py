@@ -53,7 +53,7 @@ def built_in_prompts(mode: str, base: str) -> dict[str, Any]:
 
 def mode_of_file(path: Path) -> str:
     """Return the mode that a recipe file is for."""
-    return str(read_toml(path, "recipe").get("mode", "ps"))
+    return str(read_toml(path).get("mode", "ps"))
 
 
 def read_recipe(path: Path, mode: str, *, prompts: str = "gtfs") -> tuple[str, dict[str, Any]]:
@@ -61,7 +61,7 @@ def read_recipe(path: Path, mode: str, *, prompts: str = "gtfs") -> tuple[str, d
 
     `prompts` is the set's family of prompts, in which an mcq recipe is looked up.
     """
-    own = read_toml(path, "recipe")
+    own = read_toml(path)
     base = own.pop("base", None)
     # A file need not say its mode if its base belongs to this one.
     if (its_mode := own.pop("mode", mode)) != mode:

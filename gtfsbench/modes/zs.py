@@ -2,18 +2,17 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gtfsbench.errors import InputError, Mismatch
 from gtfsbench.grading.compare import answer_from_rows, grade_rows
 from gtfsbench.grading.statement import is_refusal
 from gtfsbench.grading.text_answer import read_stated
 from gtfsbench.grading.verdict import Verdict
-from gtfsbench.models.exchange import Message, Model, Request
-from gtfsbench.modes.attempt import Attempt, Sampling, Solution, unanswered
+from gtfsbench.models.exchange import Message, Request
+from gtfsbench.modes.attempt import Attempt, Mode, Sampling, unanswered
 from gtfsbench.modes.prompts import filled, with_date
 from gtfsbench.modes.recipe_files import BASES, built_in_prompts, is_recipe_file, read_recipe
 from gtfsbench.record import digest
@@ -23,17 +22,12 @@ from gtfsbench.sets.question import Question
 TOKENS_A_TURN = 8
 
 
-@dataclass(frozen=True)
-class ZsRecipe:
-    """The prompts of a zero-shot conversation, and how many worked examples it starts with."""
+class ZsRecipe(NamedTuple):
+    """The prompts of a zero-shot conversation, their hash, and how many worked examples it starts with."""
 
     prompts: Mapping[str, Any]
+    fingerprint: str
     shots: int
-
-    @property
-    def fingerprint(self) -> str:
-        """A hash of the prompts."""
-        return digest(self.prompts)
 
 
 def open_zs_recipe(name: str | None = None, shots: int | None = None) -> ZsRecipe:
@@ -51,10 +45,10 @@ def open_zs_recipe(name: str | None = None, shots: int | None = None) -> ZsRecip
             f"The recipe {name} has {len(prompts['examples'])} worked examples. Lower --shots, or add [[examples]] "
             "to a recipe file."
         )
-    return ZsRecipe(prompts, shots)
+    return ZsRecipe(prompts, digest(prompts), shots)
 
 
-class ZsMode:
+class ZsMode(Mode):
     """Builds the conversation about one feed, whose files are given as text."""
 
     def __init__(
@@ -87,11 +81,6 @@ class ZsMode:
             reference=f"Answer: {answer}" if question.answerable else "Cannot answer: the feed does not hold this.",
         )
         return self._sampling.applied(request)
-
-    async def solve(self, question: Question, model: Model) -> Solution:
-        """Ask once."""
-        request = self.request(question)
-        return Solution(attempts=(Attempt(request=request, reply=await model.reply(request)),))
 
     def longest_prompt(self, questions: Sequence[Question], count_tokens: Callable[[str], int]) -> int:
         """Count the tokens of the longest prompt, including those that a chat template adds."""

@@ -3,12 +3,13 @@
 import re
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Literal
+from typing import Literal, cast
 
 from gtfsbench.errors import InputError
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.record import Record
 from gtfsbench.sets.question import ModeName, Question, QuestionSet
+from gtfsbench.sets.spec_questions import read_spec_questions
 
 Gold = Literal["audited", "published"]
 DEFAULT_COUNT = 100
@@ -74,24 +75,18 @@ def needs_feed(name_or_file: str | Path) -> bool:
 def official_paths(name: str) -> list[str]:
     """List the files that an official set, or a part of it, is read from."""
     from gtfsbench.sets.official.fetch import origins
+    from gtfsbench.sets.official.stbench_tasks import TASKS, task_names
 
     family, part = split_name(name)
+    _check_part(str(family), part)
     paths = list(origins()[str(CATALOGUE[str(family)].folder)].pins)
-    match family, part:
-        case "gtfs-retrieval", None:
-            return [path for path in paths if "understanding" not in path]
-        case "gtfs-understanding", None:
-            return [path for path in paths if "understanding" in path]
-        case "stbench", _:
-            from gtfsbench.sets.official.stbench_tasks import TASKS, task_name
-
-            # Training files are large and few need them, so they are left to their first use.
-            tasks = [TASKS[task_name(task)] for task in part.split(",")] if part else list(TASKS.values())
-            examples = [f"datasets/{folder}/{task.key}.jsonl" for task in tasks for folder in ("icl", "cot")]
-            return [path for task in tasks for path in task.paths()] + [path for path in examples if path in paths]
-        case "space2024", None | "dev" | "train" | "test":
-            return paths  # examples come from the training file, and the licence must stay with the data
-    raise _no_such_part(name)
+    if family == "stbench":
+        # Training files are large and few need them, so they are left to their first use.
+        tasks = [TASKS[task] for task in task_names(part)]
+        examples = [f"datasets/{folder}/{task.key}.jsonl" for task in tasks for folder in ("icl", "cot")]
+        return [path for task in tasks for path in task.paths()] + [path for path in examples if path in paths]
+    # The paper's two sets share a folder. A split of SpaCE2024 needs all its files, for the examples and the licence.
+    return [path for path in paths if ("understanding" in path) == (family == "gtfs-understanding")]
 
 
 def open_set(
@@ -105,50 +100,33 @@ def open_set(
     encoding: str | None = None,
 ) -> QuestionSet:
     """Open a set. `feed`, `seed` and `count` shape a generated one; `mode` picks its share of a mixed set."""
-    # Each reader is imported on its own path, to keep start-up short.
-    match split_name(name_or_file):
-        case None, _:
-            return _open_file(Path(name_or_file).expanduser(), mode, encoding)
-        case str(family), part if needs_feed(family):
-            return _generate(family, part, feed, count or DEFAULT_COUNT, seed)
-        case "gtfs-spec", None:
-            from gtfsbench.sets.spec_questions import read_spec_questions
+    family, part = split_name(name_or_file)
+    if family is None:
+        return _open_file(Path(name_or_file).expanduser(), mode, encoding)
+    _check_part(family, part)
+    # Readers are imported only when they are needed, to keep start-up short.
+    if generator := CATALOGUE[family].generator:
+        from gtfsbench.feed.loading.load import load_feed
 
-            return read_spec_questions()
-        case "gtfs-retrieval", None:
-            from gtfsbench.sets.official.retrieval import read_retrieval
+        generate = resolve_name(f"{__package__}.generated.{generator}").generate
+        return cast(QuestionSet, generate(feed or load_feed(), count or DEFAULT_COUNT, seed, part or "all"))
+    if family == "gtfs-spec":
+        return read_spec_questions()
+    from gtfsbench.sets.official import retrieval, space, stbench, understanding
 
-            return read_retrieval(audited=gold == "audited")
-        case "gtfs-understanding", None:
-            from gtfsbench.sets.official.understanding import read_understanding
-
-            return read_understanding(audited=gold == "audited")
-        case "stbench", task:
-            from gtfsbench.sets.official.stbench import read_stbench
-
-            return read_stbench(task, mode)
-        case "space2024", None | "dev" | "train" | "test" as part:
-            from gtfsbench.sets.official.space import read_space
-
-            return read_space(part or "dev")
-    raise _no_such_part(str(name_or_file))
+    if family == "stbench":
+        return stbench.read_stbench(part, mode)
+    if family == "space2024":
+        return space.read_space(part or "dev")
+    read = retrieval.read_retrieval if family == "gtfs-retrieval" else understanding.read_understanding
+    return read(audited=gold == "audited")
 
 
-def _generate(family: str, part: str | None, feed: LoadedFeed | None, count: int, seed: int) -> QuestionSet:
-    from gtfsbench.feed.loading.load import load_feed
-
-    listing = CATALOGUE[family]
-    if part and part not in (listing.parts or "").split(", "):
-        raise _no_such_part(f"{family}/{part}")
-    generator = resolve_name(f"{__package__}.generated.{listing.generator}")
-    generated: QuestionSet = generator.generate(feed or load_feed(), count, seed, part or "all")
-    return generated
-
-
-def _no_such_part(name: str) -> InputError:
-    family = name.partition("/")[0]
+def _check_part(family: str, part: str | None) -> None:
     parts = CATALOGUE[family].parts
-    return InputError(f"There is no set '{name}'. {family} has {f'the parts {parts}' if parts else 'no parts'}.")
+    if part and family != "stbench" and part not in (parts or "").split(", "):  # STBench's reader checks its tasks
+        has = f"the parts {parts}" if parts else "no parts"
+        raise InputError(f"There is no set '{family}/{part}'. {family} has {has}.")
 
 
 def _open_file(path: Path, mode: ModeName | None, encoding: str | None) -> QuestionSet:

@@ -9,14 +9,13 @@ from pydantic import JsonValue
 
 from gtfsbench.formats import sheets
 from gtfsbench.formats.json_lines import TypedFloat
-from gtfsbench.grading.values import as_boolean, as_date, as_number, as_seconds
+from gtfsbench.grading.values import as_list, as_number, is_a
 from gtfsbench.sets.question import Question
 from gtfsbench.sets.typed import implied_tolerance
 
 Fields = dict[str, Any]
 _FIRST = ("id", "category", "question", "options", "answer")
 FIELDS = (*_FIRST, *(name for name in Question.model_fields if name not in _FIRST))
-_READERS = {"number": as_number, "time": as_seconds, "date": as_date, "boolean": as_boolean}
 
 
 def known_fields(fields: Fields, ignored: set[str]) -> Fields:
@@ -53,8 +52,7 @@ def question_from(fields: Fields) -> Question:
         is_sql = re.match(r"\s*(select\b|with\b|from\s+\w+(?![\w.]|\s+import\b)|--)", program, re.IGNORECASE)
         fields["reference"] = {"language": "sql" if is_sql else "python", "text": program}
     for name in ("alternatives", "needs"):
-        if not isinstance(fields.setdefault(name, []), list):
-            fields[name] = [fields[name]]
+        fields[name] = as_list(fields.get(name, []))
     fields.setdefault("answer", None)
     numbers = [value.typed for value in _values(fields["answer"]) if isinstance(value, TypedFloat)]
     fields = implied_tolerance(numbers) | fields
@@ -73,8 +71,7 @@ def question_from(fields: Fields) -> Question:
 
 
 def _values(answer: JsonValue) -> list[JsonValue]:
-    rows = answer if isinstance(answer, list) else [answer]
-    return [value for row in rows for value in (row if isinstance(row, list) else [row])]
+    return [value for row in as_list(answer) for value in as_list(row)]
 
 
 def _options(given: JsonValue) -> dict[str, str]:
@@ -104,16 +101,15 @@ def _labels(answer: JsonValue, options: dict[str, str]) -> JsonValue:
 
 
 def _check_answer(answer: JsonValue, question: Question) -> None:
-    rows = answer if isinstance(answer, list) else [answer]
-    numbers = bool(rows) and isinstance(answer, list) and None not in map(as_number, rows)
-    if question.type == "point" and not (numbers and len(rows) == 2):
+    numbers = len(answer) if isinstance(answer, list) and None not in map(as_number, answer) else 0
+    if question.type == "point" and numbers != 2:
         raise ValueError("the answer of a point is [longitude, latitude]")
     if question.type == "series" and not numbers:
         raise ValueError("the answer of a series is a list of numbers")
     for value in _values(answer):
         if isinstance(value, list | dict):
             raise ValueError("an answer is a value, a list of values or a list of rows")
-        if value is not None and question.type in _READERS and _READERS[question.type](value) is None:
+        if not is_a(question.type, value):
             raise ValueError(f"the answer {json.dumps(value)} is not a {question.type}")
         if question.type == "time" and isinstance(value, float) and 0 < value < 4 and value % 1:
             raise ValueError(f"the time {value} looks like a spreadsheet's fraction of a day. Write it as HH:MM:SS")

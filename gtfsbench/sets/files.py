@@ -3,18 +3,15 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-
-from pydantic import ValidationError
 
 from gtfsbench.errors import InputError
 from gtfsbench.formats import cells, sheets, spreadsheet
 from gtfsbench.formats.atomic import write_atomically
-from gtfsbench.formats.json_lines import json_records
+from gtfsbench.formats.json_lines import at_line, json_records
 from gtfsbench.formats.text import read_text
-from gtfsbench.grading.values import as_text
+from gtfsbench.grading.values import as_list, as_text
 from gtfsbench.sets import typed
 from gtfsbench.sets.fields import FIELDS, Fields, known_fields, question_from
 from gtfsbench.sets.question import Question
@@ -44,7 +41,7 @@ def read_questions(path: str | Path, encoding: str | None = None) -> list[Questi
     lines: dict[str, int] = {}
     ignored: set[str] = set()
     for line, fields in _records(path, encoding):
-        with _at(path, line):
+        with at_line(path, line):
             question = question_from({"id": f"q{len(questions) + 1}"} | known_fields(fields, ignored))
             if half := _SURROGATE.search(json.dumps(fields, ensure_ascii=False)):
                 raise ValueError(f"{half[0]!a} is half of a character, as when a text is cut in an emoji. Remove it")
@@ -92,35 +89,13 @@ def question_fields(question: Question) -> Fields:
     return {name: fields[name] for name in FIELDS if name in fields}
 
 
-@contextmanager
-def _at(path: Path, line: int) -> Iterator[None]:
-    """Turn an error in a question into an input error that names the file and line."""
-    try:
-        yield
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{path}, line {line}: '{'.'.join(map(str, first['loc']))}': {first['msg']}.") from None
-    except ValueError as error:
-        raise InputError(f"{path}, line {line}: {error}.") from None
-    except RecursionError:
-        raise InputError(f"{path}, line {line}: lists are nested too deeply.") from None
-
-
 def _records(path: Path, encoding: str | None) -> Iterator[tuple[int, Fields]]:
     if sheets.is_workbook(path):
         return _sheet_records(path, sheets.read_sheet(path, _HEADER))
     text = read_text(path, encoding=encoding)
     if re.match(r"\s*(\[\s*)?(\{|$)", text) or path.suffix.lower() in (".jsonl", ".json"):
-        return _json_records(path, text)
+        return json_records(path, text, '{"question": "How many routes?", "answer": 4}')
     return _sheet_records(path, sheets.parse_csv(text, path, _HEADER))
-
-
-def _json_records(path: Path, text: str) -> Iterator[tuple[int, Fields]]:
-    for line, fields in json_records(path, text):
-        if not isinstance(fields, dict):
-            example = '{"question": "How many routes?", "answer": 4}'
-            raise InputError(f"{path}, line {line}: a question is an object, such as {example}.")
-        yield line, fields
 
 
 def _sheet_records(path: Path, sheet: sheets.Sheet) -> Iterator[tuple[int, Fields]]:
@@ -131,7 +106,7 @@ def _sheet_records(path: Path, sheet: sheets.Sheet) -> Iterator[tuple[int, Field
     numeric = [index for index, key in enumerate(keys) if key in ("answer", "tolerance")]
     mark = typed.decimal_mark((row[i] for _, row in sheet.rows for i in numeric if i < len(row)), sheet.delimiter)
     for line, row in sheet.rows:
-        with _at(path, line):
+        with at_line(path, line):
             if any(row[max(index for index, key in enumerate(keys) if key) + 1 :]):
                 raise ValueError(f"there are more cells than columns. Quote any cell that holds a {sheet.delimiter!r}")
             fields = _row_fields({name: cell for name, cell in zip(header, row, strict=False) if cell}, mark)
@@ -162,9 +137,6 @@ def _row_fields(row: dict[str, str], mark: str | None) -> Fields:
     row = {sheets.column_key(name) or "a column with no name": cell for name, cell in row.items()}
     if options and "options" in row:
         raise ValueError("there are options both in 'options' and in columns of their own. Keep one form")
-    as_typed = options or "options" in row or row.get("type", "").lower() == "text"
-    # An exported question states its type and its alternatives, so its answer is never split or given a unit.
-    exported = any(row.get(name, "").startswith("{") for name in ("reference", "tags", "published"))
     fields: Fields = {"options": options} if options else {}
     for name, cell in row.items():
         if name in ("question", "answer") and cell in cells.EXCEL_ERRORS and not isinstance(cell, cells.ExactText):
@@ -173,27 +145,36 @@ def _row_fields(row: dict[str, str], mark: str | None) -> Fields:
             typed.cell_value(cell)  # refuses an id that has lost digits
         if name in _TEXT_FIELDS or name not in FIELDS:
             fields[name] = cells.cell_text(cell)
-        elif name == "answer" and isinstance(cell, cells.WholeNumber):
-            fields[name] = int(cell)
-        elif name == "answer" and isinstance(cell, cells.ExactText) and not cell.startswith("json:"):
-            fields[name] = str(cell)
-        elif name == "answer" and as_typed and not re.match(r'["\[]|json:|null$|\d([.,]\d+)?E\+\d\d$', cell):
-            fields[name] = str(cell)
-        elif name != "answer" or as_typed or exported:
+        elif name != "answer":
             fields[name] = typed.cell_value(cell, mark)
-    if "answer" in row and "answer" not in fields:
-        implied = typed.read_answer(row["answer"], fields.get("question", ""), mark)
+    if "answer" in row:
+        implied = _answer_fields(row, fields, mark)
         others = implied.pop("alternatives", []) if "type" not in fields else []
-        stated = fields.get("alternatives", [])
-        fields = implied | fields | {"alternatives": [*others, *(stated if isinstance(stated, list) else [stated])]}
+        fields = implied | fields | {"alternatives": [*others, *as_list(fields.get("alternatives", []))]}
     if row.get("question", "").lower().rstrip(":") in ("total", "totals", "sum", "grand total"):
         raise ValueError("this looks like a row of totals, not a question. Remove it")
-    if _is_day_number(fields) and row["answer"].isdigit() and not isinstance(row["answer"], cells.WholeNumber):
+    return fields
+
+
+def _answer_fields(row: dict[str, str], fields: Fields, mark: str | None) -> Fields:
+    """Return the answer in a row, with the fields that its spelling implies. `fields` are those of the other cells."""
+    cell = row["answer"]
+    if isinstance(cell, cells.WholeNumber):
+        return {"answer": int(cell)}
+    if isinstance(cell, cells.ExactText) and not cell.startswith("json:"):
+        return {"answer": str(cell)}
+    if "options" in fields or fields.get("type", "").lower() == "text":
+        is_escaped = re.match(r'["\[]|json:|null$|\d([.,]\d+)?E\+\d\d$', cell)
+        return {"answer": typed.cell_value(cell, mark) if is_escaped else str(cell)}
+    if cell.isdigit() and _is_day_number(fields | {"answer": typed.cell_value(cell)}):
         raise ValueError(
-            f"{row['answer']} looks like a date that a spreadsheet has turned into a number. "
+            f"{cell} looks like a date that a spreadsheet has turned into a number. "
             "Write it as YYYY-MM-DD, or put 'number' in a column named 'type'"
         )
-    return fields
+    # An exported question states its type and its alternatives, so its answer is never split or given a unit.
+    if any(row.get(name, "").startswith("{") for name in ("reference", "tags", "published")):
+        return {"answer": typed.cell_value(cell, mark)}
+    return typed.read_answer(cell, fields.get("question", ""), mark)
 
 
 def _in_order(labels: Iterable[str]) -> list[str]:

@@ -11,6 +11,7 @@ from pydantic import JsonValue
 
 from gtfsbench.execute.program import Program
 from gtfsbench.feed.loaded import LoadedFeed
+from gtfsbench.grading.values import as_list
 from gtfsbench.grading.verdict import Expected
 from gtfsbench.record import Record
 
@@ -54,8 +55,7 @@ class Question(Expected):
     @property
     def labels(self) -> tuple[str, ...]:
         """List the right options, in the order in which they are listed."""
-        right = self.answer if isinstance(self.answer, list) else [self.answer]
-        return tuple(label for label in self.options or () if label in map(str, right))
+        return tuple(label for label in self.options or () if label in map(str, as_list(self.answer)))
 
 
 @dataclass(frozen=True)

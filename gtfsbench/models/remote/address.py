@@ -54,7 +54,7 @@ class Address:
         if key_variable and not re.fullmatch("[A-Z_][A-Z0-9_]*", key_variable):
             raise InputError("--key-variable takes a variable's name in capitals, such as MY_KEY, and never the key.")
         parts = urlsplit(given)
-        self.url = self.base_url
+        self.url, self.root = self.base_url, self.base_url.removesuffix("/v1")  # a server's own API is under `root`
         self.query = dict(parse_qsl(parts.query))
         self.key_variable = key_variable or (OPENAI_KEY if may_use_openai_account(self.base_url) else None)
         self._key_is_required = bool(key_variable or _AT_OPENAI.match(f"{self.url}/"))

@@ -95,8 +95,7 @@ class BatchModel(EndpointModel):
     async def _result(self, line: str, request: Request, dialect: Dialect, body: dict[str, Any]) -> Result | None:
         """Return a line's stored response, or else wait for its batch, after queueing it if it was never sent."""
         if (meter := self._meter) and line not in meter.in_flight and not self._ledger.has(line):
-            tokens = request.prompt_tokens(self._count_tokens), self._most_written(request, dialect)
-            await meter.reserve(line, meter.prices.at_most(*tokens))
+            await meter.reserve(line, self._highest_cost(meter, request, dialect, self._count_tokens))
         if response := self._ledger.response(line):
             return _read(*response)
         if meter:

@@ -98,7 +98,7 @@ class Connection:
         return result
 
     async def look_up(self, url: str, body: object = None) -> dict[str, Any] | None:
-        """Ask once for facts that a server need not offer. Return {} if it has none, and None if it fails to answer."""
+        """Fetch an optional page, without retries. Return its JSON object or its `text`, or None if no reply comes."""
 
         def call(client: "AsyncOpenAI", raw: type[Any]) -> Awaitable[Any]:
             return client.post(url, cast_to=raw, body=body) if body else client.get(url, cast_to=raw)
@@ -106,7 +106,7 @@ class Connection:
         response = await self._request(call, _LOOK_UP_SECONDS)
         if isinstance(response, Fault) or response.status_code in (429, 500, 502, 503, 504):
             return None
-        return found if isinstance(found := parse_json(response.content), dict) else {}
+        return found if isinstance(found := parse_json(response.content), dict) else {"text": found}
 
     async def _once(self, call: Call, read: Read, deadline: float) -> Any:
         started = time.monotonic()

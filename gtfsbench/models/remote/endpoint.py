@@ -3,8 +3,9 @@
 import json
 import re
 import time
+import uuid
 from collections import Counter
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from functools import cache, partial
 
 from pydantic import JsonValue
@@ -29,6 +30,9 @@ FAILURES_IN_A_ROW = 100
 REJECTIONS_IN_A_ROW = 10
 _SLOWEST_TOKENS_A_SECOND = 10
 _CLOCK_SKEW = 600
+# These servers list nothing that changes with a model's weights. Each has a page with a value that a restart changes.
+_START_PAGES = {"vllm": "metrics", "llamacpp": "props"}
+_START_MARK = re.compile(r"process_start_time_seconds \d[\d.e+]*|<__media_\w{8,}")
 _NO_LOGPROBS = "It gives no log-probabilities for this model. Drop --logprobs."
 
 Result = Response | Fault
@@ -46,14 +50,14 @@ class EndpointModel(Model):
         base_url: str | None = None,
         *,
         attempts: int = ATTEMPTS,
-        timeout: float | None = None,
+        request_timeout: float | None = None,
         params: dict[str, JsonValue] | None = None,
         key_variable: str | None = None,
         meter: Meter | None = None,
     ) -> None:
         self.name = name
-        self._connection = Connection(Address(base_url, key_variable), attempts, timeout or REQUEST_TIMEOUT)
-        self._timeout, self._meter = timeout, meter
+        self._connection = Connection(Address(base_url, key_variable), attempts, request_timeout or REQUEST_TIMEOUT)
+        self._timeout, self._meter = request_timeout, meter
         # A cap among the parameters only chooses the field's name. Its value is in each request.
         self._params = {key: value for key, value in (params or {}).items() if key not in CAP_NAMES}
         self._learned = Dialect(cap=next((key for key in params or () if key in CAP_NAMES), CAP_NAMES[0]))
@@ -72,9 +76,12 @@ class EndpointModel(Model):
         if not may_ask or (listed := await self._connection.look_up("/models")) is None:
             return None
         entry = listed_model(listed, "data", self.name)
-        # Ollama gives the time at which the weights were written. vLLM and llama.cpp give the present time.
+        # Ollama gives the time at which the weights were written. Some servers give the present time.
         created = entry.get("created")
         created = created if isinstance(created, int) and abs(time.time() - created) > _CLOCK_SKEW else None
+        if page := _START_PAGES.get(str(entry.get("owned_by"))):
+            started = _START_MARK.search(str(await self._connection.look_up(f"{self._connection.address.root}/{page}")))
+            created = started[0] if started else uuid.uuid4().hex  # without that value, no earlier reply is reused
         return digest([entry.get("id"), entry.get("root"), entry.get("meta"), created]) if entry else ""
 
     async def close(self) -> None:
@@ -111,9 +118,7 @@ class EndpointModel(Model):
     async def _send(self, request: Request, dialect: Dialect) -> Result:
         content, pay = json.dumps(dialect.body(self.name, request, self._params)).encode(), None
         if meter := self._meter:
-            worst = meter.prices.at_most(
-                request.prompt_tokens(overestimate_tokens), self._most_written(request, dialect)
-            )
+            worst = self._highest_cost(meter, request, dialect, overestimate_tokens)
             pay = partial(meter.pay, worst=worst, cost=partial(self._cost, meter, request))
         result: Result = await self._connection.send(
             lambda client, raw: client.post(route(request), cast_to=raw, content=content),
@@ -128,9 +133,9 @@ class EndpointModel(Model):
             raise self._connection.stop(result)
         return result.reply.prompt_tokens
 
-    def _most_written(self, request: Request, dialect: Dialect) -> int:
-        choices = self._params.get("n")
-        return dialect.reply_tokens(request) * (choices if isinstance(choices, int) else 1)
+    def _highest_cost(self, meter: Meter, request: Request, dialect: Dialect, count: Callable[[str], int]) -> float:
+        choices = n if isinstance(n := self._params.get("n"), int) else 1
+        return meter.prices.at_most(request.prompt_tokens(count), dialect.reply_tokens(request) * choices)
 
     def _cost(self, meter: Meter, request: Request, result: Result) -> float | None:
         """Return what a response cost, or None if that is unknown."""

@@ -31,7 +31,7 @@ class Ollama:
 
     def __init__(self, connection: Connection, model: str, count: Callable[[Request], Awaitable[int]]) -> None:
         self._connection, self._model, self._count = connection, model, count
-        self._api = f"{connection.address.base_url.removesuffix('/v1')}/api"
+        self._api = f"{connection.address.root}/api"
         self._context = 0
         self._is_raw = False
         self._whole: dict[str, int] = {}  # The size of a prompt that was read whole, by its turns before the last.

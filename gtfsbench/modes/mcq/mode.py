@@ -15,9 +15,10 @@ from gtfsbench.grading.choice import read_choice
 from gtfsbench.grading.compare import grade_rows
 from gtfsbench.grading.metrics import grade_prediction
 from gtfsbench.grading.text_answer import read_stated
+from gtfsbench.grading.values import as_list
 from gtfsbench.grading.verdict import Verdict
 from gtfsbench.models.exchange import Message, Model, Request
-from gtfsbench.modes.attempt import Attempt, Solution, unanswered
+from gtfsbench.modes.attempt import Attempt, Mode, unanswered
 from gtfsbench.modes.mcq.examples import Examples, gives_away
 from gtfsbench.modes.mcq.prompts import Selector, load_prompts
 from gtfsbench.modes.prompts import filled
@@ -33,7 +34,7 @@ _REFUSAL = re.compile(
 )
 
 
-class McqMode:
+class McqMode(Mode):
     """Builds each question's prompt. It needs the whole set, whose other questions may serve as examples."""
 
     def __init__(
@@ -132,7 +133,7 @@ class McqMode:
             request = Request(messages=(Message(role="user", content=text),), max_tokens=1024)
             async with turns:
                 reply = await teacher.reply(request)
-            self._reasoning[example.id] = without_reasoning(reply.text).strip()
+            self._reasoning[example.id] = without_reasoning(reply.text)
             if reply.finish != "stop" or not self._reasoning[example.id]:
                 raise GtfsbenchError(
                     f"The teacher {teacher.name} gave no reasoning for {example.id} "
@@ -198,11 +199,6 @@ class McqMode:
             return False
         return not any(one.startswith(other) for one, other in permutations(self._prompts.choices(question), 2))
 
-    async def solve(self, question: Question, model: Model) -> Solution:
-        """Ask once."""
-        request = self.request(question)
-        return Solution(attempts=(Attempt(request=request, reply=await model.reply(request)),))
-
 
 def _space(prompt: str) -> str:
     """Return the space, if any, that comes between a text and its continuation."""
@@ -251,6 +247,5 @@ def _grade_labels(question: Question, labels: Sequence[str]) -> Verdict:
     answer: JsonValue = [*labels] if question.multiple or len(labels) > 1 else labels[0]
     if not question.labelled:
         return Verdict(outcome="unscored", answer=answer)
-    golds = [gold if isinstance(gold, list) else [gold] for gold in (question.answer, *question.alternatives)]
-    right = any(set(labels) == set(map(str, gold)) for gold in golds)
+    right = any(set(labels) == set(map(str, as_list(gold))) for gold in (question.answer, *question.alternatives))
     return Verdict(outcome="correct" if right else "wrong", answer=answer)

@@ -24,7 +24,7 @@ def read_study(path: Path, overrides: Given) -> list[Given]:
     overrides = {name: value for name, value in overrides.items() if value not in (None, [], ())}
     if not path.is_file() and (built_in := bundled("questions", "studies", f"{path}.toml")).is_file():
         path = built_in
-    table, wanted = read_toml(path, "study"), as_list(overrides.pop("model", None))
+    table, wanted = read_toml(path), as_list(overrides.pop("model", None))
     try:
         shared = _options(table, path.parent)
         entries = as_list(shared.pop("model", None)) or wanted or as_list(os.environ.get("GTFSBENCH_MODEL") or None)

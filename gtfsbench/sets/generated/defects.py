@@ -1,10 +1,7 @@
 """Find out whether a defect of the feed makes a question's answer uncertain."""
 
-from collections.abc import Iterable, Mapping
-from functools import cache, cached_property
+from collections.abc import Callable, Mapping
 from typing import Any
-
-import duckdb
 
 # For each column of a draw, the column of `_SUSPECTS` that lists the values which a defect touches.
 _TOUCHED = {
@@ -16,7 +13,7 @@ _TOUCHED = {
 }
 # Defective trips, grouped by route, stops and services. A defect shows on the days on which all its services run.
 _SUSPECTS = """
-SELECT services, trip_ids, [route_id] AS route_ids, stop_ids, place_ids, place_names FROM (
+SELECT struct_pack(services, trip_ids, route_ids := [route_id], stop_ids, place_ids, place_names) FROM (
     SELECT pattern, route_id, [service_id, coalesce(other_service_id, service_id)] AS services,
         list(trip_id) AS trip_ids
     FROM ({}) _(trip_id, other_service_id) JOIN derived.trips USING (trip_id) GROUP BY ALL
@@ -35,41 +32,27 @@ _UNCERTAIN_LENGTHS = """
 SELECT trip_id, NULL::VARCHAR FROM derived.defects
 WHERE defect IN ('no_position', 'no_distance', 'corrected_distance', 'impossible_speed')
 """
+_ENDLESS_CALENDAR = "FROM derived.service_span WHERE year(last_date) >= 2060"
+_SERVICES = "WITH day AS (SELECT {}::DATE AS date) SELECT service_id FROM derived.services_of('day')"
 
 
-class DefectCheck:
-    """Looks for a defective trip among those that a question is about."""
+def has_defect(
+    fetch: Callable[[str], list[Any]], reference: str, values: Mapping[str, object], days: list[str]
+) -> bool:
+    """Look for a defective trip among those that a question is about. `fetch` returns the rows of a query.
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
-        self._connection = connection
-        self._suspects, self._services = cache(self._read_suspects), cache(self._read_services)
-
-    def affects(self, reference: str, values: Mapping[str, object], days: Iterable[str]) -> bool:
-        """Check a question by its reference, the values that were drawn for it and the SQL for each of its days."""
-        days = set(days)
-        if not days and self._is_endless and any(view in reference for view in ("FROM runs", "FROM day_types")):
-            return True
-        suspects = [
-            *(self._suspects(_UNCERTAIN_RUNS) if days else ()),
-            *(self._suspects(_UNCERTAIN_LENGTHS) if "trip_lengths" in reference else ()),
-        ]
-        if "journeys(" not in reference:  # a journey may use any trip of its day
-            for column in values.keys() & _TOUCHED.keys():
-                suspects = [suspect for suspect in suspects if values[column] in suspect[_TOUCHED[column]]]
-        if not days:
-            return bool(suspects)
-        return any(suspect["services"] <= self._services(day) for suspect in suspects for day in days)
-
-    @cached_property
-    def _is_endless(self) -> bool:
-        """Tell whether the calendar ends on a date that stands for "until further notice"."""
-        return bool(self._connection.execute("FROM derived.service_span WHERE year(last_date) >= 2060").fetchall())
-
-    def _read_suspects(self, trips: str) -> list[dict[str, set[Any]]]:
-        cursor = self._connection.execute(_SUSPECTS.format(trips))
-        names = [column[0] for column in cursor.description]
-        return [{name: set(cell or ()) for name, cell in zip(names, row, strict=True)} for row in cursor.fetchall()]
-
-    def _read_services(self, day: str) -> set[str]:
-        query = f"WITH day AS (SELECT {day}::DATE AS date) SELECT service_id FROM derived.services_of('day')"
-        return {service for (service,) in self._connection.execute(query).fetchall()}
+    The question is given by its reference, the values that were drawn for it and the SQL for each of its days.
+    """
+    # Such a calendar ends on a date that stands for "until further notice", so its days cannot be counted.
+    if not days and ("FROM runs" in reference or "FROM day_types" in reference) and fetch(_ENDLESS_CALENDAR):
+        return True
+    rows = fetch(_SUSPECTS.format(_UNCERTAIN_RUNS)) if days else []
+    rows = rows + fetch(_SUSPECTS.format(_UNCERTAIN_LENGTHS)) if "trip_lengths" in reference else rows
+    suspects = [suspect for (suspect,) in rows]
+    if "journeys(" not in reference:  # a journey may use any trip of its day
+        for column in values.keys() & _TOUCHED.keys():
+            suspects = [suspect for suspect in suspects if values[column] in (suspect[_TOUCHED[column]] or ())]
+    if not days or not suspects:
+        return bool(suspects)
+    running = ({service for (service,) in fetch(_SERVICES.format(day))} for day in days)
+    return any(services.issuperset(suspect["services"]) for services in running for suspect in suspects)

@@ -38,10 +38,9 @@ class EverydayGenerator(Generator):
         super().__init__(connection, seed)
         self.run_script("queries", "draws.sql")
         self.run_script("everyday", "draws.sql")
-        names = connection.execute("SELECT DISTINCT place_name FROM places WHERE place_name <> ''").fetchall()
-        self._place_names = [name for (name,) in names]
+        self._place_names = [name for (name,) in self.fetch("SELECT DISTINCT place_name FROM places") if name]
         # Where modes are mixed, "the last bus" would ask for less than the reference gives.
-        [(mode,)] = connection.execute("SELECT string_agg(DISTINCT mode) FROM derived.routes").fetchall()
+        [(mode,)] = self.fetch("SELECT string_agg(DISTINCT mode) FROM derived.routes")
         self._vehicle = _VEHICLES.get(mode, ("service", "services"))
 
     def names(self, template: Template) -> set[str]:

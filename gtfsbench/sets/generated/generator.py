@@ -4,7 +4,7 @@ import datetime
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from random import Random
 from typing import Any, ClassVar, NamedTuple
@@ -17,8 +17,8 @@ from gtfsbench.formats.sql import literal
 from gtfsbench.locations import bundled
 from gtfsbench.record import digest
 from gtfsbench.sets.generated.answers import answer_fields
-from gtfsbench.sets.generated.defects import DefectCheck
-from gtfsbench.sets.generated.selection import Drawn, Supply, take_turns
+from gtfsbench.sets.generated.defects import has_defect
+from gtfsbench.sets.generated.selection import Drawn, take_turns
 from gtfsbench.sets.generated.templates import Template, Value, load_templates, placeholders
 from gtfsbench.sets.question import Question, QuestionSet
 from gtfsbench.terminal import progress
@@ -55,8 +55,9 @@ class Generator(ABC):
     def __init__(self, connection: duckdb.DuckDBPyConnection, seed: int) -> None:
         self.connection, self.seed = connection, seed
         connection.execute(f"SET VARIABLE seed = '{seed:d}'")
-        self._files = dict(connection.execute("SELECT name, columns FROM meta.files WHERE rows > 0").fetchall())
-        self._defects = DefectCheck(connection)
+        self.fetch = cache(lambda query: connection.execute(query).fetchall())  # runs each query only once
+        self._files = dict(self.fetch("SELECT name, columns FROM meta.files WHERE rows > 0"))
+        self._unfilled: set[str] = set()  # the templates that were tried, and gave no question
 
     @classmethod
     def templates(cls, part: str = "all") -> tuple[Template, ...]:
@@ -71,17 +72,15 @@ class Generator(ABC):
         chosen = []
         with feed.connect() as connection, progress(f"Generating {cls.name}", count) as advance:
             generator = cls(connection, seed)
-            supplies = [
-                Supply(template.category if cls.equal_categories else "", generator.questions(template))
-                for template in cls.templates(part)
-            ]
+            templates = cls.templates(part)
+            supplies = [(t.category if cls.equal_categories else "", generator.questions(t)) for t in templates]
             for drawn in islice(take_turns(supplies, seed), count):
                 chosen.append(drawn)
                 advance()
         if not chosen:
             raise InputError(f"No question can be made from {feed.source}. Check it with: gtfsbench feed info")
         notices = []
-        if skipped := sum(bool(supply.is_empty) for supply in supplies):
+        if skipped := len(generator._unfilled):
             notices.append(f"Skipped {skipped} of {len(supplies)} templates, for which this feed has no clear answer.")
         if len(chosen) < count:
             notices.append(
@@ -108,7 +107,7 @@ class Generator(ABC):
         original, template, values = drawn
         for column in values.keys() & self.clear_names.keys():
             query = f"SELECT {sql_value(values[column])} IN ({self.clear_names[column]})"
-            if str(values[column]) in original.question and self.connection.execute(query).fetchall() != [(True,)]:
+            if str(values[column]) in original.question and self.fetch(query) != [(True,)]:
                 return None
         question = self._question(template, values) if self.supports(template) else None
         if question is None or not self.asks_the_same(original, question):
@@ -118,6 +117,7 @@ class Generator(ABC):
     def questions(self, template: Template) -> Iterator[Drawn]:
         """Yield the template's questions, in an order that the seed fixes."""
         misses, seen = 0, set()
+        self._unfilled.add(template.name)
         last: object = Random(digest([self.seed, template.name])).random() < 0.5
         for values in self._draws(template) if self.supports(template) else ():
             question = self._question(template, values)
@@ -128,6 +128,7 @@ class Generator(ABC):
                 continue
             misses, last = 0, question.answer
             seen.add(question.id)
+            self._unfilled.discard(template.name)
             yield Drawn(question, template, values)
 
     def _draws(self, template: Template) -> Iterator[dict[str, Value]]:
@@ -174,7 +175,7 @@ class Generator(ABC):
     def answer(self, template: Template, values: Mapping[str, Value], filling: Filling) -> dict[str, Any] | None:
         """Return the fields of a `Question` that hold its answers, or None if it has no clear answer."""
         days = [str(filling.sql[name]) for name in _DAYS if name in filling.sql]
-        if self._defects.affects(str(template.reference), {key: values[key] for key in self.keys(template)}, days):
+        if has_defect(self.fetch, str(template.reference), {key: values[key] for key in self.keys(template)}, days):
             return None
         return answer_fields(self.connection, template, filling.sql, any_form=self.any_form)
 

@@ -48,8 +48,7 @@ class HardGenerator(Generator):
             query = build_query(step["sql"], step.get("parts", {}), {"feed": self._features}, stored=self._stored)
             connection.execute(f"CREATE TEMP {step.get('as', 'TABLE')} {table} AS {query}")
             if table.endswith("features"):
-                flags = connection.execute(f"UNPIVOT temp.{table} ON COLUMNS(*)").fetchall()
-                self._features |= dict(flags)
+                self._features |= dict(self.fetch(f"UNPIVOT temp.{table} ON COLUMNS(*)"))
 
     def supports(self, template: Template) -> bool:
         return super().supports(template) and (template.trap is None or self._has(template.trap))
@@ -73,7 +72,9 @@ class HardGenerator(Generator):
             text = build_query(str(template.reference), template.parts, filling.sql, reading=reading, stored=stored)
             return f"{text} WHERE COLUMNS(*) IS NOT NULL"  # a row with a missing figure is no answer
 
-        run = cache(self._first_row)
+        def run(query: str) -> list[JsonValue] | None:
+            return next((list(map(as_json, row)) for row in self.fetch(query)), None)
+
         answer = run(query(stored=self._stored))
         # A program that finds nothing gives zeros.
         if not answer or answer[0] == 0 or answer.count(0) > 1:
@@ -91,10 +92,6 @@ class HardGenerator(Generator):
         """Allow the original to lack a definition that this feed calls for, if the answer does not depend on it."""
         terms = read_toml("hard", "terms.toml")["term"]
         return all(term["text"] in original.question for term in terms if term.get("feature") in question.naive)
-
-    def _first_row(self, query: str) -> list[JsonValue] | None:
-        row = self.connection.execute(query).fetchone()
-        return list(map(as_json, row)) if row else None
 
     def _has(self, feature: str) -> bool:
         return self._features.get(feature.replace(" ", "_"), False)

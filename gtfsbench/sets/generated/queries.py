@@ -67,7 +67,7 @@ class QueriesGenerator(Generator):
         super().__init__(connection, seed)
         self.run_script("queries", "draws.sql")
         query = "SELECT DISTINCT route_id FROM trips JOIN frequencies USING (trip_id)"
-        self._frequency_routes = {route for (route,) in connection.execute(query).fetchall()}
+        self._frequency_routes = {route for (route,) in self.fetch(query)}
 
     def names(self, template: Template) -> set[str]:
         return {column for name in placeholders(template.reference) for column in _ENTITIES.get(name, ())}

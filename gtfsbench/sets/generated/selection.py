@@ -21,47 +21,41 @@ class Drawn(NamedTuple):
     values: dict[str, Value]
 
 
-class Supply:
-    """One template's questions, which are made as they are needed."""
+def take_turns(supplies: Sequence[tuple[str, Iterator[Drawn]]], seed: int) -> Iterator[Drawn]:
+    """Yield questions until none is left. Each supply is the name of a group, and one template's questions.
 
-    def __init__(self, group: str, questions: Iterator[Drawn]) -> None:
-        self.group = group  # groups get equal shares of a set
-        self.is_empty: bool | None = None  # unknown until its first turn
-        self._fresh = questions
-        self._waiting: list[Drawn] = []
+    The groups alternate, and within a group the templates take turns. No reply may be right for over a tenth of the
+    questions, or for two of the first 19.
+    """
+    queues: dict[str, deque[tuple[Iterator[Drawn], list[Drawn]]]] = {group: deque() for group, _ in supplies}
+    shuffled = list(supplies)
+    Random(seed).shuffle(shuffled)
+    for group, questions in shuffled:
+        queues[group].append((questions, []))
+    fitted: Counter[Hashable] = Counter()
+    total, before = 0, -1
+    while total > before:
+        before = total
+        for queue in queues.values():
+            for drawn, waiting in _candidates(queue):
+                replies = _fitting_replies(drawn.question)
+                if all(fitted[reply] < max(1, (total + 1) // 10) for reply in replies):
+                    waiting.remove(drawn)
+                    fitted.update(replies)
+                    total += 1
+                    yield drawn
+                    break
 
-    def take(self, answers: "_Answers") -> Drawn | None:
-        """Take a question whose answer is not too common. The others wait, since the limit grows with the set."""
-        for drawn in self._candidates():
-            self.is_empty = False
-            if answers.admit(drawn.question):
-                self._waiting.remove(drawn)
-                return drawn
-        self.is_empty = self.is_empty is not False
-        return None
 
-    def _candidates(self) -> Iterator[Drawn]:
-        yield from self._waiting
-        for drawn in islice(self._fresh, _TRIES if len(self._waiting) < 10 * _TRIES else 0):
-            self._waiting.append(drawn)
-            yield drawn
-
-
-class _Answers:
-    """Keeps any one reply from being right for over a tenth of the questions, or for two of the first 19."""
-
-    def __init__(self) -> None:
-        self._total = 0
-        self._fitted: Counter[Hashable] = Counter()
-
-    def admit(self, question: Question) -> bool:
-        """Count the question in, unless its answer is already too common."""
-        replies = _fitting_replies(question)
-        if any(self._fitted[reply] >= max(1, (self._total + 1) // 10) for reply in replies):
-            return False
-        self._total += 1
-        self._fitted.update(replies)
-        return True
+def _candidates(queue: deque[tuple[Iterator[Drawn], list[Drawn]]]) -> Iterator[tuple[Drawn, list[Drawn]]]:
+    """Offer each template's questions in turn. One that is not taken waits, since the limit grows with the set."""
+    for _ in range(len(queue)):
+        queue.rotate(-1)
+        fresh, waiting = queue[-1]
+        yield from ((drawn, waiting) for drawn in waiting)
+        for drawn in islice(fresh, _TRIES if len(waiting) < 10 * _TRIES else 0):
+            waiting.append(drawn)
+            yield drawn, waiting
 
 
 def _fitting_replies(question: Question) -> list[Hashable]:
@@ -75,21 +69,3 @@ def _fitting_replies(question: Question) -> list[Hashable]:
         return [as_text(question.answer)]
     slack = question.tolerance or 0
     return list(range(round(float(number) - slack), round(float(number) + slack) + 1))
-
-
-def take_turns(supplies: Sequence[Supply], seed: int) -> Iterator[Drawn]:
-    """Yield questions until none is left. The groups alternate, and within a group the templates take turns."""
-    shuffled = list(supplies)
-    Random(seed).shuffle(shuffled)
-    groups = dict.fromkeys(supply.group for supply in supplies)
-    queues = [deque(supply for supply in shuffled if supply.group == group) for group in groups]
-    answers, progressed = _Answers(), True
-    while progressed:
-        progressed = False
-        for queue in queues:
-            for _ in range(len(queue)):
-                queue.rotate(-1)
-                if drawn := queue[-1].take(answers):
-                    progressed = True
-                    yield drawn
-                    break

@@ -69,11 +69,8 @@ def stop_words(name: str, names: Collection[str], random: Random) -> str:
     longest = max(words, key=len)
     if style == "misspelt" and longest.isalpha() and len(longest) >= 6:
         at = random.randrange(2, len(longest) - 2)
-        dropped, swapped = (
-            longest[:at] + longest[at + 1 :],
-            longest[:at] + longest[at + 1] + longest[at] + longest[at + 2 :],
-        )
-        typed = name.replace(longest, random.choice((dropped, swapped)), 1)
+        middle = random.choice((longest[at + 1], longest[at + 1] + longest[at]))  # a letter is dropped, or two swap
+        typed = name.replace(longest, longest[:at] + middle + longest[at + 2 :], 1)
         if not process.extractOne(typed.casefold(), others, scorer=fuzz.ratio, score_cutoff=80):
             return typed
     return name

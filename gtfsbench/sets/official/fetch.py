@@ -3,7 +3,6 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
@@ -56,25 +55,18 @@ def find_official(folder: str, path: str) -> Path | None:
 
 def official_file(folder: str, path: str, *, accept_terms: bool = False) -> Path:
     """Return the path of an official file, downloading it on first use. One that is there is used as it is."""
-    return find_official(folder, path) or _download(folder, path, _writable(folder) / path, accept_terms)
+    return find_official(folder, path) or _download(folder, path, accept_terms)
 
 
 def official_folder(folder: str, subfolder: str) -> Path:
     """Return a subfolder whose official files are all present, as a feed needs."""
     paths = [path for path in origins()[folder].pins if path.startswith(f"{subfolder}/")]
-    root = data_dir() / folder
-    if _absent(root, paths):
-        root = _writable(folder)
-    for path in _absent(root, paths):
-        if found := find_official(folder, path):
-            write_atomically(root / path, found.read_bytes())
-        else:
-            _download(folder, path, root / path, accept_terms=False)
-    return root / subfolder
-
-
-def _absent(root: Path, paths: Sequence[str]) -> list[str]:
-    return [path for path in paths if not (root / path).is_file()]
+    if all((data_dir() / folder / path).is_file() for path in paths):
+        return data_dir() / folder / subfolder
+    for path in paths:  # some may be in a read-only data folder, and the rest in the cache
+        if not (target := _writable(folder) / path).is_file():
+            write_atomically(target, official_file(folder, path).read_bytes())
+    return _writable(folder) / subfolder
 
 
 def _writable(folder: str) -> Path:
@@ -84,7 +76,7 @@ def _writable(folder: str) -> Path:
     return root if nearest.is_dir() and os.access(nearest, os.W_OK) else cache_dir("official", folder)
 
 
-def _download(folder: str, path: str, target: Path, accept_terms: bool) -> Path:
+def _download(folder: str, path: str, accept_terms: bool) -> Path:
     origin = origins()[folder]
     if origin.terms and path != origin.licence_file and not accept_terms:
         raise InputError(
@@ -113,5 +105,5 @@ def _download(folder: str, path: str, target: Path, accept_terms: bool) -> Path:
             f"The download of {folder}/{path} is not the pinned file (git blob {blob_id(content)}, not {blob}), "
             f"so it was not kept. {advice}"
         )
-    write_atomically(target, content)
+    write_atomically(target := _writable(folder) / path, content)
     return target

@@ -1,4 +1,4 @@
-"""Read a benchmark's official JSON Lines file."""
+"""Read the rows of a benchmark's official file."""
 
 import json
 from collections.abc import Callable

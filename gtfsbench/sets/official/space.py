@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import JsonValue
 
@@ -14,13 +14,12 @@ from gtfsbench.sets.official.fetch import official_file
 from gtfsbench.sets.official.rows import read_rows
 from gtfsbench.sets.question import Question, QuestionSet, constant_floors
 
-Split = Literal["train", "dev", "test"]
 FILES = {"train": "data/SpaCE2024_训练集.jsonl", "dev": "data/SpaCE_dev_answer.jsonl", "test": "data/SpaCE_test.jsonl"}
 TASKS = ("entity-recognition", "role-recognition", "anomaly-recognition", "spatial-reasoning", "synonym-recognition")
 _QID = r"([1-5])-(?:train|dev|test)-([sm])-\d+"  # task, split, single or multiple, number
 
 
-def read_space(split: Split) -> QuestionSet:
+def read_space(split: str) -> QuestionSet:
     """Read a split. Examples come from the training split. Ids are the official `qid`s."""
     questions = _read(split)
     notices = {
@@ -52,7 +51,7 @@ def write_submission(answers: Mapping[str, JsonValue], path: Path) -> None:
     write_atomically(path, "".join(lines).encode())
 
 
-def _read(split: Split) -> list[Question]:
+def _read(split: str) -> list[Question]:
     return read_rows(official_file("space2024", FILES[split]), partial(_question, split != "test", set()))
 
 

@@ -12,7 +12,7 @@ from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.grading.metrics import metres, series_errors
 from gtfsbench.sets.official.fetch import find_official, official_file
 from gtfsbench.sets.official.rows import read_rows
-from gtfsbench.sets.official.stbench_tasks import DIMENSIONS, NEAR_MAE, NEAR_METRES, TASKS, Task, task_name
+from gtfsbench.sets.official.stbench_tasks import DIMENSIONS, NEAR_MAE, NEAR_METRES, TASKS, Task, task_names
 from gtfsbench.sets.question import ModeName, Question, QuestionSet, constant_floors
 
 _MARK = re.compile(r"[ ,\"]+\(?(\d)\):? ")
@@ -21,7 +21,7 @@ _UNLISTED = "options that its text does not list"
 
 def read_stbench(task: str | None = None, mode: ModeName | None = None) -> QuestionSet:
     """Read one task, several joined by commas, or all that are available. `ps` keeps those that a program can solve."""
-    names = list(dict.fromkeys(map(task_name, task.split(",")))) if task else list(TASKS)
+    names = task_names(task)
     computable = [name for name in TASKS if TASKS[name].computable]
     notices = []
     if mode == "ps" and (others := ", ".join(name for name in names if name not in computable)):
@@ -31,28 +31,24 @@ def read_stbench(task: str | None = None, mode: ModeName | None = None) -> Quest
         names = computable
 
     questions: list[Question] = []
-    missing: dict[str, GtfsbenchError] = {}
+    failure: GtfsbenchError | None = None
     for name in names:
-        paths = TASKS[name].paths()
+        # After one failed download the rest would fail too, and each could take long to time out.
+        if failure and not all(find_official("stbench", path) for path in TASKS[name].paths()):
+            continue
         try:
-            # After one failed download the rest would fail too, and each could take long to time out.
-            if missing and not all(find_official("stbench", path) for path in paths):
-                raise next(iter(missing.values()))
-            files = [official_file("stbench", path) for path in paths]
+            for file in [official_file("stbench", path) for path in TASKS[name].paths()]:
+                questions += read_rows(file, partial(_question, name, file.stem))
         except GtfsbenchError as error:
             if task or isinstance(error, InputError):
                 raise
-            missing[name] = error
-            continue
-        for file in files:
-            questions += read_rows(file, partial(_question, name, file.stem))
-    if not questions:
-        raise next(iter(missing.values()))
-    if missing:
-        notices.append(
-            f"This is not all of STBench: {', '.join(missing)} could not be had. {next(iter(missing.values()))}"
-        )
-    names = [name for name in names if name not in missing]
+            failure = error
+    found = list(dict.fromkeys(question.category for question in questions))
+    if failure:
+        if not found:
+            raise failure
+        missing, names = ", ".join(name for name in names if name not in found), found
+        notices.append(f"This is not all of STBench: {missing} could not be downloaded. {failure}")
     if untried := [name for name in names if TASKS[name].untried]:
         notices.append(f"The reader of {', '.join(untried)} was never tried on the official files: check a few rows.")
     if unsplit := sum(bool(TASKS[q.category].opens) and q.fixed_options == _UNLISTED for q in questions):
@@ -72,7 +68,7 @@ def read_stbench(task: str | None = None, mode: ModeName | None = None) -> Quest
 
 def training_texts(task: str, split: Literal["train", "valid"]) -> list[tuple[str, str]]:
     """Read a task's fine-tuning file as pairs of a prompt and its continuation, split as the authors split them."""
-    name = task_name(task)
+    name = task_names(task)[0]
     if "sft" not in TASKS[name].extras:
         trained = ", ".join(other for other in TASKS if "sft" in TASKS[other].extras)
         raise InputError(f"STBench has no training file for {name}, only for {trained}.")
@@ -103,21 +99,18 @@ def _question(name: str, file: str, line: int, row: dict[str, Any]) -> Question:
     answer = str(row["Answer"]).strip(" (.'")
     if task.words:
         options = {word: word for word in task.words}
-        answer = next((word for word in options if word.lower() == answer.lower()), answer)
     else:
         options, fields["fixed_options"] = _options(task, text)
-        answer = next((label for label in options if answer[:1] == label), None) or _by_text(options, answer)
+        answer = answer[:1] if answer[:1] in options else answer
     if answer not in options:
+        answer = next((label for label, text in options.items() if text.lower() == answer.lower()), "")
+    if not answer:
         raise ValueError(f"its answer {row['Answer']!r} is none of {', '.join(options)}")
     if name == "TRRD":
         fields["fixed_options"] = "TRRD, where the true sequence is often none of the options"
     if line in task.tied.get(file, ()):
         fields["fixed_options"] = "a second right option"
     return Question(**fields, options=options, answer=answer, type="option")
-
-
-def _by_text(options: dict[str, str], answer: str) -> str:
-    return next((label for label, text in options.items() if text.lower() == answer.lower()), answer)
 
 
 def _cut(text: str, word: str) -> tuple[str, str]:

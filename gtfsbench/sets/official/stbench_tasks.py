@@ -43,8 +43,9 @@ class Task(Record):
 TASKS = {name: Task(**fields) for name, fields in question_data("stbench.toml").items()}
 
 
-def task_name(name: str) -> str:
-    """Return a task's abbreviation in capitals, or refuse an unknown one."""
-    if name.strip().upper() not in TASKS:
-        raise InputError(f"STBench has no task '{name}'. Its tasks are: {', '.join(TASKS)}.")
-    return name.strip().upper()
+def task_names(given: str | None) -> list[str]:
+    """Return the tasks that are named with commas between them, in capitals. The default is every task."""
+    names = [name.strip().upper() for name in given.split(",")] if given else list(TASKS)
+    if unknown := [name for name in names if name not in TASKS]:
+        raise InputError(f"STBench has no task '{unknown[0]}'. Its tasks are: {', '.join(TASKS)}.")
+    return list(dict.fromkeys(names))

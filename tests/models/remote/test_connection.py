@@ -53,7 +53,9 @@ def test_a_passing_fault_is_retried_and_a_lasting_one_costs_one_question(fault):
 
 def test_a_hung_request_is_tried_twice_and_costs_one_question():
     with ScriptedServer(lambda body: Response("ok", delay=600 if prompt_of(body) == "hang" else 0)) as server:
-        hung, other = ask_all(EndpointModel("m", server.url, timeout=1), [request("hang"), request()], at_once=2)
+        hung, other = ask_all(
+            EndpointModel("m", server.url, request_timeout=1), [request("hang"), request()], at_once=2
+        )
     assert (hung.finish, hung.error, other.text) == ("api-error", "no reply within 1 s", "ok")
     assert [prompt_of(body) for body in server.requests].count("hang") == 2
 

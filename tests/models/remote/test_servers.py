@@ -206,3 +206,28 @@ def test_a_server_that_lists_the_present_time_keeps_its_cache(run_on):
             server.created = int(time.time()) - age
             run_on(server.url)
     assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("owner", "page", "form"),
+    [
+        ("vllm", "/metrics", "# TYPE process_start_time_seconds gauge\nprocess_start_time_seconds 1.{}e+09\n"),
+        ("llamacpp", "/props", '{{"media_marker": "<__media_X6lKxN0cXwtS{}__>"}}'),
+    ],
+)
+def test_a_restarted_server_may_hold_other_weights(run_on, owner, page, form):
+    class Restartable(ScriptedServer):
+        text, start = "b", 1
+
+        def route(self, method, path, *rest):
+            if path == "/v1/models":
+                return Response(body={"data": [{"id": "m", "owned_by": owner, "created": int(time.time())}]})
+            if path == page and self.start:
+                return Response(body=form.format(self.start).encode())
+            return super().route(method, path, *rest)
+
+    with Restartable(lambda body: server.text) as server:
+        assert [run_on(server.url).json["correct"] for _ in range(2)] == [2, 2]
+        assert len(server.requests) == 2
+        for server.text, server.start, correct in (("a", 2, 0), ("b", None, 2), ("a", None, 0)):
+            assert run_on(server.url).json["correct"] == correct

@@ -1,7 +1,9 @@
+from functools import partial
+
 import pytest
 from small_feeds import MONDAY, WEEK, small_feed, timetable
 
-from gtfsbench.sets.generated.defects import DefectCheck
+from gtfsbench.sets.generated.defects import has_defect
 from gtfsbench.sets.generated.queries import QueriesGenerator
 
 ROUTES = "route_id,agency_id,route_short_name,route_type|r,a,Red,3|g,a,Green,3"
@@ -36,7 +38,7 @@ def test_only_what_a_defect_touches_is_skipped(tmp_path):
     stops = "stop_id,stop_name,stop_lat,stop_lon|A,Alder,0,0|B,Birch,40.01,-88|C,Cedar,40.04,-88"
     calls = timetable(t="A 08:00, C 08:10", u="A 08:00, C 08:10", v="B 08:00, C 08:10")
     with small_feed(tmp_path, routes=ROUTES, trips=TRIPS, stops=stops, stop_times=calls).connect() as connection:
-        affects, days = DefectCheck(connection).affects, [f"'{MONDAY}'"]
+        affects, days = partial(has_defect, QueriesGenerator(connection, 0).fetch), [f"'{MONDAY}'"]
         assert affects("FROM runs", {}, days)
         assert not affects("FROM runs", {}, ["'2023-01-01'"])
         assert affects("FROM departures", {"stop": "Alder"}, days)
