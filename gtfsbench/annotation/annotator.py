@@ -82,7 +82,7 @@ class Annotator:
         return next(own, empty)
 
     def may_see(self, annotation: Annotation) -> bool:
-        """Whether to show an annotation. Kappa needs annotators who do not see each other's labels as they work."""
+        """Tell whether to show an annotation. Others' labels are hidden, since kappa assumes independent work."""
         if annotation.kind != "suggestion":
             return self.kind == "settlement" or self._is_own(annotation)
         is_offered = annotation.category in self.codebook or annotation.category in self._also_accepted

@@ -27,7 +27,7 @@ _MISREAD = re.compile(r"0\d+|\d{12,}|\d+[eE]\d+|\d\d?[-/]\d\d?")
 def export_sheet(workload: Workload, items: Sequence[Item], path: Path) -> None:
     """Write a .csv or .xlsx sheet. It has only this author's labels, so that it gives away no other annotator's."""
     if path.exists() and path.stat().st_size and not _is_imported(workload, path):
-        raise InputError(f"{path} holds work that this run does not have. Import it first, or export to another name.")
+        raise InputError(f"{path} has labels that were not imported. Import it first, or export to another name.")
     left_out = ["run"] * (not workload.is_sweep) + ["suggestion", "evidence"] * workload.blind
     header = [name for name in _HEADER.split() if name not in left_out]
     rows = [header, *([_cell(name, row[name] or "") for name in header] for row in map(_row, items))]

@@ -128,7 +128,7 @@ def standing(history: Sequence[Annotation], result: Result) -> list[Annotation]:
 
 
 def settle(current: Sequence[Annotation], result: Result) -> Label | None:
-    """Combine annotations. People outrank models. The last settlement counts, or else what all agree on."""
+    """Return the label that counts: the last settlement, or else what all agree on. People outrank models."""
     judgements = [annotation for annotation in current if annotation.is_judgement]
     counted = [annotation for annotation in judgements if annotation.by == "person"] or judgements
     counted = [annotation for annotation in counted if annotation.kind == "settlement"][-1:] or counted

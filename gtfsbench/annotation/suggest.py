@@ -44,7 +44,7 @@ class Suggestion(NamedTuple):
 
 def suggest(result: Result, index: FeedIndex | None) -> Suggestion:
     """Return the suggestion of the first rule that applies. `index` is of the feed that the model had, if any."""
-    return next(_candidates(result, index), Suggestion(None, "Nothing shows why."))
+    return next(_candidates(result, index), Suggestion(None, "No rule found a cause."))
 
 
 def _candidates(result: Result, index: FeedIndex | None) -> Iterator[Suggestion]:

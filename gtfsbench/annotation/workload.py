@@ -18,7 +18,7 @@ class Item(NamedTuple):
 
     @property
     def code(self) -> str:
-        """Stands for the run in blind mode. It differs for each result, so it does not show which share a model."""
+        """The run's name in blind mode. It differs for each result, so that results cannot be grouped by model."""
         return f"r{digest([self.annotator.run_name, self.result.id])[:10]}"
 
     @property

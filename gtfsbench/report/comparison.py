@@ -49,7 +49,7 @@ class Comparison:
         self.warnings = [f"The comparison is on {len(paired):,} questions. Left out: {reasons}."] if reasons else []
         self.is_partial = bool(reasons)
         if 2 * len(paired) < sum(min(entry.summary.planned for entry in pair) for pair in runs):
-            paired = []  # so few cannot stand for the runs
+            paired = []  # so few questions do not represent the runs
         fair = [(a, b) for a, b in paired if a.lacked_data == b.lacked_data]
         if 0 < len(fair) < len(paired):
             self.warnings.append(
@@ -70,7 +70,7 @@ class Comparison:
 
 
 def compare(entries: Sequence[Entry], factors: Factors, pooled: Collection[str]) -> tuple[list[Comparison], list[str]]:
-    """Return every comparison, with p-values corrected for their number, and warnings of runs that have none."""
+    """Return every comparison, with p-values corrected for their number, and warnings about unpaired runs."""
     pairs: defaultdict[tuple[str, ...], list[tuple[Entry, Entry]]] = defaultdict(list)
     confounded = {}
     for first, second in combinations(entries, 2):
@@ -109,7 +109,7 @@ def _differing(first: Entry, second: Entry, factors: Factors) -> list[str]:
     follows = {
         # No recipe suits two modes, and `guided` suits only the models that were tuned for it.
         "recipe": "mode" in found or ("model" in found and "guided" in (one["recipe"], other["recipe"])),
-        # Programs on the whole feed are the match of zero-shot at a budget that trimmed nothing.
+        # Zero-shot at a budget that trimmed nothing has the same data as programs on the whole feed.
         "budget": "mode" in found and same_data and not all(info.settings.budget for info in infos),
         # One model may be given a different --name in each run.
         "model": len(found) > 1 and len({(info.settings.model, info.model_title) for info in infos}) == 1,

@@ -20,7 +20,7 @@ MAIN = ("set", "model", "mode", "recipe", "feed", "budget")
 _LAST_RESORTS = ("limit", "repeats", "robust", "encoding", "base_url", "run")
 _SETTINGS = (*MAIN, *(name for name in Settings.model_fields if name not in (*MAIN, *_LAST_RESORTS, "shard")))
 EVERY_FACTOR = (*_SETTINGS, *_LAST_RESORTS)
-# A mode brings its recipe, and a model its request fields. Such a setting is a factor only if it also varies by itself.
+# Some settings follow from another, as a recipe does from the mode. They are factors only if they also vary alone.
 _COMES_WITH = {
     "recipe": ("mode",),
     "feed": ("set",),
@@ -116,7 +116,7 @@ def _feed(run: Run, runs: Sequence[Run]) -> str:
 
 
 def _budget(run: Run, runs: Sequence[Run]) -> str:
-    """Zero-shot always has a budget, which is no factor if it trimmed nothing and the user did not vary it."""
+    """Return the run's budget. It counts as the whole feed if it trimmed nothing and the user did not vary it."""
     settings = run.info.settings
     peers = [other.info for other in runs if other.info.settings.set == settings.set]
     is_swept = len({info.settings.budget for info in peers if info.settings.mode == settings.mode} - {None}) > 1

@@ -56,7 +56,7 @@ def _left_out(report: Report, name: str) -> Iterator[str]:
 
 
 def _lack_of_data(report: Report) -> str:
-    """Name the score that suffers most from questions whose data the model never got."""
+    """Name the score with the largest share of questions whose data the model never got."""
     lacking = [(cell.scored - cell.with_data.scored, cell, cell.with_data) for cell in report.cells if cell.with_data]
     if not lacking:
         return ""

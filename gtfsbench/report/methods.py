@@ -110,7 +110,7 @@ def _temperature(run: Run) -> str:
 def _source(run: Run) -> str:
     info = run.info
     if info.is_replay:
-        return "stood for replies that were made elsewhere, and no model was called"
+        return "was replayed from replies that were made elsewhere, and no model was called"
     if info.is_baseline:
         return "served as a baseline, with no model"
     days = sorted(info.reply_dates)

@@ -50,7 +50,7 @@ def feed_extent(info: RunInfo) -> str:
 
 
 def feed_extents(infos: Iterable[RunInfo]) -> list[str]:
-    """List the distinct extents of one feed. A plain `not trimmed` gives way to one that has the size."""
+    """List the distinct extents of one feed. A plain `not trimmed` is dropped if another one also has the size."""
     extents = dict.fromkeys(map(feed_extent, infos))
     return [text for text in extents if not any(other.startswith(f"{text} (") for other in extents)]
 

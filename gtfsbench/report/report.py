@@ -1,4 +1,4 @@
-"""A report on one run or many. It holds every figure, and each format takes from it what it shows."""
+"""A report on one run or many. It holds the figures that every output format shows."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property

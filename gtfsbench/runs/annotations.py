@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field
 
 from gtfsbench.errors import InputError
 from gtfsbench.execute.program import Program
@@ -21,7 +21,7 @@ Maker = Literal["person", "model", "rule"]
 
 
 class Annotation(Record):
-    """One author's whole opinion of one result. Their next line of the same kind replaces it."""
+    """One author's label, settlement or suggestion for a result. Their next one of that kind replaces it."""
 
     model_config = ConfigDict(extra="ignore")  # a later release may add fields to this format
 
@@ -57,16 +57,13 @@ def result_fingerprint(result: Result) -> str:
 
 def read_annotations(run: Path) -> Iterator[Annotation]:
     """Yield the whole history, oldest first."""
-    file = run / "annotations.jsonl"
-    for number, line in read_lines(file):
+
+    def parse(line: dict[str, Any]) -> Annotation:
         if line.get("format", FORMAT) != FORMAT:
-            raise InputError(f"{file}, line {number} is in a later gtfsbench's format. Upgrade to open it.")
-        try:
-            yield Annotation.model_validate(line)
-        except ValidationError as error:
-            first = error.errors()[0]
-            cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-            raise InputError(f"{file}, line {number} is damaged ({cause}). Repair or delete that line.") from None
+            raise InputError(f"{run} has annotations in a later gtfsbench's format. Upgrade to open it.")
+        return Annotation.model_validate(line)
+
+    return read_lines(run / "annotations.jsonl", parse)
 
 
 def read_histories(run: Path) -> defaultdict[str, list[Annotation]]:
@@ -85,13 +82,13 @@ def add_annotations(run: Path, annotations: Iterable[Annotation]) -> None:
 def add_sample(run: Path, ids: list[str], failures: Iterable[str], seed: int) -> None:
     """Record that the results `ids` were drawn at random from `failures`."""
     line = {"seed": seed, "failures": digest(sorted(failures)), "ids": ids}
-    if line not in (stored for _, stored in read_lines(run / "samples.jsonl")):
+    if line not in read_lines(run / "samples.jsonl", dict):
         _append(run / "samples.jsonl", [line])
 
 
 def read_sample(run: Path, failures: Iterable[str]) -> tuple[set[str], bool] | None:
     """Return the ids in the run's samples, if it has any, and whether they were drawn from these `failures`."""
-    lines, fingerprint = [line for _, line in read_lines(run / "samples.jsonl")], digest(sorted(failures))
+    lines, fingerprint = list(read_lines(run / "samples.jsonl", dict)), digest(sorted(failures))
     current = [line for line in lines if line.get("failures") == fingerprint]
     return ({id for line in current or lines for id in line.get("ids", ())}, bool(current)) if lines else None
 

@@ -47,7 +47,7 @@ def _has_own_copy(info: RunInfo) -> bool:
 
 
 def find_feed(run: Run, given: str | None = None, encoding: str | None = None) -> LoadedFeed | None:
-    """Load the feed that a run's model saw, if it had one. `given` is where the user says that it is.
+    """Load the feed that a run's model saw, if it had one. `given` is the value of --feed.
 
     `encoding` is only for runs of version 0.2 and earlier, which did not record theirs.
     """

@@ -1,9 +1,10 @@
-"""The run folder: reading it, and adding results to it so that none is ever lost."""
+"""Read a run's folder, and append results to it so that a crash loses none."""
 
 import json
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -15,14 +16,14 @@ from gtfsbench.formats.atomic import write_atomically
 from gtfsbench.locations import cache_root, data_dir
 from gtfsbench.models.cost_limit import Charge
 from gtfsbench.models.exchange import Message
-from gtfsbench.record import Record, digest
+from gtfsbench.record import digest
 from gtfsbench.runs.records import FORMAT, Result, RunInfo, Settings
 from gtfsbench.sets.question import Question
 
 # What a run was made from, so that a copy of its folder is enough to check it.
 QUESTIONS_FILE, RECIPE_FILE, FEED_FILE = "questions.jsonl", "recipe.toml", "feed.zip"
 DRAWN_FROM_FILE = "smallest-trim.zip"  # of the run's sweep, from which its questions were drawn
-R = TypeVar("R", bound=Record)
+T = TypeVar("T")
 
 
 class Run:
@@ -37,7 +38,7 @@ class Run:
     def questions(self) -> list[Question]:
         """Return the questions, those of other shards included. An early run has only those in its results."""
         if (file := self.path / QUESTIONS_FILE).exists():
-            return _read_records(file, Question)
+            return list(read_lines(file, Question.model_validate))
         return list({result.question.id: result.question for result in self.results(attempts=False)}.values())
 
     def settings_of_questions(self) -> Settings:
@@ -48,18 +49,19 @@ class Run:
     def results(self, *, attempts: bool = True) -> Iterator[Result]:
         """Yield the last result of each question, one at a time. Without `attempts` the conversations are left out."""
         file = self.path / "results.jsonl"
-        latest = {_field(line, "id", file, number): number for number, line in read_lines(file)}
-        wanted = set(latest.values())
-        for number, line in read_lines(file):
-            if number in wanted:
-                try:
-                    line["attempts"] = [self._whole(attempt) for attempt in line["attempts"]] if attempts else ()
-                    yield Result.model_validate(line)
-                except (KeyError, TypeError, ValidationError) as error:
-                    raise _damaged(file, number, error) from None
+        lines_left = Counter(read_lines(file, lambda line: str(line["id"])))
 
-    def _whole(self, attempt: dict[str, Any]) -> dict[str, Any]:
-        """The stored attempt with its shared leading messages put back."""
+        def parse(line: dict[str, Any]) -> Result | None:
+            lines_left[id := str(line["id"])] -= 1
+            if lines_left[id]:
+                return None
+            line["attempts"] = list(map(self._with_prefix, line["attempts"])) if attempts else ()
+            return Result.model_validate(line)
+
+        return filter(None, read_lines(file, parse))
+
+    def _with_prefix(self, attempt: dict[str, Any]) -> dict[str, Any]:
+        """Put the shared opening messages back into a stored attempt."""
         if key := attempt["request"].pop("prefix", None):
             if key not in self._prefixes:
                 self._prefixes = _read_prefixes(self.path)
@@ -95,25 +97,17 @@ class RunWriter:
         append_line(self._results, line)
 
 
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Make the folder, and keep other writers out of it. The lock ends with the process, however that ends."""
+def locked(path: Path) -> AbstractContextManager[object]:
+    """Make the folder, and lock it against other writers. The lock ends with the process, however that ends."""
     from filelock import FileLock, Timeout
 
-    if path.exists() and not (path / "run.json").exists() and (not path.is_dir() or _has_other_files(path)):
+    if path.is_file() or (any(path.glob("[!.]*")) and not (path / "run.json").exists()):
         raise InputError(f"{path} exists and is not a run. Give --out a new or empty folder.")
     path.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path / ".lock")
     try:
-        lock.acquire(timeout=0)
+        return FileLock(path / ".lock").acquire(timeout=0)
     except Timeout:
-        raise GtfsbenchError(
-            f"Another process is writing the run in {path}. Wait for it, or use another --out."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
+        raise GtfsbenchError(f"Another process is writing the run in {path}. Wait, or use another --out.") from None
 
 
 @contextmanager
@@ -125,17 +119,7 @@ def writing(path: Path) -> Iterator[RunWriter]:
 
 def read_charges(path: Path) -> list[Charge]:
     """Return what each request of a run has cost."""
-    return _read_records(path / "charges.jsonl", Charge)
-
-
-def _read_records(file: Path, record: type[R]) -> list[R]:
-    records = []
-    for number, line in read_lines(file):
-        try:
-            records.append(record.model_validate(line))
-        except ValidationError as error:
-            raise _damaged(file, number, error) from None
-    return records
+    return list(read_lines(path / "charges.jsonl", Charge.model_validate))
 
 
 @contextmanager
@@ -179,36 +163,32 @@ def _write(file: Path, content: bytes) -> None:
         raise _cannot_write(file, error) from None
 
 
-def read_lines(file: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Yield the objects of an append-only file with their line numbers. An incomplete last line is skipped."""
+def read_lines(file: Path, parse: Callable[[dict[str, Any]], T]) -> Iterator[T]:
+    """Yield each line of an append-only file, as `parse` reads it. An incomplete last line is skipped."""
     if not file.exists():
         return
     with file.open("rb") as stream:
         for number, line in enumerate(stream, 1):
             try:
-                if line.strip():
-                    yield number, _parse(line)
-            except ValueError as error:
-                if line.endswith(b"\n"):
-                    raise _damaged(file, number, error) from None
+                if line.strip() and (line.endswith(b"\n") or _is_complete(line)):
+                    yield parse(_parse(line))
+            except (ValueError, KeyError, TypeError) as error:
+                raise InputError(f"{file}, line {number} is damaged ({_cause(error)}). Repair or delete it.") from None
 
 
 @contextmanager
 def appending(file: Path) -> Iterator[BinaryIO]:
-    """Open an append-only file so that the next line starts clean, whatever a crash left at its end."""
+    """Open a file for appending, and remove any incomplete line that a crash left at its end."""
     with file.open("ab+", buffering=0) as stream:
         end = start = stream.seek(0, os.SEEK_END)
         tail = b""
         while start and b"\n" not in tail:
             start = stream.seek(max(0, start - 65536 - len(tail)))
             tail = stream.read()
-        if tail := tail.rpartition(b"\n")[2]:
-            try:
-                _parse(tail)
-            except ValueError:
-                stream.truncate(end - len(tail))
-            else:
-                stream.write(b"\n")
+        if _is_complete(tail := tail.rpartition(b"\n")[2]):
+            stream.write(b"\n")
+        elif tail:
+            stream.truncate(end - len(tail))
         yield stream
         os.fsync(stream.fileno())
 
@@ -240,8 +220,10 @@ def _parse(line: bytes) -> dict[str, Any]:
     return value
 
 
-def _has_other_files(path: Path) -> bool:
-    return any(not entry.name.startswith(".") for entry in path.iterdir())
+def _is_complete(line: bytes) -> bool:
+    with suppress(ValueError):
+        return _parse(line) is not None
+    return False
 
 
 def _read_info(path: Path) -> RunInfo:
@@ -258,24 +240,10 @@ def _read_info(path: Path) -> RunInfo:
 
 
 def _read_prefixes(path: Path) -> dict[str, list[Message]]:
-    file = path / "prefixes.jsonl"
-    prefixes = {}
-    for number, line in read_lines(file):
-        try:
-            prefixes[line["prefix"]] = [Message.model_validate(message) for message in line["messages"]]
-        except (KeyError, TypeError, ValidationError) as error:
-            raise _damaged(file, number, error) from None
-    return prefixes
+    def parse(line: dict[str, Any]) -> tuple[str, list[Message]]:
+        return str(line["prefix"]), [Message.model_validate(message) for message in line["messages"]]
 
-
-def _field(line: dict[str, Any], name: str, file: Path, number: int) -> str:
-    if not isinstance(value := line.get(name), str):
-        raise _damaged(file, number, KeyError(name))
-    return value
-
-
-def _damaged(file: Path, number: int, error: Exception) -> InputError:
-    return InputError(f"{file}, line {number} is damaged ({_cause(error)}). Repair or delete that line.")
+    return dict(read_lines(path / "prefixes.jsonl", parse))
 
 
 def _cause(error: Exception) -> str:

@@ -1,4 +1,4 @@
-"""A run from start to finish: open the model and the sandbox, plan, ask, and close them again."""
+"""Start a run: open its model and its sandbox, plan it, and ask its questions."""
 
 import math
 import os
@@ -38,7 +38,7 @@ from gtfsbench.terminal import notice
 class Launch:
     """One run, ready to start."""
 
-    settings: Settings  # its `base_url` may hold credentials, which go no further than the model
+    settings: Settings  # its `base_url` may hold credentials, which are never stored
     controls: Controls = field(default_factory=Controls)
     prices: Prices | None = None
     limit: CostLimit = field(default_factory=CostLimit)
@@ -49,9 +49,10 @@ class Launch:
     shown: set[str] = field(default_factory=set)  # the notices that its sweep has printed already
 
     def check(self) -> None:
-        """Refuse what would stop the run later, so that a sweep can check all its runs before the first."""
+        """Check prices, keys and files early, so that a sweep can fail before it starts its first run."""
         settings, controls = self.settings, self.controls
-        if controls.max_cost is not None and self.prices is None and not self._is_free():
+        is_free = self.in_sweep and is_in_process(settings.model)  # the limit is then for the sweep's other models
+        if controls.max_cost is not None and self.prices is None and not is_free:
             raise InputError(
                 f"--max-cost needs prices for {settings.model}. Give --price-in and --price-out, or --prices FILE."
             )
@@ -83,14 +84,14 @@ class Launch:
             return estimate(plan, unanswered_tasks(plan, out), self.prices)
 
     async def export_prompts(self, file: Path) -> int:
-        """Write the prompts as a replay will get them, whatever the model. Returns how many."""
+        """Write the prompts that a replay of this run would be scored on, and return their number."""
         async with replace(self, own_model=Replay("replay", {}))._planned() as (plan, _):
             if isinstance(plan.mode, McqMode):
                 await plan.mode.prepare([task.question for task in plan.tasks])
             return export_prompts(plan, file)
 
     async def run(self, on_result: Callable[[Result], None] | None = None) -> Run:
-        """Ask whatever the run's folder has no result for yet."""
+        """Ask the questions that have no result in the run's folder yet."""
         self.check()
         controls, prices = self.controls, self.prices
         if controls.max_cost is not None and (teacher := self.settings.teacher) and not is_in_process(teacher):
@@ -109,10 +110,6 @@ class Launch:
     @property
     def _out(self) -> Path:
         return (self.controls.out or Path("runs")).expanduser()
-
-    def _is_free(self) -> bool:
-        """Whether the model costs nothing, and is in a sweep with others that may."""
-        return self.in_sweep and is_in_process(self.settings.model)
 
     @asynccontextmanager
     async def _planned(self, meter: Meter | None = None, *, quiet: bool = False) -> AsyncIterator[tuple[Plan, Path]]:

@@ -1,4 +1,4 @@
-"""What a run folder stores. A later release must still open all of it, so fields are only ever added.
+"""The records in a run's folder. Later releases must still open them, so fields are only ever added.
 
 A field that has its default is left out of `results.jsonl`, so no default here, or in a record held here, may change.
 """

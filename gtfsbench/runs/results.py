@@ -1,6 +1,5 @@
-"""From a question's attempts to its result, when it is first asked and when it is graded again."""
+"""Grade a question's attempts, and build its result."""
 
-from gtfsbench.grading.verdict import Verdict
 from gtfsbench.models.replay import repeat_id
 from gtfsbench.modes import zs
 from gtfsbench.modes.attempt import Solution
@@ -15,7 +14,7 @@ _GRADERS = {"ps": ps.grade, "zs": zs.grade, "mcq": mcq.grade}
 def graded(mode: ModeName, question: Question, solution: Solution, repeat: int = 1) -> Result:
     """Grade a solution, and total its tokens and time."""
     attempts = solution.attempts
-    verdict: Verdict = _GRADERS[mode](question, solution.final)
+    verdict = _GRADERS[mode](question, solution.final)
     published_correct = None
     if question.published:
         as_published = question.model_copy(update=dict(question.published))

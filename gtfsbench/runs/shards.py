@@ -1,4 +1,4 @@
-"""From the folders that a user names to runs, with the shards of each run joined."""
+"""Open the runs that a user names, and join the shards of each run."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -39,7 +39,7 @@ class JoinedRun(Run):
 
 
 def missing_shards(run: Run) -> list[str]:
-    """Such as `2/4`. A long stretch is named by its ends."""
+    """List the missing shards, such as `2/4`. A long range is named by its ends."""
     present = [_shard(part) for part in run.parts]
     count, missing = present[0][1], []
     numbers = [0, *(number for number, _ in present), count + 1]
@@ -50,7 +50,7 @@ def missing_shards(run: Run) -> list[str]:
 
 
 def open_runs(paths: Sequence[str | Path]) -> list[Run]:
-    """A path is a run, or a folder of runs such as a sweep's. They keep their order."""
+    """Open runs in the order given. A path is a run, or a folder of runs such as a sweep's."""
     folders: dict[Path, Path] = {}
     for path in map(Path, paths):
         inside = [] if (path / "run.json").exists() else sorted(file.parent for file in path.glob("*/run.json"))
@@ -64,13 +64,13 @@ def open_runs(paths: Sequence[str | Path]) -> list[Run]:
 def _join(group: list[Run]) -> list[Run]:
     groups = _grouped(group, by_endpoint=True) if _repeated(group) else [group]
     for each in groups:
-        if twins := _repeated(each):
-            raise InputError(f"{twins[0].path} and {twins[1].path} are the same shard of one run. Give only one.")
+        if pair := _repeated(each):
+            raise InputError(f"{pair[0].path} and {pair[1].path} are the same shard of one run. Give only one.")
     return [JoinedRun(each) if len(each) > 1 else each[0] for each in groups]
 
 
 def _grouped(runs: Sequence[Run], *, by_endpoint: bool) -> list[list[Run]]:
-    """Each machine may have its own paths and its own server, so those do not tell runs apart."""
+    """Group the shards of each run. Paths are ignored, and so are servers unless `by_endpoint` is set."""
     groups: defaultdict[object, list[Run]] = defaultdict(list)
     for run in runs:
         settings, fingerprints = run.info.settings, dict(run.info.fingerprints)

@@ -77,7 +77,7 @@ def test_the_table_of_a_sample_has_shares_and_intervals(run):
     assert "A: labels not counted, since they are outside the sample: 1." in table.notes
 
     run_of(run.path, answered("later"))
-    assert "other failures than when the sample was drawn" in error_table({"A": counted(run)}, {}).warnings[0]
+    assert "changed since the sample was drawn" in error_table({"A": counted(run)}, {}).warnings[0]
     annotator = Annotator(run, "first")
     annotator.save(annotator.changed(result, category="logic") for result in annotator.results())
     assert (counted(run).sample, counted(run).errors) == (None, {"person": {"logic": 41}})

@@ -28,7 +28,7 @@ def test_format_1_opens_and_still_fits_its_result(tmp_path):
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [('"format":1', '"format":2', "line 2 is in a later"), ('"correct"', '"fine"', r"line 2 is damaged \(grade")],
+    [('"format":1', '"format":2', "in a later gtfsbench"), ('"correct"', '"fine"', r"line 2 is damaged \(grade")],
 )
 def test_a_line_that_cannot_be_trusted_is_named(tmp_path, old, new, message):
     (tmp_path / "annotations.jsonl").write_text(FORMAT_1 + FORMAT_1.replace(old, new))

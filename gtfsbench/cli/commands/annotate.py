@@ -105,7 +105,7 @@ def command(
             with open_sandbox(sandbox, repeatable=True) as box:
                 Walk(workload, items, box).run(words)
         else:
-            notice("This is not a terminal, so nothing is asked. Use --export and --import.")
+            notice("Labelling here needs a terminal. Without one, use --export and --import.")
     if as_json:
         print_json(counts | totals_as_json(workload, chosen))
     else:

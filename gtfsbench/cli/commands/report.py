@@ -20,7 +20,7 @@ def command(
     pool_feeds: Annotated[bool, Option("--pool-feeds", help="Combine the results on different feeds.")] = False,
     details: Annotated[bool, Option("--details", help="Add each run's own tables.")] = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Write one page, with charts and every question.")] = None,
-    csv: Annotated[Path | None, Option(metavar="FILE", help="Write every figure, one in each row.")] = None,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Write every figure as CSV, one in each row.")] = None,
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Write the tables as Markdown.")] = None,
     latex: Annotated[
         Path | None, Option(metavar="FILE|DIR", help="Write LaTeX: one document, and a file for each table.")

@@ -42,7 +42,7 @@ def command(
     from gtfsbench.runs.options.sweep import by_model
 
     if show and as_json:
-        raise InputError("--show prints text, and --json allows none. Drop one of them.")
+        raise InputError("--show cannot be used with --json. Drop one of them.")
     every = launches(read_study(config, given) if config else by_model(given), study=bool(config))
     if export_prompts:
         export(every, export_prompts, as_json=as_json)

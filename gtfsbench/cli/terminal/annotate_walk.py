@@ -19,6 +19,7 @@ from gtfsbench.cli.terminal.program import show_execution
 from gtfsbench.errors import GtfsbenchError, InputError
 from gtfsbench.execute.sandbox import Sandbox
 from gtfsbench.modes.ps.mode import grade_execution
+from gtfsbench.runs.feed import as_programs_see
 from gtfsbench.runs.records import Result
 from gtfsbench.terminal import console, printable
 
@@ -144,7 +145,8 @@ class Walk:
         if not (program := annotator.own(result).program or result.final.program):
             self._said = "This reply has no program."
             return
-        feed, timeout = annotator.index.feed if annotator.index else None, annotator.run.info.settings.timeout
+        settings = annotator.run.info.settings
+        feed = as_programs_see(annotator.index.feed, settings) if annotator.index else None
         if not feed and "feed" in annotator.run.info.fingerprints:
             raise InputError("The run's feed was not found. Start again with --feed.")
         variables = None if feed else {"question": result.question.question}
@@ -158,11 +160,11 @@ class Walk:
             text = prompt(default=program.text, multiline=True, key_bindings=keys)
             program = program.model_copy(update={"text": text})
             self._save(program=None if program == result.final.program else program)
-            execution = self._sandbox.run(program, feed=feed, variables=variables, timeout=timeout)
+            execution = self._sandbox.run(program, feed=feed, variables=variables, timeout=settings.timeout)
             show_execution(execution)
             outcome = grade_execution(result.question, execution).outcome
             console().print(printable(f"Expected: {describe(result).expected}"))
-            console().print(f"This program's outcome: {outcome}. The model's grade stays.", style="bold")
+            console().print(f"This program's outcome: {outcome}. The model's grade is unchanged.", style="bold")
             if _read_key("e edits again; any other key returns") != "e":
                 return
 

@@ -29,7 +29,7 @@ def show_report(report: Report, *, details: bool = False) -> None:
 
 
 def show_table(table: Table) -> None:
-    """Print a table. One that is too wide goes on below."""
+    """Print a table. Columns that do not fit the terminal continue in a second table below."""
     from rich.cells import cell_len
     from rich.table import Table as Grid
     from rich.text import Text

@@ -1,4 +1,4 @@
-"""What `run` shows while it works and when it is done."""
+"""Carry out the runs of the `run` command, and print their progress and their report."""
 
 import asyncio
 import json
@@ -27,11 +27,11 @@ def run_all(launches: Sequence[Launch], *, dry_run: bool, show: bool, as_json: b
     """Carry out or estimate the runs, and print the outcome."""
     try:
         if dry_run:
-            _show_estimates(_each(launches, Launch.dry_run), sweep=launches[0].in_sweep, as_json=as_json)
+            _show_estimates(asyncio.run(_each(launches, Launch.dry_run)), as_json=as_json)
         else:
             _run(launches, _show_result if show else None, as_json=as_json)
     except KeyboardInterrupt:
-        notice("Interrupted. The results so far are saved: the same command finishes the run.")
+        notice("Interrupted. The results so far are saved. Repeat the command to finish the run.")
         raise typer.Exit(130) from None
 
 
@@ -47,34 +47,30 @@ def export(launches: Sequence[Launch], file: Path, *, as_json: bool) -> None:
     notice("To score the replies, repeat this command with --model replay:FILE in place of --export-prompts.")
 
 
-def _each(launches: Sequence[Launch], work: Callable[[Launch], Awaitable[T]]) -> list[tuple[Launch, T]]:
+async def _each(launches: Sequence[Launch], work: Callable[[Launch], Awaitable[T]]) -> list[tuple[Launch, T]]:
     """Do the work of each run in turn. If one model fails, the others go on, and its error is raised at the end."""
-
-    async def in_turn() -> list[tuple[Launch, T]]:
-        if len(launches) == 1:
-            return [(launches[0], await work(launches[0]))]
-        done = []
-        failures: dict[tuple[str, str | None], GtfsbenchError] = {}
-        for number, launch in enumerate(launches, 1):
-            if (model := (launch.settings.model, launch.settings.base_url)) in failures:
-                continue
-            notice(f"== Run {number} of {len(launches)}: {_title(launch, launches)}")
-            try:
-                done.append((launch, await work(launch)))
-            except Mismatch as error:
-                notice(f"Skipped: {error}")
-            except InputError:
-                raise
-            except GtfsbenchError as error:
-                failures[model] = error
-                notice(f"Leaving {model[0]} unfinished: {error}")
-        for failure in failures.values():
-            raise failure
-        if not done:
-            raise InputError("No combination of these modes, sets and recipes goes together.")
-        return done
-
-    return asyncio.run(in_turn())
+    if len(launches) == 1:
+        return [(launches[0], await work(launches[0]))]
+    done = []
+    failures: dict[tuple[str, str | None], GtfsbenchError] = {}
+    for number, launch in enumerate(launches, 1):
+        if (model := (launch.settings.model, launch.settings.base_url)) in failures:
+            continue
+        notice(f"== Run {number} of {len(launches)}: {_title(launch, launches)}")
+        try:
+            done.append((launch, await work(launch)))
+        except Mismatch as error:
+            notice(f"Skipped: {error}")
+        except InputError:
+            raise
+        except GtfsbenchError as error:
+            failures[model] = error
+            notice(f"Leaving {model[0]} unfinished: {error}")
+    for failure in failures.values():
+        raise failure
+    if not done:
+        raise InputError("None of these modes, sets and recipes can be used together.")
+    return done
 
 
 def _run(launches: Sequence[Launch], on_result: Callable[[Result], None] | None, *, as_json: bool) -> None:
@@ -82,7 +78,8 @@ def _run(launches: Sequence[Launch], on_result: Callable[[Result], None] | None,
         launch.check()
     for launch in launches[1:]:
         asyncio.run(launch.count_earlier_cost())
-    runs = list({run.path: run for _, run in _each(launches, lambda launch: launch.run(on_result))}.values())
+    done = asyncio.run(_each(launches, lambda launch: launch.run(on_result)))
+    runs = list({run.path: run for _, run in done}.values())
     report = Report(runs)
     summaries = [entry.summary for entry in report.entries]
     if as_json:
@@ -95,7 +92,7 @@ def _run(launches: Sequence[Launch], on_result: Callable[[Result], None] | None,
     asked = [summary for run, summary in zip(runs, summaries, strict=True) if not run.info.is_replay]
     errors = sum(summary.outcomes.get("api-error", 0) for summary in asked)
     if errors:
-        notice(f"{errors} questions met an API error, and are not in the accuracy. The same command asks them again.")
+        notice(f"{errors} questions had an API error, and are not in the accuracy. Repeat the command to retry them.")
     if any(s.total < s.planned or 0 < s.total == s.outcomes.get("api-error") for s in summaries):
         raise typer.Exit(1)
 
@@ -130,8 +127,8 @@ def _show_result(result: Result) -> None:
     out.print(printable(f"{result.outcome}{tries}{expected}"), style="green" if result.outcome == "correct" else "red")
 
 
-def _show_estimates(estimates: Sequence[tuple[Launch, Estimate]], *, sweep: bool, as_json: bool) -> None:
-    launches = [launch for launch, _ in estimates]
+def _show_estimates(estimates: Sequence[tuple[Launch, Estimate]], *, as_json: bool) -> None:
+    launches, sweep = [launch for launch, _ in estimates], estimates[0][0].in_sweep
     if as_json:
         printed = [{"title": _title(launch, launches), **each.model_dump(mode="json")} for launch, each in estimates]
         print_json({"runs": printed} if sweep else printed[0])
@@ -149,10 +146,8 @@ def _show_estimates(estimates: Sequence[tuple[Launch, Estimate]], *, sweep: bool
         out.print(f"Requests:      {estimate.requests:,} still to send, for {estimate.questions:,} questions")
         out.print(f"Prompt tokens: about {estimate.prompt_tokens:,}")
         out.print(f"Reply tokens:  at most {estimate.completion_tokens:,}")
-        cost = (
-            "give --price-in and --price-out" if estimate.cost is None else f"about {estimate.cost:.4f} {unit} at most"
-        )
+        cost = "give --price-in and --price-out" if estimate.cost is None else f"at most {estimate.cost:.4f} {unit}"
         out.print(f"Cost:          {cost}")
     if sweep and all(estimate.cost is not None for _, estimate in estimates):
-        out.print(f"All {len(estimates)} runs: about {sum(each.cost or 0 for _, each in estimates):.4f} {unit} at most")
-    out.print("Repairs, a teacher's replies and a model's hidden reasoning come on top.")
+        out.print(f"All {len(estimates)} runs: at most {sum(each.cost or 0 for _, each in estimates):.4f} {unit}")
+    out.print("This does not include repairs, a teacher's replies or a model's hidden reasoning.")

@@ -26,7 +26,7 @@ _KEPT_TAGS = (*GROUPING_TAGS, "dimension", "left-out")
 
 
 class ResultSummary:
-    """One repeat of one question."""
+    """The result of one repeat of one question."""
 
     def __init__(self, result: Result, info: RunInfo) -> None:
         question = result.question

@@ -37,7 +37,7 @@ def best_table(best: Best) -> Table:
     """Return a model's best run, overall and for each category and type."""
     winners = [("all", best.overall), *best.categories.items(), *best.types.items()]
     rows = [[name, "; ".join(run.label for run in won.runs), score_cell(won.score)] for name, won in winners if won]
-    notes = ["A best score flatters, since it was chosen on these same questions."]
+    notes = ["The best scores are optimistic, because they were chosen on these same questions."]
     if best.potential is not None:
         notes.insert(0, f"With the best run for each category, the accuracy would be {percent(best.potential)}.")
     title = "The best runs of {model} on {set}".format_map(best.runs[0].levels)

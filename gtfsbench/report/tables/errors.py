@@ -78,7 +78,7 @@ def _notes(counted: ErrorCounts) -> Iterator[str]:
 
 def _warnings(counted: ErrorCounts) -> Iterator[str]:
     if not counted.sample_is_current:
-        yield "The run has other failures than when the sample was drawn. Repeat annotate --sample, and label the rest."
+        yield "The run's failures have changed since the sample was drawn. Repeat annotate --sample."
     if len(counted.errors) > 1:
         yield "People labelled part of the sample and a model the rest, so each column describes only its own part."
     if missing := counted.uncategorised:

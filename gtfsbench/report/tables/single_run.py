@@ -22,7 +22,7 @@ _PLAINLY = {
 _TOPICS = {
     "repeats": ("repeats", "Over the questions scored in every repeat. pass@k is the chance that one of k is right."),
     "warnings": ("warnings", "The first five rows add up to all the scored questions."),
-    "trap": ("traps", "A model fell into a trap if its answer is that of the program that overlooks it."),
+    "trap": ("traps", "A model fell into a trap if it gave the same answer as a program that ignores the trap."),
     "option": ("position bias", "A model without position bias chooses each option as often as it is right."),
 }
 _LONGEST_CONSTANT = 30

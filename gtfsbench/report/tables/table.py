@@ -17,7 +17,7 @@ _UNITS = {"metres": "{:,.1f} m", "mae": "MAE {:,.2f}", "rmse": "RMSE {:,.2f}"}
 
 @dataclass
 class Table:
-    """A cell's second line is a detail of its first. A column that no row fills is dropped, except the first two."""
+    """A table of text. A cell's later lines are details. Empty columns after the second are dropped."""
 
     title: str
     header: list[str]

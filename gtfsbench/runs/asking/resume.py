@@ -1,4 +1,4 @@
-"""Finding the folder of a run, and checking that a folder holds the same run."""
+"""Find the folder of a run, and check that a folder holds the same run."""
 
 import re
 from contextlib import suppress
@@ -27,7 +27,7 @@ def default_folder(parent: Path, info: RunInfo) -> Path:
     words = (settings.mode, set_name, settings.model, Path(settings.recipe or "").stem)
     name = "-".join(re.sub(r"[^\w.]+", "-", word)[-40:].strip("-") for word in words if word)
     folder = parent / f"{name}-{digest([settings.model_dump(exclude_defaults=True), info.fingerprints])[:8]}"
-    # The same run has another name if its files were renamed.
+    # Renaming a feed or a question file changes the name, so look for a folder with the same content.
     for other in () if folder.exists() else sorted(parent.glob(f"{settings.mode}-*/run.json")):
         with suppress(InputError):
             if not differences(Run(other.parent).info, info):

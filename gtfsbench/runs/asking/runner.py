@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -46,7 +46,7 @@ class _Tally:
         self.cost += result.cost or 0
 
     def left(self, plan: Plan) -> list[Task]:
-        """The tasks still to ask. Those that failed before come last, so that they cannot block the others."""
+        """Return the tasks still to ask. Failed ones come last, so that they cannot block the others."""
         return sorted((task for task in plan.tasks if task.id not in self.answered), key=lambda t: t.id in self.failed)
 
     def status(self, *, priced: bool) -> str:
@@ -70,7 +70,7 @@ async def carry_out(
     meter: Meter | None = None,
     on_result: Callable[[Result], None] | None = None,
 ) -> Run:
-    """Ask what `out` has no answer to yet. The run is intact however this ends."""
+    """Ask the questions that have no result in `out` yet. It is safe to interrupt this at any point."""
     with locked(out), ExitStack() as stack:
         tally = _resume(plan, out)
         tasks = tally.left(plan)
@@ -84,19 +84,9 @@ async def carry_out(
                 notice(f"--max-cost does not count the {tally.unpriced} results that were stored without prices.")
             meter.resume(*stack.enter_context(charging(out, Charge(cost=tally.cost, key="earlier results"))))
         if tasks:
-            if isinstance(plan.mode, McqMode):
-                await plan.mode.prepare([task.question for task in tasks])
-            with writing(out) as writer, progress(f"Asking {len(tasks)} questions", len(tasks)) as advance:
-
-                def show(result: Result) -> None:
-                    advance(status=tally.status(priced=prices is not None))
-                    if on_result:
-                        on_result(result)
-
-                workers = _Workers(plan, out, info, iter(tasks), writer, tally, prices, show)
-                await workers.run(min(concurrency or plan.model.concurrency, len(tasks)))
-            if meter and tally.new < len(tasks):
-                notice(f"Stopped at a cost of {meter.limit.spent:.4f}, to stay within --max-cost. Raise it to go on.")
+            await _Asker(plan, out, info, tally, prices, on_result).ask(tasks, concurrency or plan.model.concurrency)
+        if meter and tally.new < len(tasks):
+            notice(f"Stopped at a cost of {meter.limit.spent:.4f}, to stay within --max-cost. Raise it to go on.")
         run = Run(out)
         if plan.question_set.write_submission:
             answers = {result.id: result.answer for result in run.results(attempts=False) if result.repeat == 1}
@@ -106,40 +96,42 @@ async def carry_out(
 
 
 @dataclass
-class _Workers:
-    """Take tasks from one queue, and store their results. A fault in gtfsbench is never stored as one."""
+class _Asker:
+    """Asks questions concurrently, and stores their results. A fault in gtfsbench is raised, and never stored."""
 
     plan: Plan
     out: Path
     info: RunInfo
-    queue: Iterator[Task]
-    writer: RunWriter
     tally: _Tally
     prices: Prices | None
-    show: Callable[[Result], None]
+    on_result: Callable[[Result], None] | None
     errors: set[str | None] = field(default_factory=set)
 
-    async def run(self, workers: int) -> None:
-        try:
-            async with asyncio.TaskGroup() as group:
-                for _ in range(workers):
-                    group.create_task(self._work())
-        except* (GtfsbenchError, OSError) as errors:
-            raise errors.exceptions[0] from None
-
-    async def _work(self) -> None:
-        for task in self.queue:
+    async def ask(self, tasks: list[Task], workers: int) -> None:
+        if isinstance(self.plan.mode, McqMode):
+            await self.plan.mode.prepare([task.question for task in tasks])
+        queue = iter(tasks)
+        with writing(self.out) as writer, progress(f"Asking {len(tasks)} questions", len(tasks)) as advance:
             try:
+                async with asyncio.TaskGroup() as group:
+                    for _ in tasks[:workers]:
+                        group.create_task(self._work(queue, writer, advance))
+            except* (GtfsbenchError, OSError) as errors:
+                raise errors.exceptions[0] from None
+
+    async def _work(self, queue: Iterator[Task], writer: RunWriter, advance: Callable[..., None]) -> None:
+        with suppress(CostLimitReached):  # the other workers still store what has been paid for
+            for task in queue:
                 result = await self._answer(task)
-            except CostLimitReached:
-                return  # the other workers still store what has been paid for
-            self._record_replies(result)
-            self.writer.add(result)
-            self.tally.new += 1
-            self.tally.add(result)
-            self._show_error(result)
-            self.show(result)
-            await asyncio.sleep(0)  # a cached reply never waits, and Ctrl-C needs a turn
+                self._record_replies(result)
+                writer.add(result)
+                self.tally.new += 1
+                self.tally.add(result)
+                self._show_error(result)
+                advance(status=self.tally.status(priced=self.prices is not None))
+                if self.on_result:
+                    self.on_result(result)
+                await asyncio.sleep(0)  # a cached reply never waits, and Ctrl-C needs a turn
 
     async def _answer(self, task: Task) -> Result:
         plan, question = self.plan, task.question
@@ -164,7 +156,7 @@ class _Workers:
                     write_info(self.out, self.info)
 
     def _show_error(self, result: Result) -> None:
-        """Print the server's words for the first few different errors."""
+        """Print the server's message for the first few different errors."""
         new = result.outcome == "api-error" and result.reason not in self.errors and not self.info.is_replay
         if new and len(self.errors) < _ERRORS_SHOWN:
             self.errors.add(result.reason)

@@ -20,7 +20,7 @@ from gtfsbench.sets.question import Question
 
 
 class Rerunner:
-    """Repeats all that a run did with its replies. `feed` is where the user says that the run's feed is."""
+    """Reads and runs the programs in a run's stored replies. `feed` is the value of --feed, if any."""
 
     def __init__(
         self,

@@ -27,7 +27,7 @@ class Option:
 
 
 def flag(name: str) -> str:
-    """The option's name on the command line."""
+    """Return the option's name on the command line."""
     return "--param" if name == "params" else f"--{name.replace('_', '-')}"
 
 

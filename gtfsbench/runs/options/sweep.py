@@ -44,8 +44,8 @@ def check_names(given: Mapping[str, object]) -> None:
             if "key" in name
             else process.extractOne(name, list(OPTIONS), scorer=fuzz.ratio, score_cutoff=60)
         )
-        way_out = f"Did you mean {close[0]}?" if close else "`gtfsbench run --help` lists them."
-        raise InputError(f"There is no option '{name}'. {way_out}")
+        advice = f"Did you mean {close[0]}?" if close else "`gtfsbench run --help` lists them."
+        raise InputError(f"There is no option '{name}'. {advice}")
 
 
 def by_model(given: Given) -> list[Given]:
@@ -192,7 +192,7 @@ def _validated(record: type[R], chosen: Given) -> R:
 
 
 def _with_params_checked(settings: Settings) -> Settings:
-    """Refuse the fields that would break a request. A field that an option also sets becomes that option."""
+    """Refuse each --param that would break a request, and turn one such as `temperature` into its option."""
     update: Given = {}
     for key, value in settings.params.items():
         if key in _OUR_FIELDS:

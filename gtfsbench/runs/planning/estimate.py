@@ -20,7 +20,7 @@ class Estimate(Record):
     requests: int  # those that neither the run nor the cache can answer
     prompt_tokens: int
     completion_tokens: int  # at most: every reply at its cap
-    cost: float | None  # at most, likewise
+    cost: float | None  # at most, with every reply at its cap
     first_prompt: tuple[Message, ...]
 
 
@@ -44,7 +44,7 @@ def estimate(plan: Plan, unanswered: Sequence[Task], prices: Prices | None) -> E
 
 
 def export_prompts(plan: Plan, file: Path) -> int:
-    """Write the first request for each id as JSON Lines, in the form of OpenAI's API. Returns how many."""
+    """Write the first request for each id as JSON Lines, in the form of OpenAI's API, and return their number."""
     lines = []
     for task in plan.tasks:
         request = plan.mode.request(task.question)

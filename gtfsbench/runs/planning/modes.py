@@ -1,7 +1,7 @@
 """Turn a run's settings into a plan. Each mode has a function that sets it up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from gtfsbench.errors import InputError, Mismatch
 from gtfsbench.execute.sandbox import Sandbox
@@ -24,26 +24,6 @@ from gtfsbench.sets.catalogue import split_name
 from gtfsbench.sets.question import QuestionSet
 
 _REFERENCES_USE_VIEWS = ("gtfs-queries", "gtfs-everyday")
-
-
-@dataclass(frozen=True)
-class _Given:
-    """What every mode is set up from."""
-
-    settings: Settings
-    material: Material
-    model: Model
-    teacher: Model | None
-    sandbox: Sandbox
-
-    def sampling(self, default_cap: int | None = None) -> Sampling:
-        settings = self.settings
-        return Sampling(
-            temperature=settings.temperature,
-            max_tokens=settings.max_tokens or default_cap,
-            hard_cap=True if settings.max_tokens else None,
-            sample=settings.seed if settings.temperature else None,
-        )
 
 
 def plan_run(
@@ -73,7 +53,12 @@ def plan_run(
         material = replayed_part(material, model)
     elif material.question_set.feed and not material.files:  # the authors' own programs need the files as published
         material = rewritten(material)
-    method = _SET_UP[settings.mode](_Given(settings, material, model, teacher, sandbox))
+    if settings.mode == "ps":
+        method = _program_synthesis(settings, material, model, sandbox)
+    elif settings.mode == "zs":
+        method = _zero_shot(settings, material)
+    else:
+        method = _multiple_choice(settings, material.question_set, model, teacher)
     plan = assemble(settings, model, sandbox, method)
     if isinstance(model, Replay) and model.replies:
         notices = check_replay(model, [task.id for task in plan.tasks], partial=bool(settings.limit or settings.shard))
@@ -81,39 +66,43 @@ def plan_run(
     return plan
 
 
-def _program_synthesis(given: _Given) -> Method:
-    settings, feed, question_set = given.settings, given.material.feed, given.material.question_set
+def _program_synthesis(settings: Settings, material: Material, model: Model, sandbox: Sandbox) -> Method:
+    feed, question_set = material.feed, material.question_set
     name, raw = settings.recipe or (default_recipe(settings.model) if feed else "paper"), settings.tables == "raw"
     if raw and feed is None:
         raise Mismatch(f"{question_set.name} has no feed, and so no tables. Drop --tables.")
-    if raw and given.model.name == "baseline:reference" and split_name(settings.set)[0] in _REFERENCES_USE_VIEWS:
+    if raw and model.name == "baseline:reference" and split_name(settings.set)[0] in _REFERENCES_USE_VIEWS:
         raise Mismatch(f"The reference programs of {question_set.name} use the views. Drop --tables raw.")
     parts = (settings.language, settings.shots, settings.without)
     recipe = open_recipe(RecipeOptions(name, feed, question_set.prompts, *parts, raw=raw))
-    seen, sampling = feed and as_programs_see(feed, settings), given.sampling(question_set.max_tokens)
-    mode = PsMode(recipe, given.sandbox, seen, settings.timeout, sampling=sampling, now=settings.moment)
+    seen, sampling = feed and as_programs_see(feed, settings), _sampling(settings, question_set.max_tokens)
+    mode = PsMode(recipe, sandbox, seen, settings.timeout, sampling=sampling, now=settings.moment)
     chosen = {"recipe": name, "language": recipe.language, "shots": recipe.shots}
-    return Method(mode, given.material, recipe.fingerprint, chosen)
+    return Method(mode, material, recipe.fingerprint, chosen)
 
 
-def _zero_shot(given: _Given) -> Method:
-    settings = given.settings
+def _zero_shot(settings: Settings, material: Material) -> Method:
     recipe = open_zs_recipe(settings.recipe, settings.shots)
-    mode = ZsMode(given.material.files, recipe, given.sampling(), settings.moment)
+    mode = ZsMode(material.files, recipe, _sampling(settings), settings.moment)
     chosen = {"recipe": settings.recipe or "plain", "shots": recipe.shots}
-    return Method(mode, given.material, recipe.fingerprint, chosen)
+    return Method(mode, material, recipe.fingerprint, chosen)
 
 
-def _multiple_choice(given: _Given) -> Method:
-    settings, whole_set = given.settings, given.material.question_set
+def _multiple_choice(settings: Settings, whole_set: QuestionSet, model: Model, teacher: Model | None) -> Method:
     question_set = augment(whole_set, none=settings.augment, rotate=settings.rotate)
     names = {"recipe", "shots", "seed", "logprobs", "style", "selector", "temperature", "max_tokens"}
-    mode = McqMode(whole_set, given.model, teacher=given.teacher, **settings.model_dump(include=names))
+    mode = McqMode(whole_set, model, teacher=teacher, **settings.model_dump(include=names))
     material = Material(replace(question_set, notices=(*question_set.notices, *mode.notices)))
     return Method(mode, material, mode.fingerprint, {"recipe": settings.recipe or mode.recipe, "shots": mode.shots})
 
 
-_SET_UP = {"ps": _program_synthesis, "zs": _zero_shot, "mcq": _multiple_choice}
+def _sampling(settings: Settings, default_cap: int | None = None) -> Sampling:
+    return Sampling(
+        temperature=settings.temperature,
+        max_tokens=settings.max_tokens or default_cap,
+        hard_cap=True if settings.max_tokens else None,
+        sample=settings.seed if settings.temperature else None,
+    )
 
 
 def _check(settings: Settings) -> None:

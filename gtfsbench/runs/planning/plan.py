@@ -1,4 +1,4 @@
-"""A plan holds all that is needed to carry out a run: its tasks, its mode, and what its folder will record."""
+"""Build a run's plan: the questions to ask, the mode that asks them, and what its folder will record."""
 
 import platform
 import sys
@@ -70,7 +70,7 @@ class Plan:
     robust: RobustCheck | None
 
     def model_for(self, task: Task) -> Model:
-        """Return the model as this task asks it."""
+        """Return the model to ask for this task, with the seed or the stored replies of its repeat."""
         if isinstance(self.model, Replay):
             return self.model.for_result(task.id)
         return self.model if task.repeat == 1 else _Resampled(self.model, task.repeat)
@@ -82,7 +82,7 @@ class Method(NamedTuple):
     mode: Mode
     material: Material
     prompts: str  # the fingerprint of the prompts
-    chosen: Mapping[str, object]  # the settings that were left to their defaults, as they turned out
+    chosen: Mapping[str, object]  # the values that the mode chose for settings that the user left unset
 
 
 def assemble(settings: Settings, model: Model, sandbox: Sandbox, method: Method) -> Plan:
@@ -161,7 +161,7 @@ def _library_versions() -> dict[str, str]:
 
 
 def tasks_of(questions: Sequence[Question], settings: Settings) -> list[Task]:
-    """List the shard's questions once for each repeat, in that order, so that an unfinished run has whole repeats."""
+    """List the shard's tasks, one repeat after another, so that an unfinished run has whole repeats."""
     if settings.shard:
         questions = questions[settings.shard[0] - 1 :: settings.shard[1]]
     tasks = [Task(repeat_id(q.id, repeat), q, repeat) for repeat in range(1, settings.repeats + 1) for q in questions]
