@@ -284,7 +284,7 @@ def test_the_counts_of_real_feeds(data, name, trips, stop_times, day, trips_that
     [
         ("berlin", "(121 values of parent_station"),
         ("cta-broken-ids", "stop_times.txt: 58 row(s) have a trip_id that is not in trips.txt"),
-        ("region-nord", "Windows-1252, as in 'Olsøya'"),
+        ("region-nord", "Windows-1252, as in 'Smååsan'"),
         ("sandy-flex-fares2", "shape_id that is not in shapes.txt"),
         ("sao-paulo", "calendar.txt: 6 duplicate row(s)"),
     ],
