@@ -1,4 +1,4 @@
-"""A question set as text to train on, in the very form in which a run would ask it."""
+"""Turn a question set into training examples, with the same prompts that a run sends."""
 
 import random
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class TrainingSet:
 
 
 def stbench_training(task: str, split: Literal["train", "valid"]) -> TrainingSet:
-    """One of STBench's own fine-tuning files."""
+    """Read one of STBench's own fine-tuning files."""
     pairs = training_texts(task, split)
     examples = [
         Example(
@@ -50,7 +50,7 @@ def stbench_training(task: str, split: Literal["train", "valid"]) -> TrainingSet
 
 
 def set_training(question_set: QuestionSet, model: Model) -> TrainingSet:
-    """Reference programs as `--mode ps --recipe paper --shots 0` asks for them; other answers as `--mode mcq` does."""
+    """Make an example of each question, with the prompt of `paper` for a program, and of `mcq` for an option."""
     mcq = McqMode(question_set, model, shots=0) if "mcq" in question_set.modes else None
     examples, questions = [], []
     for question in question_set.questions:
@@ -92,7 +92,7 @@ def embedded_training(count: int, seed: int) -> TrainingSet:
 
 
 def overlap(training: TrainingSet, test: QuestionSet) -> int:
-    """How many test questions are also trained on, whatever their case, spacing or order of options."""
+    """Count the test questions that are also trained on, whatever their case, spacing or order of options."""
     seen = set(map(_plain, training.questions))
     return sum(_plain(_text(question)) in seen for question in test.questions)
 

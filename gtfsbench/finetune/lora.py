@@ -1,4 +1,4 @@
-"""A LoRA adapter, trained by transformers' `Trainer`."""
+"""Train a LoRA adapter with transformers' `Trainer`."""
 
 import importlib.util
 import math
@@ -73,7 +73,7 @@ class Lora:
         self._model = peft.get_peft_model(model, config)
 
     def measure(self, texts: Sequence[Text]) -> Loss:
-        """The loss on texts that are not trained on."""
+        """Compute the loss on texts that are not trained on."""
         self._model.eval()
         whole: list[float] = []
         answers: list[float] = []
@@ -88,7 +88,7 @@ class Lora:
         return Loss(text=sum(whole) / len(whole), answer=sum(answers) / len(answers))
 
     def train(self, texts: Sequence[Text], checkpoints: Path) -> int:
-        """Train up to the last step, going on from the latest checkpoint. Return that checkpoint's step, or 0."""
+        """Train up to the last step, resuming from the latest checkpoint. Return that checkpoint's step, or 0."""
         transformers, training = import_transformers(), self._training
         # A checkpoint's state is written last, so one that was cut off has none.
         states = checkpoints.glob("checkpoint-*/trainer_state.json")
@@ -166,7 +166,7 @@ class Lora:
 
 
 def _watcher(advance: Callable[..., None]) -> Any:
-    """A callback that shows progress, stops at a loss that is not finite, and asks for a checkpoint now and then."""
+    """Return a callback that shows progress, stops if the loss is not finite, and saves a checkpoint each minute."""
 
     class Watcher(import_transformers().TrainerCallback):  # type: ignore[misc]
         saved = time.monotonic()

@@ -1,4 +1,4 @@
-"""Fine-tuning a model on examples, by default with the settings of STBench."""
+"""Fine-tune a model on examples, by default with the settings of STBench."""
 
 import json
 import random
@@ -44,7 +44,7 @@ class Trained(Record):
 
 
 def finetune(model: str, examples: Sequence[Example], out: Path, training: Training) -> Trained:
-    """Train an adapter for `model` in `out`, or go on from the checkpoint there."""
+    """Train an adapter for `model` in `out`, or resume from the checkpoint there."""
     if out.exists() and not (out / "training.json").exists() and {path.name for path in out.iterdir()} - {".lock"}:
         raise InputError(f"{out} holds other files. Give --out a new or empty folder.")
     files = Pretrained(model)
@@ -77,7 +77,7 @@ def finetune(model: str, examples: Sequence[Example], out: Path, training: Train
 
 
 def _split(files: Pretrained, examples: Sequence[Example], training: Training) -> tuple[list[Text], list[Text], int]:
-    """The texts to train on, those to measure on, and how many were too long for either."""
+    """Return the texts to train on, the held-out texts, and the number that were too long."""
     longest = min(training.max_length, files.context)
     end = [files.tokeniser.eos_token_id] if files.tokeniser.eos_token_id is not None else []
     groups: dict[str, list[Text]] = {}
@@ -103,7 +103,7 @@ def _split(files: Pretrained, examples: Sequence[Example], training: Training) -
 
 
 def _record_settings(out: Path, files: Pretrained, examples: Sequence[Example], training: Training) -> None:
-    """Record what is being trained, and refuse to go on from a checkpoint of something else."""
+    """Record what is being trained, and refuse to resume a fine-tune with other settings."""
     path = out / "training.json"
     settings = {
         "model": files.fingerprint(),

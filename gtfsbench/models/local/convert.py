@@ -51,7 +51,7 @@ def converted(folder: Path, quantisation: str, adapter: Path | None = None) -> P
 
 
 def check_architecture(config: dict[str, Any]) -> None:
-    """Refuse whatever the converted model would not compute faithfully."""
+    """Refuse a model with a feature that the conversion does not support."""
     kind = _rope(config).get("rope_type", "default")
     faults = {
         f"its architecture is {config.get('model_type')}": config.get("model_type") not in _ARCHITECTURES,
@@ -192,7 +192,7 @@ def _values(tensor: Any) -> np.ndarray:
 
 
 def _rope_factors(rope: dict[str, Any], width: int) -> np.ndarray | None:
-    """How much Llama 3.1 and later slow each rotation: fully for long waves, not at all for short ones."""
+    """Return the factors by which Llama 3.1 and later scale their rotary position embeddings."""
     if rope["rope_type"] != "llama3":
         return None
     wavelengths = 2 * np.pi * rope["rope_theta"] ** (np.arange(0, width, 2) / width)
@@ -234,7 +234,7 @@ def _add_tokeniser(writer: Any, gguf: Any, folder: Path, config: dict[str, Any])
 
 
 def _splitting(tokeniser: dict[str, Any]) -> str:
-    """llama.cpp's name for the way that text is split before merging. A near miss would change tokens in silence."""
+    """Return llama.cpp's name for the pre-tokeniser. It must match exactly, since any other gives different tokens."""
     before = tokeniser.get("pre_tokenizer") or {}
     steps = [
         step.get("pattern", {}).get("Regex")

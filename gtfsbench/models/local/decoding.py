@@ -1,4 +1,4 @@
-"""What both local engines do alike: prompt tokens, sampling and stop texts."""
+"""Build prompts and sample tokens, for both local engines."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -32,7 +32,7 @@ class PromptFormat:
         return self._encode(encodable(text), False)
 
     def tokens(self, request: Request, reply: str = "") -> list[int]:
-        """The prompt, followed by the start of a reply."""
+        """Return the tokens of the prompt, followed by the start of a reply."""
         contents = [message.content for message in request.messages]
         if request.completion:
             return self._start + self.encode("".join(contents) + reply)
@@ -48,7 +48,7 @@ class PromptFormat:
         return [token for index, part in parts for token in self._encode(part.replace(mark, ""), index % 2 == 1)]
 
     def choices(self, request: Request) -> tuple[list[int], dict[str, list[int]]]:
-        """The tokens that precede every choice, and those of each choice.
+        """Return the tokens that precede every choice, and those of each choice.
 
         A choice may merge with the end of the prompt, as `yes` does with the space of `Answer: `. Scoring it apart
         would ask for a spelling that the model has never seen, so the scoring starts before the merge.
@@ -90,11 +90,12 @@ def _warn_of_no_template() -> None:
 
 
 def encodable(text: str) -> str:
-    """Lone surrogates, which JSON can carry and no tokeniser takes, become question marks."""
+    """Replace lone surrogates with question marks. JSON can carry them, but no tokeniser accepts them."""
     return text.encode(errors="replace").decode()
 
 
 def too_long(tokens: int, context: int) -> Reply:
+    """Return the reply to a prompt that fills the context."""
     return Reply(
         finish="too-long",
         error=f"The prompt leaves no room for a reply: it has {tokens} tokens, and the model takes {context}.",
@@ -108,7 +109,7 @@ def seed_of(request: Request, prompt: Sequence[int]) -> int:
 
 
 def sampler(request: Request, prompt: Sequence[int]) -> Callable[[np.ndarray], int]:
-    """Picks each next token from logits. The draws depend on the request alone."""
+    """Return a function that picks the next token from logits. Its random draws depend only on the request."""
     if request.temperature <= 0:
         return lambda logits: int(logits.argmax())
     random = np.random.default_rng(seed_of(request, prompt))

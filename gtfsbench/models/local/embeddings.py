@@ -22,7 +22,7 @@ _STEP = 128  # texts between saves
 
 
 def embed(texts: Sequence[str], model: str = EMBEDDING_MODEL) -> np.ndarray:
-    """One row of unit length for each text. The model is loaded only if some text is new."""
+    """Return a row of unit length for each text. The model is loaded only if some text is new."""
     if not texts:
         return np.empty((0, 0), np.float32)
     folder = model_folder(model)

@@ -75,7 +75,7 @@ def find_gguf(source: str) -> Path:
 
 
 def _choose(name: str, files: list[str], wanted: str) -> str | None:
-    """The GGUF file that was asked for, or else the only one, or else the usual quantisation."""
+    """Choose the GGUF file that was asked for, or else the only one, or else the usual quantisation."""
     builds = [
         file
         for file in files

@@ -88,7 +88,7 @@ class TransformersModel(Model):
         return job.reply
 
     def _batch(self, first: _Job) -> list[_Job]:
-        """`first`, and the waiting jobs that fit beside it."""
+        """Return `first`, and the waiting jobs that fit in one batch with it."""
         batch: list[_Job] = []
         for job in dict.fromkeys([first, *self._waiting]):
             if job.reply is None and not job.prompt:
@@ -158,7 +158,7 @@ class TransformersModel(Model):
         pickers = [sampler(job.request, job.prompt) for job in batch]
 
         def choose(_tokens: Any, logits: Any) -> Any:
-            """Each row has its own temperature and seed, so it picks its token here and leaves `generate` no other."""
+            """Sample each row's token with its own temperature and seed, and force `generate` to take it."""
             forced = logits.new_full(logits.shape, -np.inf)
             for row, (job, pick) in enumerate(zip(batch, pickers, strict=True)):
                 forced[row, 0 if job.done() else self._advance(job, pick, logits[row])] = 0
@@ -200,7 +200,7 @@ class TransformersModel(Model):
         )
 
     def _score(self, job: _Job) -> dict[str, float]:
-        """The log-probability of each choice: the sum over its tokens."""
+        """Return the log-probability of each choice, which is the sum over its tokens."""
         with self._tokenising:
             before, choices = self._files.format.choices(job.request)
             if self._files.config.is_encoder_decoder:

@@ -10,7 +10,7 @@ from gtfsbench.errors import InputError
 
 
 def setting(variable: str) -> int | None:
-    """A positive whole number from the environment, if it is set."""
+    """Read a positive whole number from the environment, if it is set."""
     if not (text := os.environ.get(variable, "").strip()):
         return None
     if not text.isdecimal() or int(text) < 1:

@@ -17,7 +17,7 @@ _SAFELY = {"local_files_only": True, "trust_remote_code": False}
 
 @cache
 def import_transformers() -> Any:
-    """transformers, with its own progress bars and advice turned off."""
+    """Import transformers, with its own progress bars and advice turned off."""
     torch = import_extra("torch", "torch")
     torch.set_num_threads(setting("GTFSBENCH_THREADS") or torch.get_num_threads())
     transformers = import_extra("transformers", "torch")
@@ -42,7 +42,7 @@ def enough_memory(advice: str) -> Iterator[None]:
 
 
 class Pretrained:
-    """Each part is read when it is first needed. Code and pickles in a model's folder are never run."""
+    """Reads each part of a model when it is first needed. Code and pickles in its folder are never run."""
 
     def __init__(self, name_or_path: str) -> None:
         self.name = name_or_path
@@ -111,7 +111,7 @@ class Pretrained:
         return PromptFormat(render if tokeniser.chat_template else None, self.encode, sorted(specials), start)
 
     def load(self, *, four_bit: bool = False, bfloat16: bool = False) -> Any:
-        """The model on the best device. A CPU computes in float32, where rounding least disturbs a reply."""
+        """Load the model on the best device. A CPU computes in float32, so that rounding rarely changes a reply."""
         device, torch = best_device(), import_extra("torch", "torch")
         with self._loading() as transformers:
             options = {"dtype": "float32" if device == "cpu" else "auto", "output_loading_info": True, **_SAFELY}

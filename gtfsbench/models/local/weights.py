@@ -22,7 +22,7 @@ _OTHER_FORMATS = ("onnx/", "openvino/", "original/", "runs/", "consolidated")
 
 
 def model_folder(name: str) -> Path:
-    """The folder `name`, or a copy of the safetensors model in that hub repository."""
+    """Return the folder `name`, or download the safetensors model in the hub repository of that name."""
     if (folder := Path(name).expanduser()).is_dir():
         return folder.resolve()
     files = [file for file in hub_files(name) if file.endswith(_NEEDED) and not file.startswith(_OTHER_FORMATS)]
@@ -32,13 +32,13 @@ def model_folder(name: str) -> Path:
 
 
 def hub_files(repository: str) -> list[str]:
-    """The files of a repository. The list is kept, so that a model that was used once works offline."""
+    """List the files of a repository. The list is cached, so that a model that was used once works offline."""
     return list(_listing(repository)["files"])
 
 
 @interruptible()
 def download(repository: str, files: list[str]) -> Path:
-    """The hub cache's folder that holds `files`, at the revision that was first seen. Fetches those that it lacks."""
+    """Download any of `files` that are missing, at the revision that was first seen, and return their folder."""
     import huggingface_hub as hub
 
     revision = _listing(repository)["revision"]
@@ -106,13 +106,13 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def folder_digest(folder: Path) -> str:
-    """A fingerprint of the weights, settings and tokeniser in a folder, wherever that folder lies."""
+    """Return a fingerprint of the weights, settings and tokeniser in a folder. It does not depend on the path."""
     patterns = ("*.safetensors", "*config.json", "tokenizer*", "*.model", "*.jinja", "vocab.*", "merges.txt")
     return files_digest(sorted({path for pattern in patterns for path in folder.glob(pattern) if path.is_file()}))
 
 
 def files_digest(paths: Iterable[Path]) -> str:
-    """A fingerprint of the files' contents. Each is read once, and again only after it changes."""
+    """Return a fingerprint of the files' contents. A file's hash is cached until the file changes."""
     hashes = []
     for path in paths:
         stat = path.stat()

@@ -241,7 +241,7 @@ class _Select:
         return not groups and any(map(self._aggregates, self._select.expressions))
 
     def _is_distinct(self, groups: list[str], tail: str) -> bool:
-        """A list of names has each name once, but a list of times keeps two vehicles that leave together."""
+        """Tell whether to remove duplicate rows. A list of times keeps them, as two vehicles may leave together."""
         lists_names = "ORDER BY ALL" in tail and not groups and not any(map(_is_time, self._select.expressions))
         return bool(self._select.args.get("distinct")) or "QUALIFY" in tail or lists_names
 
