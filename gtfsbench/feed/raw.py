@@ -1,10 +1,13 @@
 """A feed with its published tables only, for `--tables raw`."""
 
-from duckdb import DuckDBPyConnection
+from typing import TYPE_CHECKING
 
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.feed.loading.load import derive_feed
 from gtfsbench.formats.sql import identifier
+
+if TYPE_CHECKING:  # a run without a feed should not wait for DuckDB to load
+    from duckdb import DuckDBPyConnection
 
 _OURS = """
     SELECT DISTINCT if(function_type = 'macro', 'MACRO', 'MACRO TABLE'), function_name FROM duckdb_functions()
@@ -20,7 +23,7 @@ def raw_feed(feed: LoadedFeed) -> LoadedFeed:
     return derive_feed(feed, "raw", _drop_ours)
 
 
-def _drop_ours(connection: DuckDBPyConnection) -> None:
+def _drop_ours(connection: "DuckDBPyConnection") -> None:
     for kind, name in connection.execute(_OURS).fetchall():
         connection.execute(f"DROP {kind} IF EXISTS main.{identifier(name)} CASCADE")
     connection.execute("DROP SCHEMA IF EXISTS derived CASCADE; DROP SCHEMA IF EXISTS standard CASCADE")

@@ -7,14 +7,16 @@ import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-
-from duckdb import DuckDBPyConnection
+from typing import TYPE_CHECKING
 
 from gtfsbench.errors import InputError
 from gtfsbench.feed.loading.source import TABLE_SUFFIXES, folder_files
 from gtfsbench.feed.spec import TABLES
 from gtfsbench.formats.atomic import open_atomically
 from gtfsbench.formats.sql import identifier
+
+if TYPE_CHECKING:  # a run without a feed should not wait for DuckDB to load
+    from duckdb import DuckDBPyConnection
 
 # An amount of money has as many decimals as ISO 4217 gives its currency: two, except for these.
 _DECIMALS = {0: "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX VND VUV XAF XOF XPF", 3: "BHD IQD JOD KWD LYD OMR TND"}
@@ -24,12 +26,12 @@ def file_name(table: str) -> str:
     return TABLES[table].file if table in TABLES else f"{table}.txt"
 
 
-def published_columns(connection: DuckDBPyConnection) -> dict[str, list[str]]:
+def published_columns(connection: "DuckDBPyConnection") -> dict[str, list[str]]:
     """Return the tables that the feed really has, each with its columns in their published order."""
     return dict(connection.execute("SELECT name, columns FROM meta.files ORDER BY rowid").fetchall())
 
 
-def render_tables(connection: DuckDBPyConnection) -> dict[str, str]:
+def render_tables(connection: "DuckDBPyConnection") -> dict[str, str]:
     """Return the text of each table in `meta.files`, by file name. Times come from their text columns."""
     return {
         file_name(table): render_file(table, columns, text_rows(connection, table, columns))
@@ -38,7 +40,7 @@ def render_tables(connection: DuckDBPyConnection) -> dict[str, str]:
 
 
 def text_rows(
-    connection: DuckDBPyConnection, table: str, columns: Sequence[str], where: str = "true"
+    connection: "DuckDBPyConnection", table: str, columns: Sequence[str], where: str = "true"
 ) -> Iterator[tuple[str, ...]]:
     """Yield a table's rows as text, in their published order. A blank is the empty string."""
     cells = ", ".join(f"coalesce({_as_text(table, column)}, '')" for column in columns)

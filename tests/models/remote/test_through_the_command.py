@@ -117,3 +117,12 @@ def test_a_batch_run_survives_being_killed_while_it_waits(cli, command, tmp_path
     assert server.sizes == [12, 1]
     assert Counter(line["id"] for line in lines(tmp_path / "run")) == {f"q{n}": 1 for n in range(12)}
     assert sum(line["cost"] for line in lines(tmp_path / "run")) == 12
+
+
+def test_a_multiple_choice_run_loads_no_large_library(tmp_path):
+    (tmp_path / "one.csv").write_text("question,a,b,answer\nWhich?,stops,trips,b\n")
+    run = ["run", "--mode", "mcq", "--set", "one.csv", "--model", "baseline:random"]
+    done = subprocess.run([sys.executable, "-Ximporttime", "-m", "gtfsbench", *run], cwd=tmp_path, capture_output=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
+    assert done.returncode == 0
+    assert loaded & {"pydantic", "duckdb", "pandas", "numpy", "sqlglot", "docker", "tiktoken"} == {"pydantic"}
