@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 class Feed:
     """A feed from a zip, a folder or a URL. The default is the demo feed. `model` is loaded at the first question.
 
-    `tables` adds your own data: files, each as a table of its name, or a dict of names to files or DataFrames.
+    `tables` adds your own data. Give a list of files, or a dict of table names to files or DataFrames.
     `recipe` is how the model is asked, and `now` the moment that "now" and "today" refer to.
     The sandbox ends with `close`, with a `with` block, or with the process.
     """
@@ -84,10 +84,10 @@ class Feed:
         return self._frame(Program(language="sql", text=text))
 
     def python(self, program: str) -> "pd.DataFrame":
-        """Return a program's last expression, or its `result`. Its names last, inside the sandbox, for later programs.
+        """Return a program's last expression, or its `result`. Its variables are kept for later programs.
 
-        A failure raises. Where a zero would really mean no service, or a date or a thing that the feed lacks, the
-        frame has no rows, and its `attrs["status"]` and `attrs["message"]` say why.
+        A program that fails raises `GtfsbenchError`. If a zero would really mean no service, or a date or a name that
+        the feed lacks, the frame has no rows, and its `attrs["status"]` and `attrs["message"]` say why.
         """
         return self._frame(Program(language="python", text=program))
 

@@ -1,4 +1,4 @@
-"""An answer, and the grounds for trusting it."""
+"""An answer, with the evidence that helps a user to judge it."""
 
 import datetime
 from typing import TYPE_CHECKING, Literal
@@ -41,7 +41,7 @@ class Day(Record):
 
 
 class Grounds(Record):
-    """What the question, the program and the feed show about an answer."""
+    """How the question was read, and what the checks found."""
 
     names: tuple[Match, ...] = ()
     dates: tuple[Day, ...] = ()
@@ -52,11 +52,11 @@ class Grounds(Record):
 
 
 class Answer(Record):
-    """Only the status `ok` has rows. With any other, `message` says why there are none."""
+    """The result of a question or a program. Unless the status is `ok`, it has no rows and `message` says why."""
 
     status: Status | Absence | Literal["no-program", "declined"]
     message: str | None = None
-    question: str | None = None  # the user's words; of a short follow-up, the whole question
+    question: str | None = None  # as the user wrote it, except that a short follow-up is expanded
     follows_up: bool = False  # whether it refers to earlier questions
     program: Program | None = None
     columns: list[str] = []

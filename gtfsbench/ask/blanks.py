@@ -25,7 +25,7 @@ _NEAREST = """
 
 
 def explain_blanks(case: CheckedProgram) -> list[str]:
-    """Return the notes for a program that ran. An aggregate skips nulls in silence, so it gets them too."""
+    """Return the notes for a program that ran. An aggregate silently skips nulls, so it gets the notes too."""
     macros = [macro for macro in MACROS if macro.name in case.relations]
     if not case.rows:
         if case.program.language != "sql":

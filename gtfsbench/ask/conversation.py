@@ -39,7 +39,7 @@ SHOWN_ROWS = 10_000
 ALL_ROWS = 10_000_000
 _ALL_ROWS_TIMEOUT = 300.0
 _TURNS_KEPT = 3
-_NO_MEMORY = "The embedded model reads one question at a time. Ask it in full, or give --model a larger model."
+_NO_MEMORY = "The embedded model reads one question at a time. Ask it in full, or choose a larger model with --model."
 _NO_PROGRAM = {"length": "Its reply was cut off.", "refused": "It refused.", "stop": "Put the question another way."}
 
 
@@ -51,7 +51,7 @@ class Understood(NamedTuple):
 
 
 class Conversation:
-    """What `ask`, the REPL, the API and the MCP server share. Questions take the path of `run --mode ps`."""
+    """A session of `ask`, the REPL, the API or the MCP server. Questions are answered as in `run --mode ps`."""
 
     def __init__(
         self,
@@ -126,7 +126,7 @@ class Conversation:
         """Resolve a question's names and dates. `choose` is asked which of several namesakes are meant."""
         check_text(question)
         if not 0 < len(question := question.strip()) <= LONGEST_QUESTION:
-            raise InputError(f"Ask a question, of {LONGEST_QUESTION:,} characters at most.")
+            raise InputError(f"A question must have between 1 and {LONGEST_QUESTION:,} characters.")
         last = self.last_question
         discussed = [each.first for each in last.resolved.dates if each.kind != "typical"] if last else []
         near = next(filter(self.index.calendar.covers, discussed), None)
@@ -177,7 +177,7 @@ class Conversation:
         return answer.model_copy(update=used)
 
     def run(self, program: Program, resolved: Resolved | None = None, *, max_rows: int = SHOWN_ROWS) -> Answer:
-        """Run the user's own program, in which `$date` is the fixed date. Python's names last until `reset`."""
+        """Run the user's own program, in which `$date` is the fixed date. Python variables last until `reset`."""
         check_text(program.text)
         program = with_date(program, self.date)
         execution = self.sandbox.run(
@@ -199,7 +199,7 @@ class Conversation:
         if not answer.truncated or answer.program is None:
             return answer
         program, in_session = answer.program, answer.model is None and answer.program.language == "python"
-        if in_session:  # running all of it again could change the session's names a second time
+        if in_session:  # running all of it again could change the session's variables a second time
             program = Program(language="python", text=_last_value(program.text))
         execution = self.sandbox.run(
             program,
@@ -212,7 +212,7 @@ class Conversation:
             reason = execution.error or f"there are over {len(execution.rows):,}"
             raise GtfsbenchError(f"Cannot fetch all the rows: {reason}. Narrow the program.")
         if in_session and execution.rows[: len(answer.rows)] != answer.rows:
-            raise GtfsbenchError("The result has changed since it was shown. Give it a name, and show that name.")
+            raise GtfsbenchError("The result has changed since it was shown. Store it in a variable, and show that.")
         return answer.model_copy(update={"rows": execution.rows, "truncated": False})
 
     def forget(self) -> None:
@@ -220,7 +220,7 @@ class Conversation:
         self.last_question, self._history = None, []
 
     def reset(self) -> None:
-        """Forget earlier questions, the fixed date and Python's names."""
+        """Forget earlier questions, the fixed date and Python's variables."""
         self.forget()
         self.date = None
         self.sandbox.end_session(self._session)

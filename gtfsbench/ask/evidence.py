@@ -1,4 +1,4 @@
-"""Turn a program and its result into an answer, with the grounds for trusting it."""
+"""Turn a program and its result into an answer, with notes and warnings."""
 
 from collections.abc import Sequence
 from datetime import date

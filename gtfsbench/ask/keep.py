@@ -34,7 +34,7 @@ def standing_alone(query: Query, resolved: Resolved) -> str:
 
 
 def _spelt_out(dates: Dates, text: str) -> str | None:
-    """Return words that give the same dates on any day, or None where the question's own do."""
+    """Return words that mean the same dates on any day, or None if the question's own words already do."""
     if dates.kind == "typical" or not dates.words:
         return None
     has_preposition = re.search(
@@ -49,7 +49,7 @@ def _spelt_out(dates: Dates, text: str) -> str | None:
 
 
 def keep_question(conversation: Conversation, answer: Answer, text: str, path: Path) -> Question:
-    """Add the question to a file, if its program gives the same answer on its own, as a run will need it to."""
+    """Add the question to a file, after checking that its program gives the same answer outside the session."""
     if answer.truncated or answer.program is None:
         raise InputError(f"An answer of over {len(answer.rows):,} rows cannot be graded. Narrow the program.")
     fields = {"id": "q1", "question": text, "answer": answer.value, "reference": answer.program.model_dump()}
@@ -62,7 +62,7 @@ def keep_question(conversation: Conversation, answer: Answer, text: str, path: P
         raise InputError(f"This result cannot be graded: {error}.") from None
     alone = conversation.sandbox.run(answer.program, feed=conversation.feed, timeout=conversation.timeout)
     if alone.status != "ok":
-        raise InputError(f"A kept program must run alone and set `result`: use /edit. Alone, it gives: {alone.error}")
+        raise InputError(f"The program fails outside this session, so fix it with /edit. The error is: {alone.error}")
     if grade_rows(question, alone.rows).outcome != "correct":
-        raise InputError("The program gives another answer when it runs again, so it is no reference. Use /edit.")
+        raise InputError("The program gives a different answer when it runs again. Fix it with /edit.")
     return append_question(question, path)

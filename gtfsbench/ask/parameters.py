@@ -33,7 +33,7 @@ def with_parameters(query: str, parameters: Sequence[object] | Mapping[str, obje
 
 
 def with_date(program: Program, day: datetime.date | None) -> Program:
-    """Put a date in place of `$date`: in Python as YYYYMMDD, like `feed`'s dates, except inside a query."""
+    """Replace `$date`. In Python it becomes YYYYMMDD, like the dates in `feed`, unless it is inside a query."""
 
     def in_python(found: re.Match[str]) -> str:
         is_mark = re.fullmatch(_DATE_MARK, found[0])

@@ -54,9 +54,8 @@ class _Tools:
 
     async def describe(self) -> CallToolResult:
         """Describe the feed: its tables, views and functions, its dates, and what was wrong with it when loaded."""
-        return CallToolResult(
-            content=[TextContent(text=await self._call(lambda: _description(self._talk, self._notices)))]
-        )
+        text = await self._call(lambda: _description(self._talk, self._notices))
+        return CallToolResult(content=[TextContent(text=text)])
 
     async def find(
         self,

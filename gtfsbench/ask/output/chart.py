@@ -4,12 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime
-from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -30,7 +28,7 @@ _ROUTE_LABELS = ("route_short_name", "headsign")
 
 
 def draw_chart(answer: Answer, path: Path, title: str, chosen: Sequence[str] = ()) -> None:
-    """Write a chart. `chosen` names the column along the axis, by default the first, and then those to draw."""
+    """Write a chart. The first of the `chosen` columns goes along the axis, and the others are drawn."""
     names = distinct_names(answer.columns)
     table = {name: [row[place] for row in answer.rows] for place, name in enumerate(names)}
     check_columns(chosen, names)
@@ -88,7 +86,7 @@ def _lines(axes: Axes, along: list[Any], values: list[Any], groups: list[str]) -
     series = defaultdict(list)
     for position, value, group in zip(along, values, groups, strict=True):
         series[group].append((position, float("nan") if value is None else value))
-    for (group, points), colour in zip(series.items(), cycle(COLOURS)):
+    for (group, points), colour in zip(series.items(), COLOURS, strict=False):
         xs, ys = zip(*sorted(points), strict=True)
         joined = "-" if len(set(xs)) == len(xs) else ""
         width = 1.3 if len(xs) < 100 else 0.3
@@ -107,14 +105,10 @@ def _by_hour(axes: Axes, clocks: list[Any], name: str) -> None:
 
 def _mark_axis(axes: Axes, name: str, values: list[Any]) -> None:
     axes.set_xlabel(label(name))
-    if _all_match(_DATE, values):
-        locator = AutoDateLocator()  # type: ignore[no-untyped-call]
-        axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-    elif _all_match(_CLOCK, values):
+    if _all_match(_CLOCK, values):
         axes.xaxis.set_major_locator(MaxNLocator(14, integer=True, steps=[1, 2, 5, 10]))
         axes.xaxis.set_major_formatter(lambda hour, _: clock_text(round(hour * 60) * 60)[:-3])
-    else:
+    elif is_numeric(values):
         axes.xaxis.set_major_locator(MaxNLocator(12, integer=all(isinstance(value, int) for value in values)))
 
 

@@ -36,7 +36,7 @@ def check_columns(chosen: Iterable[str], names: Sequence[str]) -> None:
 
 
 def distinct_names(columns: list[str]) -> list[str]:
-    """Number the columns that share a name, as after a join, since a format with keys would lose all but one."""
+    """Number the columns that share a name, as after a join. Otherwise JSON and Parquet would keep only one."""
     names: list[str] = []
     for column in columns:
         name, count = column, 1

@@ -1,7 +1,7 @@
 """Save a result as CSV, Excel, Parquet, GeoJSON or a map."""
 
-import io
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from gtfsbench.ask.output.grid import Grid, timetable_grids
 from gtfsbench.ask.output.timetable_sheet import write_timetables
 from gtfsbench.errors import InputError
 from gtfsbench.feed.planning.route_names import route_names
-from gtfsbench.formats.atomic import write_atomically
+from gtfsbench.formats.atomic import open_atomically, write_atomically
 from gtfsbench.formats.spreadsheet import write_table
 from gtfsbench.grounding.index import FeedIndex
 
@@ -20,12 +20,14 @@ MAPS = (".html", ".png", ".svg", ".pdf")
 FORMATS = (".csv", ".xlsx", ".parquet", ".geojson", *MAPS)
 
 
-def check_format(path: Path) -> None:
-    """Refuse a path that cannot be written, before any work is spent on the result."""
+def check_format(path: Path, inputs: Iterable[str | Path | None] = ()) -> None:
+    """Refuse a path that cannot be written, or that is one of the command's inputs, before any work is done."""
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"Cannot tell the format of {path}. End its name in one of: {', '.join(FORMATS)}.")
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give a file's name.")
+    if path.exists() and any(given and Path(given).exists() and path.samefile(given) for given in inputs):
+        raise InputError(f"{path} is an input of this command. Save under another name.")
 
 
 def save_rows(
@@ -37,10 +39,10 @@ def save_rows(
     colour: str | None = None,
     all_stops: bool = False,
 ) -> str:
-    """Write every row with its numbers in full, in the format of the name's ending. Return what was written, in words.
+    """Write every row in the format that the file's extension names, and return a description of what was written.
 
-    A timetable goes into CSV and Excel as its grid. Excel's is for print, with only timepoints unless `all_stops`.
-    `title` and `colour`, a column, are for a map, whose title is otherwise the question or the file's name.
+    In CSV and Excel, a timetable is written as a grid. Excel's has only the timepoints, unless `all_stops` is set.
+    A map is coloured by the column `colour`. Its default title is the question, or else the file's name.
     """
     check_format(path)
     suffix, rows = path.suffix.lower(), f"{len(answer.rows):,} row{'s' * (len(answer.rows) != 1)}"
@@ -54,7 +56,7 @@ def save_rows(
     if as_grid:
         write_table(path, [answer.columns, *answer.rows])
     elif suffix == ".parquet":
-        write_atomically(path, _parquet(answer))
+        _save_parquet(answer, path)
     else:
         collection = {"type": "FeatureCollection", "features": find_features(index, answer)}
         write_atomically(path, json.dumps(collection, ensure_ascii=False).encode())
@@ -79,7 +81,7 @@ def _save_timetables(index: FeedIndex, grids: list[Grid], path: Path) -> str:
     if path.suffix.lower() == ".csv":
         rows: list[list[str]] = []
         for grid in grids:
-            rows += [[], [grid.title, *grid.header[1:]], *grid.rows, *[[f"Key: {grid.key}"]] * bool(grid.key)]
+            rows += [[], [grid.title, *grid.header[1:]], *grid.rows, *([[grid.key]] if grid.key else [])]
         write_table(path, rows[1:])
     else:
         with index.feed.connect() as connection:
@@ -90,7 +92,7 @@ def _save_timetables(index: FeedIndex, grids: list[Grid], path: Path) -> str:
     return f"a timetable of {runs:,} run{'s' * (runs != 1)}{at_timepoints}"
 
 
-def _parquet(answer: Answer) -> bytes:
+def _save_parquet(answer: Answer, path: Path) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -102,6 +104,5 @@ def _parquet(answer: Answer) -> bytes:
         except (pa.ArrowException, OverflowError):  # a Python program may mix types in a column
             texts = [each if isinstance(each, str | None) else json.dumps(each, ensure_ascii=False) for each in values]
             columns.append(pa.array(texts))
-    content = io.BytesIO()
-    pq.write_table(pa.table(columns, names=distinct_names(answer.columns)), content)
-    return content.getvalue()
+    with open_atomically(path) as file:
+        pq.write_table(pa.table(columns, names=distinct_names(answer.columns)), file)

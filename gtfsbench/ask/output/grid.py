@@ -14,12 +14,13 @@ RunCalls = dict[int, Call]  # by position
 _LONG_WAIT_MINUTES = 5
 _LIMITS = {(False, True): "a", (True, False): "b", (False, False): "x"}  # by whether riders may board, and alight
 _MARKS = {
-    "|": "does not call",
-    "+": "days after the service date",
-    "~": "estimated",
-    "a": "alighting only",
-    "b": "boarding only",
-    "x": "no boarding or alighting",
+    "|": "| = does not stop here",
+    "+": "+1 = one day after the service date",
+    "-": "-1 = the day before the service date",
+    "~": "~ = estimated time",
+    "a": "a = alighting only",
+    "b": "b = boarding only",
+    "x": "x = no boarding or alighting",
 }
 
 
@@ -42,13 +43,14 @@ class Grid:
 
     @property
     def key(self) -> str:
-        """The meaning of each mark that the grid uses."""
+        """A line that explains each mark in the grid. It is empty if there are no marks."""
         used = set("".join(cell for row in self.rows for cell in row[1:]))
-        return "; ".join(f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in used)
+        meanings = [meaning for mark, meaning in _MARKS.items() if mark in used]
+        return f"Key: {'; '.join(meanings)}" if meanings else ""
 
 
 def timetable_grids(columns: Sequence[str], rows: Sequence[Sequence[Any]], *, all_stops: bool = True) -> list[Grid]:
-    """Return the grids of a result that has just the columns of `timetable`, and none for any other result.
+    """Return a grid for each route and direction, or no grids if the result is not that of the `timetable` macro.
 
     Without `all_stops`, a grid has only the timepoints, the stops with a long wait, and the ends of each run.
     """

@@ -15,7 +15,7 @@ from gtfsbench.formats.figures import figure_bytes, figure_style
 @contextmanager
 def picture(path: Path, title: str) -> Iterator[Figure]:
     """Yield a figure, then give it its title and write it."""
-    with figure_style(path.name, {"font.size": 9}):
+    with figure_style(path.name, {"font.size": 9, "date.converter": "concise"}):
         figure = Figure(figsize=(9, 5.5), layout="constrained")
         yield figure
         figure.suptitle(textwrap.fill(label(title, 200), 95), fontsize=11)

@@ -44,7 +44,7 @@ def _write_sheet(workbook: "Workbook", name: str, grid: Grid) -> None:
         sheet.set_row(number, LINE_HEIGHT * lines_needed(row[0], stop_width - (2 if number else 5)) + 2)
         for at, cell in enumerate(row):
             write_cell(sheet, number, at, cell, time if at else stop)
-    notes = [f"Key: {grid.key}"] if grid.key else []
+    notes = [grid.key] if grid.key else []
     notes += [f"Timepoints only: {grid.stops_left_out:,} other stops are not shown."] if grid.stops_left_out else []
     for number, note in enumerate(notes, len(grid.rows) + 1):
         write_cell(sheet, number, 0, note)

@@ -59,11 +59,12 @@ def _with_texts(feature: Feature, content: MapContent) -> Feature:
     if column and column != "route_id" and row.get(column) is not None:
         parts.append(f"{content.legend_title}: {label(_text(column, row[column]))}")
     shown = {"route": route, **row} if route else row
-    as_seconds = {name.removesuffix("_time") + "_seconds" for name in row if name.endswith("_time")}
+    repeated = {name.removesuffix("_time") + "_seconds" for name in row if name.endswith("_time")}
+    repeated |= {"route_short_name", "route_long_name"} if route else set()
     fields = [
         (heading(name), _text(name, value))
         for name, value in shown.items()
-        if value is not None and name not in as_seconds
+        if value is not None and name not in repeated
     ]
     return feature | {"properties": None, "label": " · ".join(parts), "fields": fields}
 

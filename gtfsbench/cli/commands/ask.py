@@ -26,13 +26,14 @@ def command(
     """Ask one question in plain language. The answer is the result of a program that the model writes."""
     if len(words) > 2 or (len(words) == 1 and re.fullmatch(r"\S*[/\\]\S*|.*\.zip", words[0])):
         raise InputError('Give a feed and one question, in quotes: gtfsbench ask feed.zip "How many routes are there?"')
-    with open_conversation(words[0] if len(words) == 2 else None, **options) as talk:
+    feed = words[0] if len(words) == 2 else None
+    with open_conversation(feed, **options) as talk:
         from gtfsbench.ask.output.files import check_format, save_rows
         from gtfsbench.cli.terminal.answer import show_answer
         from gtfsbench.grounding.names import Ambiguous, refuse, take_all
 
         if save:
-            check_format(save)
+            check_format(save, [feed, *(options["with_files"] or ())])
         try:
             answer = talk.answer(talk.understand(words[-1], take_all if together else refuse))
         except Ambiguous as error:

@@ -60,12 +60,17 @@ def command(
     if any("\ud800" <= character <= "\udfff" for character in text):
         raise InputError("The program is not valid UTF-8. Check the terminal's encoding.")
     if save or title or colour:
-        _check_target(save, [*(with_files or ()), Path(feed or "")], is_map=bool(title or colour))
+        from gtfsbench.ask.output.files import MAPS, check_format
+
+        if save is None or ((title or colour) and save.suffix.lower() not in MAPS):
+            raise InputError("--title and --colour are for a map. Add --save FILE.html or --save FILE.png.")
+        check_format(save, [feed, *(with_files or ())])
     program = Program(language="python" if sql is None else "sql", text=text)
     fetched = max_rows if as_json and max_rows else max(max_rows or 0, _FETCHED_ROWS)
     with open_sandbox(sandbox) as box:
         box.warm(program.language)  # the worker starts while the feed's code is imported and the feed is found
         from gtfsbench.ask.output.grid import timetable_grids
+        from gtfsbench.cli.terminal.program import describe_failure, show_execution
         from gtfsbench.feed.loading.load import load_feed
         from gtfsbench.feed.notices import notices_for
         from gtfsbench.feed.own_data import with_tables
@@ -90,22 +95,15 @@ def command(
         notice(f"{save} was not written, as there is no result.")
     if as_json:
         _print_json(execution, fetched, box.backend)
+    elif execution.status != "ok":
+        print(printable(execution.printed), end="")
+        notice(describe_failure(execution))
     elif execution.rows or execution.printed or not reasons:
-        _show(execution, max_rows or _SHOWN_ROWS)
+        show_execution(execution, max_rows=max_rows or _SHOWN_ROWS, exact=False)
     for reason in reasons:
         notice(reason)
     if execution.status != "ok":
         raise typer.Exit(1)
-
-
-def _check_target(path: Path | None, inputs: list[Path], *, is_map: bool) -> None:
-    from gtfsbench.ask.output.files import MAPS, check_format
-
-    if path is None or (is_map and path.suffix.lower() not in MAPS):
-        raise InputError("--title and --colour are for a map. Add --save FILE.html or --save FILE.png.")
-    check_format(path)
-    if path.exists() and any(given.exists() and path.samefile(given) for given in inputs):
-        raise InputError(f"{path} is an input of this command. Save under another name.")
 
 
 def _on_date(program: "Program", words: str, feed: "LoadedFeed", box: "Sandbox") -> "Program":
@@ -154,13 +152,3 @@ def _print_json(execution: "Execution", max_rows: int, backend: str) -> None:
     print_json({**execution.model_dump(exclude=unused), "sandbox": backend})
     if execution.truncated:
         notice(f"The result was cut off after {len(execution.rows):,} rows. For more, raise --max-rows.")
-
-
-def _show(execution: "Execution", max_rows: int) -> None:
-    from gtfsbench.cli.terminal.program import describe_failure, show_execution
-
-    if execution.status == "ok":
-        show_execution(execution, max_rows=max_rows, exact=False)
-    else:
-        print(printable(execution.printed), end="")
-        notice(describe_failure(execution))

@@ -25,9 +25,9 @@ _QUESTION_FILES = (".jsonl", ".csv", ".xlsx")
 def save(session: Session, name: str) -> None:
     """Write all rows of the last result to a file."""
     result = session.result()
-    path = Path(name.strip("'\"")).expanduser() if name else _free("result", ".csv")
+    path = Path(name.strip("'\"")).expanduser() if name else _unused_path("result", ".csv")
     check_format(path)
-    verb = _permit(session, path)
+    verb = _confirm_replacing(session, path)
     say(f"{verb} {path}: {save_rows(session.talk.index, session.talk.fetch_all_rows(result), path)}.")
 
 
@@ -36,8 +36,8 @@ def plot(session: Session, text: str) -> None:
     from gtfsbench.ask.output.chart import draw_chart
 
     path, columns = _file_among(text, _PICTURES)
-    path = path or _free("plot", ".png")
-    result, verb = session.talk.fetch_all_rows(session.result()), _permit(session, path)
+    path = path or _unused_path("plot", ".png")
+    result, verb = session.talk.fetch_all_rows(session.result()), _confirm_replacing(session, path)
     draw_chart(result, path, session.title, columns.replace(",", " ").split())
     say(f"{verb} {path}.")
 
@@ -47,13 +47,13 @@ def map_(session: Session, text: str) -> None:
     talk = session.talk
     text, _, colour = f" {text}".partition(" by ")
     path, words = _file_among(text.strip(), MAPS)
-    path = path or _free("map", ".png")
+    path = path or _unused_path("map", ".png")
     if words:
         session.last = session.run_on(words, stop=_ROUTES_OF_A_STOP, route="FROM route_stops({ids})")
         session.title = " and ".join(f"{match.kind.title()} {match.name}" for match in session.last.grounds.names)
         if session.last.status != "ok":
             raise InputError(session.last.verdict)
-    result, verb = talk.fetch_all_rows(session.result()), _permit(session, path)
+    result, verb = talk.fetch_all_rows(session.result()), _confirm_replacing(session, path)
     save_rows(talk.index, result, path, title=session.title, colour=colour.strip() or None)
     say(f"{verb} {path}{f': {session.title}' if words else ''}.")
 
@@ -61,7 +61,7 @@ def map_(session: Session, text: str) -> None:
 def summary(session: Session, text: str) -> None:
     """Summarise the typical days, or the day given or set with /date, and write a workbook if one is named."""
     path, rest = _file_among(text, (".xlsx",))
-    _permit(session, path)
+    _confirm_replacing(session, path)
     day = rest or session.talk.date
     write_and_show(summarise_feed(session.talk.feed, str(day) if day else None), show_summary, path)
 
@@ -69,7 +69,7 @@ def summary(session: Session, text: str) -> None:
 def diff(session: Session, text: str) -> None:
     """Compare this feed with a newer one, or one of its days with another."""
     path, rest = _file_among(text, (".xlsx",))
-    _permit(session, path)
+    _confirm_replacing(session, path)
     feed, source, days = session.talk.feed, rest.strip("'\""), rest.split()
     if len(days) == 2 and not Path(source).expanduser().exists() and not source.lower().endswith(".zip"):
         tables = compare_feeds(feed, feed, days[0], days[1])
@@ -99,7 +99,7 @@ def keep(session: Session, text: str) -> None:
 
 
 def _file_among(text: str, suffixes: tuple[str, ...]) -> tuple[Path | None, str]:
-    """Return the first or the last word, if it names such a file, and the other words. Quotes hold spaces."""
+    """Split off a file name, which may be quoted, from the start or the end of the text. Return it and the rest."""
     ending = "|".join(map(re.escape, suffixes))
     name = rf"""(?:"[^"]+(?:{ending})"|'[^']+(?:{ending})'|\S+(?:{ending}))"""
     if not (found := re.search(rf"^{name}(?!\S)|(?<!\S){name}$", text, re.IGNORECASE)):
@@ -107,12 +107,12 @@ def _file_among(text: str, suffixes: tuple[str, ...]) -> tuple[Path | None, str]
     return Path(found[0].strip("'\"")).expanduser(), (text[: found.start()] + text[found.end() :]).strip()
 
 
-def _free(stem: str, suffix: str) -> Path:
+def _unused_path(stem: str, suffix: str) -> Path:
     names = (Path(f"{stem}{f'-{number}' * (number > 1)}{suffix}") for number in count(1))
     return next(path for path in names if not path.exists())
 
 
-def _permit(session: Session, path: Path | None) -> str:
+def _confirm_replacing(session: Session, path: Path | None) -> str:
     """Ask before a file is replaced, except in a script. Return the verb with which to report the writing."""
     if not path or not path.exists():
         return "Wrote"

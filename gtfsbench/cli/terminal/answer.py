@@ -1,4 +1,4 @@
-"""Print an answer: its program, its result, the grounds for trust, then time and cost."""
+"""Print an answer: its program, its result, notes and warnings, and then its time and cost."""
 
 import os
 import pydoc

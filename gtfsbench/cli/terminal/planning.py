@@ -62,7 +62,7 @@ def show_diff(tables: Tables) -> None:
 def _show(tables: Tables) -> None:
     for place, (title, table) in enumerate(tables.items()):
         console().out("\n" * bool(place) + printable(title), style="bold")
-        console().out(table_text(table.columns, to_jsonable_python(table.rows), null=""))
+        print(table_text(table.columns, to_jsonable_python(table.rows), null=""))
 
 
 def _diff_sections(tables: Tables) -> _Sections:

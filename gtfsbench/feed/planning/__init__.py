@@ -1,1 +1,1 @@
-"""Jobs of a transit planner: the summary of a feed, the comparison of two, and reading their own data."""
+"""Summarise a feed or compare two feeds, and write the result as a workbook."""

@@ -13,7 +13,7 @@ from gtfsbench.feed.planning.changes.fares import fare_changes
 from gtfsbench.feed.planning.changes.matching import MOVED_METRES
 from gtfsbench.feed.planning.changes.network import accessibility_changes, route_changes, stop_changes
 from gtfsbench.feed.planning.changes.service import WEEKDAYS, Days, service_changes
-from gtfsbench.feed.planning.changes.versions import MOST_DAYS, Version, Versions, pair_versions
+from gtfsbench.feed.planning.changes.versions import MOST_DAYS, Version, Versions
 from gtfsbench.feed.planning.summary import DEFINITIONS, PERIOD_HOURS, definitions_table
 from gtfsbench.feed.planning.tables import Sheet, Tables, date_meant, query, typical_dates
 
@@ -53,7 +53,7 @@ _FILES_NOT_COMPARED = {
 def compare_feeds(old: LoadedFeed, new: LoadedFeed, old_day: str | None = None, new_day: str | None = None) -> Tables:
     """Return the tables of the comparison, in the order of the workbook's sheets.
 
-    Whole feeds are compared, or else the days given. With one day, the other is the typical day of the same name.
+    Without days, the whole feeds are compared. If one day is given, the other is the typical day of the same weekday.
     """
     # A macro reads the current database, so each feed needs a connection of its own.
     with old.connect() as before, new.connect() as after:
@@ -64,7 +64,7 @@ def compare_feeds(old: LoadedFeed, new: LoadedFeed, old_day: str | None = None, 
             old_date = old_date or date_meant(before, name, old.source)
             new_date = new_date or date_meant(after, name, new.source)
         days = {GIVEN: (old_date, new_date)} if old_date and new_date else _typical_days(before, after)
-        versions = pair_versions(Version(before, old_date), Version(after, new_date))
+        versions = Versions(Version(before, old_date), Version(after, new_date))
         found = {
             **service_changes(versions, days, by_date=not given),
             "routes": route_changes(versions, one_day=bool(given)),

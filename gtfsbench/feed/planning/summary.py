@@ -58,7 +58,8 @@ DEFINITIONS = {
     "speed": "Distance divided by hours, for the runs that have both.",
     "peak_vehicles": "The most runs under way at once. The fleet is at least this large. The peaks of the routes do "
     "not add up to the peak of the network.",
-    "with_layovers": "Peak vehicles, plus those that wait up to an hour between two runs of a block.",
+    "with_layovers": "Peak vehicles, plus those that wait up to an hour between two runs of a block. It is blank "
+    "if the feed has no blocks.",
     "headway": "The mean time between runs in the worse direction; for a route, at its busiest stop. It is blank "
     "where service does not cover the period.",
     "longest_wait_minutes": f"The longest time without a departure from {_FROM} to {_UNTIL}, in the worse direction. "
@@ -99,7 +100,7 @@ def summarise_feed(feed: LoadedFeed, day: str | None = None, *, miles: bool = Fa
         **{f"{kind}_stops": table for kind, table in stops.items()},
         **whole_feed,
         "definitions": definitions_table(DEFINITIONS),
-        "notices": Sheet(("notice",), [(text,) for text in feed.notices], "What was found when the feed was read."),
+        "notices": Sheet(("notice",), [(text,) for text in feed.notices], "Problems found while loading the feed."),
     }
     return {name: _in_miles(table) for name, table in tables.items()} if miles else tables
 

@@ -4,7 +4,7 @@ import math
 import re
 import textwrap
 from datetime import date
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from xlsxwriter.worksheet import Worksheet
 
 HEADER_STYLE = {"bold": True, "text_wrap": True, "valign": "top", "bg_color": "#E7ECF2", "bottom": 1}
+HEADER_STYLE |= {"left": 2, "left_color": "white"}  # keeps long headings apart
 LINE_HEIGHT = 15  # points
 
 _HEADER_ROW = 2  # below the title and the caption
@@ -29,7 +30,7 @@ _WIDEST, _WIDEST_PROSE = 45, 110  # characters
 _MOST_NAMES = 30  # in one cell, as Excel limits the height of a row
 _PAGE_WIDTH = 200  # characters that can still be read when they are shrunk to fit a page
 _FOOTER_WIDTH = 110  # characters that stay clear of the page number
-_SAID_BY_OTHER_COLUMNS = ("route_short_name", "route_long_name", "place_id")
+_REDUNDANT = ("route_short_name", "route_long_name", "place_id")  # other columns already say this
 _MOST_REPEATED_ROWS = 1000  # a longer table that an earlier sheet has already is not printed again
 _CLOCK = "[hh]:mm"  # the brackets keep 25:10 from becoming 01:10
 _NUMBER_FORMATS = {  # by the end of a column's name
@@ -71,7 +72,7 @@ def set_up_page(sheet: "Worksheet", footer: str) -> None:
 
 
 def lines_needed(text: str, width: int) -> int:
-    """Count the lines of a text in a column so many characters wide. LibreOffice does not fit a row's height itself."""
+    """Count the lines that a text needs in a column of this width. LibreOffice does not fit row heights itself."""
     return len(textwrap.wrap(text, width)) or 1
 
 
@@ -86,7 +87,10 @@ class _Column(NamedTuple):
 
 def _write_sheet(workbook: "Workbook", title: str, table: Sheet) -> None:
     sheet, last_row = workbook.add_worksheet(title), _HEADER_ROW + len(table.rows)
-    columns = [_column(table, at) for at, name in enumerate(table.columns) if name not in _SAID_BY_OTHER_COLUMNS]
+    every = {name: [row[at] for row in table.rows] for at, name in enumerate(table.columns)}
+    if every.get("place_name") == every.get("stop_name"):  # the feed has no stations
+        every.pop("place_name", None)
+    columns = [_column(table, name, values) for name, values in every.items() if name not in _REDUNDANT]
     set_up_page(sheet, table.caption)  # the second page of a wide table shows only the start of its caption row
     sheet.fit_to_pages(math.ceil(sum(column.width for column in columns) / _PAGE_WIDTH), 0)
     sheet.repeat_rows(0, _HEADER_ROW)
@@ -121,20 +125,25 @@ def _write_sheet(workbook: "Workbook", title: str, table: Sheet) -> None:
             write_cell(sheet, last_row + 2, at, column.total if at else "Total", style)
 
 
-def _column(table: Sheet, at: int) -> _Column:
-    name, values = table.columns[at], [row[at] for row in table.rows]
+@cache
+def _in_days(clock: str | None) -> float | None:
+    """Return a time as Excel stores it, which is in days."""
+    return float(read_time(clock) or 0) / 86400 if clock else None
+
+
+def _column(table: Sheet, name: str, values: list[Any]) -> _Column:
     total, widest = (table.total or {}).get(name), _WIDEST if len(table.columns) > 2 else _WIDEST_PROSE
     example = next((value for value in values if value is not None), "")
     code = next((code for ending, code in _NUMBER_FORMATS.items() if re.search(f"({ending})$", name)), "#,##0")
     longest = len(f"{round(total):,}.0") if isinstance(total, int | float) else 6
     if code == _CLOCK:
-        *values, total = [clock and float(read_time(clock) or 0) / 86400 for clock in (*values, total)]  # in days
+        *values, total = map(_in_days, (*values, total))
     elif isinstance(example, date):
         code, longest = "yyyy-mm-dd", 10
     elif isinstance(example, str):
         values = [value and first_names(value, _MOST_NAMES) for value in values]
         code, longest = "@", max((cell_len(value) for value in set(values) if value), default=0)
-    look = {"num_format": code, "align": "left" if code == "@" else "right", "indent": 1, "valign": "top"}
-    look["text_wrap"] = longest > widest
+    look = {"num_format": code, "valign": "top", "text_wrap": longest > widest}
+    look |= {"align": "left", "indent": 1} if code == "@" else {"align": "right"}
     width = max(min(longest, widest), *map(len, heading(name).split())) + 4
-    return _Column(heading(name), values, total, look, width, isinstance(example, int | float))
+    return _Column(heading(name), values, total, look, width, code == _CLOCK or isinstance(example, int | float))

@@ -23,9 +23,8 @@ from gtfsbench.models.remote.address import OPENAI_KEY, may_use_openai_account, 
 
 _LEAST_RESPONSES_CAP = 16  # OpenAI's Responses API refuses a smaller cap.
 _LARGE_CAP = 2048
-_REFUSES_CAP = re.compile(
-    r'(?<!")\bmax_\w*tokens\b(?!")|output tokens'
-)  # In quotes, it is Inspect's copy of the request.
+# An error that names the token cap. In quotes, the name is only part of Inspect's copy of the request.
+_REFUSES_CAP = re.compile(r'(?<!")\bmax_\w*tokens\b(?!")|output tokens')
 _FINISHES: dict[str, Literal["stop", "length", "too-long", "refused"]] = {
     "max_tokens": "length",
     "model_length": "too-long",

@@ -30,7 +30,8 @@ _TIMEFRAMES = """
         ), ' '), coalesce(start_time, '00:00:00') || '-' || coalesce(end_time, '24:00:00')) AS hours
         FROM timeframes LEFT JOIN calendar USING (service_id)
     ) GROUP BY ALL"""
-# A row for each rule and price. Unlike the view `fare_prices`, it keeps Fares v1 beside v2, as either may have changed.
+# A row for each rule and price. The view `fare_prices` will not do: it has no zones, areas, timeframes or transfer
+# conditions, and it leaves out Fares v1 where there is v2, although either may have changed.
 _RULES = """
     SELECT *, fare_id AS fare, currency_type AS currency, 'fare_attributes' AS source, transfer_duration AS seconds
     FROM (SELECT * EXCLUDE (price) FROM standard.fare_attributes) JOIN (
@@ -121,17 +122,15 @@ class FareTables:
 
 def _rider(rule: Row) -> str:
     """Name the rider category and the medium of a rule's price."""
-    medium = rule["fare_media_name"] or TABLES["fare_media"].fields["fare_media_type"].values.get(
-        rule["fare_media_type"]
-    )
+    media = TABLES["fare_media"].fields["fare_media_type"].values
+    medium = rule["fare_media_name"] or media.get(rule["fare_media_type"])
     return ", ".join(filter(None, (rule["rider"], medium)))
 
 
 def _terms(rule: Row) -> str:
     """Describe a rule's price and conditions."""
-    price = (
-        "no price" if (amount := rule["price"]) is None else f"{amount:,.2f}" if amount == round(amount, 2) else amount
-    )
+    amount = rule["price"]
+    price = "no price" if amount is None else f"{amount:,.2f}" if amount == round(amount, 2) else amount
     fields = TABLES[rule["source"] or "fare_products"].fields.values()
     meanings = (
         field.values.get(rule[field.name]) or str(field.empty or "") for field in fields if field.type == "enum"

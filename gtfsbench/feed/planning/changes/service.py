@@ -74,7 +74,8 @@ def service_changes(versions: Versions, days: Days, *, by_date: bool) -> dict[st
         for kind, (a, b) in days.items()
         if kind not in WEEKDAYS or kind in listed
     ]
-    dates = _changed_dates(versions, old, new, days) if by_date else []
+    overlap = versions.old.first_date <= versions.new.last_date and versions.new.first_date <= versions.old.last_date
+    dates = _changed_dates(versions, old, new, days) if by_date and overlap else []
     return {
         "days": Sheet.of(f"day_type old_date new_date {_TOTALS}", totals),
         "service": Sheet.of(f"day_type route route_id {_TOTALS} same_runs {_SPAN_AND_HEADWAYS}", service),
@@ -98,9 +99,9 @@ def _figures(old: Collection[_Runs], new: Collection[_Runs]) -> Row:
 
 def _changed_routes(versions: Versions, old: _Timetable, new: _Timetable, days: Days) -> Iterator[Row]:
     """Yield each route and kind of day whose runs differ. A single weekday is listed only if it changed differently."""
-    on_weekdays, pairs = {}, versions.route_pairs
+    on_weekdays = {}
     for kind, (old_day, new_day) in days.items():
-        for a, b in pairs:
+        for a, b in versions.route_pairs:
             old_parts, new_parts = old.of_route(old_day, a), new.of_route(new_day, b)
             before, after = (Counter(run for part in parts for run in part.hashes) for parts in (old_parts, new_parts))
             change = (before - after, after - before) if a and b else bool(before or after)
@@ -128,12 +129,11 @@ class _DayChange(NamedTuple):
 
 def _changed_dates(versions: Versions, old: _Timetable, new: _Timetable, days: Days) -> Iterator[Row]:
     """Yield the stretches of dates whose service differs. Dates that changed as a typical day did make one row."""
-    pairs = versions.route_pairs
 
     @cache
     def change_between(old_day: date | None, new_day: date | None) -> _DayChange:
         routes = []
-        for a, b in pairs:
+        for a, b in versions.route_pairs:
             before = sum(part.signature for part in old.of_route(old_day, a))
             after = sum(part.signature for part in new.of_route(new_day, b))
             if before != after and (route := b or a):
@@ -143,7 +143,9 @@ def _changed_dates(versions: Versions, old: _Timetable, new: _Timetable, days: D
 
     typical = {change_between(*dates).routes for dates in days.values()}
     changed = defaultdict(list)
-    for day in _compared_dates(versions):
+    # If the new feed ends before the old one, the dates after its end have lost their service.
+    first, last = max(versions.old.first_date, versions.new.first_date), versions.old.last_date
+    for day in (first + timedelta(offset) for offset in range((last - first).days + 1)):
         if (change := change_between(old.calendar.get(day), new.calendar.get(day))).routes:
             changed[change].append(day)
     stretches = (
@@ -164,14 +166,6 @@ def _changed_dates(versions: Versions, old: _Timetable, new: _Timetable, days: D
             "runs_change": new_runs - old_runs,
             "routes": "; ".join(name for name, *_ in routes),
         }
-
-
-def _compared_dates(versions: Versions) -> list[date]:
-    """Return the old feed's dates from the new feed's start. If the new feed ends earlier, those dates lost service."""
-    old, new = versions.old, versions.new
-    first = max(old.first_date, new.first_date)
-    overlap = first <= min(old.last_date, new.last_date)
-    return [first + timedelta(days) for days in range((old.last_date - first).days + 1)] if overlap else []
 
 
 def _weekly_stretches(dates: list[date]) -> list[list[date]]:

@@ -2,7 +2,6 @@
 
 import json
 from collections import defaultdict
-from dataclasses import dataclass
 from datetime import date
 
 from duckdb import DuckDBPyConnection
@@ -96,34 +95,28 @@ class Version:
         ]
 
 
-@dataclass(frozen=True)
 class Versions:
-    """An old and a new version, with the new stop and route for each old one that remains."""
+    """An old and a new version, with the new stop and the new route for each old one that remains.
 
-    old: Version
-    new: Version
-    stops: dict[Stop, Stop]
-    routes: dict[Route, Route]
+    Pairing them gives each connection the temporary tables `rides` and `windows`.
+    """
 
-    @property
-    def route_pairs(self) -> list[tuple[Route | None, Route | None]]:
-        """The old and the new version of every route. One of them is None if it was added or removed."""
+    def __init__(self, old: Version, new: Version) -> None:
+        self.old, self.new = old, new
+        self.stops = match_stops(list(old.stops.values()), list(new.stops.values()))
+        new_ids = {a.stop_id: b.stop_id for a, b in self.stops.items()}
+        self.routes = match_routes(old.routes, new.routes, new_ids)
+
+        # The old and the new version of every route. One of them is None if the route was added or removed.
         earlier = {b: a for a, b in self.routes.items()}
-        removed = [(a, None) for a in self.old.routes if a not in self.routes]
-        return [*((earlier.get(b), b) for b in self.new.routes), *removed]
+        self.route_pairs: list[tuple[Route | None, Route | None]] = [(earlier.get(b), b) for b in new.routes]
+        self.route_pairs += [(a, None) for a in old.routes if a not in self.routes]
 
-
-def pair_versions(old: Version, new: Version) -> Versions:
-    """Match the stops and routes, and give each connection the tables `rides` and `windows`."""
-    stops = match_stops(list(old.stops.values()), list(new.stops.values()))
-    new_ids = {a.stop_id: b.stop_id for a, b in stops.items()}
-    routes = match_routes(old.routes, new.routes, new_ids)
-    shared: dict[Version, list[tuple[str, str, str]]] = defaultdict(list)
-    for a, b in routes.items():
-        for stop in a.stops:
-            if (new_id := new_ids.get(stop)) in b.stops:
-                shared[old] += [(route_id, stop, new_id) for route_id in a.route_ids]
-                shared[new] += [(route_id, new_id, new_id) for route_id in b.route_ids]
-    for version in (old, new):
-        version.connection.execute(_RIDES.format(shared=literal(json.dumps(shared[version]))))
-    return Versions(old, new, stops, routes)
+        shared: dict[Version, list[tuple[str, str, str]]] = defaultdict(list)
+        for a, b in self.routes.items():
+            for stop in a.stops:
+                if (new_id := new_ids.get(stop)) in b.stops:
+                    shared[old] += [(route_id, stop, new_id) for route_id in a.route_ids]
+                    shared[new] += [(route_id, new_id, new_id) for route_id in b.route_ids]
+        for version in (old, new):
+            version.connection.execute(_RIDES.format(shared=literal(json.dumps(shared[version]))))
