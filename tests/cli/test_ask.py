@@ -62,6 +62,14 @@ def test_an_ambiguous_name_lists_its_candidates_and_fails(ask, tmp_path):
     assert done.requests == []
 
 
+def test_an_input_is_never_saved_over(ask, cli, tmp_path):
+    (riders := tmp_path / "riders.csv").write_text("stop_id,boardings\n101,640\n")
+    files = ("--with", riders, "--save", "riders.csv")
+    assert "is an input" in ask("```sql\nSELECT 1\n```", "How many?", *files, status=2).stderr
+    assert "is an input" in cli("exec", "--sql", "SELECT 1", *files, status=2).stderr
+    assert "640" in riders.read_text()
+
+
 def test_faults(ask, cli):
     assert "Error" in ask(error(401), "How many routes are there?", status=1).stderr
     assert "one question" in cli("ask", "feed.zip", status=2).stderr

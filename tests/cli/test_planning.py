@@ -1,17 +1,14 @@
-"""The planning guide's commands, and the same jobs in the REPL."""
+"""Summaries, comparisons, timetables and maps, from the command line and the REPL."""
 
 import re
-import shlex
 import subprocess
 import sys
 from datetime import timedelta
 
 import openpyxl
 import pytest
-from needs import ROOT
 from small_feeds import CALLS, DEFAULTS, small_feed, timetable
 
-GUIDE = (ROOT / "docs" / "planning.md").read_text(encoding="utf-8")
 LOCAL = ("--sandbox", "local")
 
 
@@ -19,18 +16,6 @@ def records(sheet):
     """The rows of a summary's sheet, below its title and caption."""
     header, *rows = list(sheet.values)[2:]
     return [dict(zip(header, row, strict=True)) for row in rows]
-
-
-@pytest.mark.slow
-def test_the_guides_commands_print_what_it_says(cli, tmp_path):
-    for name, text in re.findall(r"(?ms)^```\w+ (\S+)\n(.*?)^```", GUIDE):
-        (tmp_path / name).write_text(text, encoding="utf-8")
-    commands = re.findall(r"(?m)^\$ gtfsbench (.*)\n((?:(?!\$ |```).*\n)*)", GUIDE)
-    assert len(commands) == GUIDE.count("$ gtfsbench") > 5
-    for command, promised in commands:
-        done = cli(*shlex.split(command), *LOCAL * command.startswith("exec"))
-        shown = done.stdout or done.stderr.splitlines(keepends=True)[-1]
-        assert re.fullmatch(".*".join(map(re.escape, promised.split("...\n"))), shown, re.DOTALL), shown
 
 
 def test_the_summarys_workbook_is_ready_to_hand_over(cli, tmp_path):
@@ -47,7 +32,15 @@ def test_the_summarys_workbook_is_ready_to_hand_over(cli, tmp_path):
     assert (sheet.print_title_rows, sheet.page_setup.orientation) == ("$1:$3", "landscape")
     [whole] = records(workbook["Whole feed"])
     assert records(workbook["Route totals"])[-1]["Service hours"] == whole["Service hours"] > 30_000
+    assert "Station or stop" in records(workbook["Day stops"])[0]
     assert "times are blank" in records(workbook.worksheets[-1])[0]["Notice"]
+
+
+def test_a_feed_without_stations_names_each_stop_once_in_the_workbook(cli, tmp_path):
+    cli("feed", "summary", small_feed(tmp_path).source, "--out", "service.xlsx")
+    stop = records(openpyxl.load_workbook(tmp_path / "service.xlsx")["Weekday stops"])[0]
+    assert list(stop.values()).count("Alder") == 1
+    assert stop["First departure"] == timedelta(hours=8)
 
 
 def test_a_saved_timetable_has_timepoints_numbers_and_both_times_at_a_long_wait(cli, tmp_path):

@@ -96,6 +96,25 @@ def test_a_route_is_what_runs_and_a_stop_that_keeps_its_id_is_moved(old, tmp_pat
     assert cells(compare_feeds(new, old)["routes"], "change route")[-1] == ("added", "School")
 
 
+def test_a_route_is_paired_with_its_namesake_that_runs(tmp_path):
+    (tmp_path / "old").mkdir()
+    routes = f"{ROUTES},route_long_name|local,a,Local,2,Local"
+    old = small_feed(
+        tmp_path / "old",
+        routes=f"{routes}|limited,a,Limited,2,Limited",
+        trips=f"{TRIPS}|local,s,t|limited,s,u",
+        stop_times=timetable(t="A 08:00, C 08:30", u="A 09:00, C 09:20"),
+    )
+    new = small_feed(
+        tmp_path,
+        routes=f"{routes}|l1,a,L1,2,Local",
+        trips=f"{TRIPS}|l1,s,t",
+        stop_times=timetable(t="A 08:00, C 08:30"),
+    )
+    changes = cells(compare_feeds(old, new)["routes"], "change route_id old_route_id")
+    assert changes == [("renamed", "l1", "local"), ("removed", "limited", None)]
+
+
 def test_headways_and_the_dates_that_only_one_feed_covers(tmp_path):
     def every(minutes, dates):
         (folder := tmp_path / str(minutes)).mkdir()

@@ -5,7 +5,6 @@ from datetime import datetime
 import pytest
 from small_feeds import WEEK, small_feed, timetable
 
-from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.query import Query
 from gtfsbench.grounding.resolve import resolve
@@ -113,7 +112,13 @@ def test_a_numeric_date_is_read_as_the_agencys_country_does(tmp_path):
     assert "day or the month" in read("America/Toronto").bad_dates[0]
 
 
-def test_a_place_that_only_route_names_have_is_a_stop(data):
-    index = FeedIndex(load_feed(data.parent / "cases" / "place-taken-as-route"))
-    names = resolve(index, Query("what's the fare from Ashgate to FWX")).names
+def test_a_place_that_only_route_names_have_is_a_stop(tmp_path):
+    feed = small_feed(
+        tmp_path,
+        routes="route_id,route_short_name,route_long_name,route_type|r,1,Alder to CDX,3|b,2,CDX to Alder,3",
+        stops="stop_id,stop_name,stop_lat,stop_lon|A,Alder,40,-88|B,Birch,40.01,-88|C,Cedar Airport,40.04,-88",
+        trips="route_id,service_id,trip_id|r,s,t|b,s,u",
+        stop_times=timetable(t="A 08:00, B 08:10, C 08:30", u="C 09:00, B 09:20, A 09:30"),
+    )
+    names = resolve(FeedIndex(feed), Query("what's the fare from Alder to CDX")).names
     assert [(name.kind, name.meanings[0].ids) for name in names] == [("stop", ("A",)), ("stop", ("C",))]

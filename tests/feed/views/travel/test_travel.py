@@ -161,6 +161,13 @@ def test_a_timetable_tells_directions_apart_and_marks_boarding_rules(tmp_path):
     ]
 
 
+def test_a_timetables_key_explains_only_the_marks_that_it_uses(tmp_path):
+    trips = "route_id,service_id,trip_id,direction_id|r,s,t,0|r,s,u,0|r,s,back,1"
+    calls = timetable(t="A 08:00, B 08:05, C 08:10", u="A 23:55, C 24:05", back="C 09:00, A 09:10")
+    out, back = grids(small_feed(tmp_path, trips=trips, stop_times=calls), f"timetable('Red', '{MONDAY}')")
+    assert (out.key, back.key) == ("Key: | = does not stop here; +1 = one day after the service date", "")
+
+
 def test_every_run_of_a_real_feed_reads_from_top_to_bottom(data):
     feed = load_feed(data / "more-feeds/county-connection-winter.zip")
     shown = "SELECT trip_id, list(stop_id ORDER BY position) FROM timetable(NULL, 'saturday') GROUP BY ALL"
