@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -17,10 +18,15 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):
-    """Mark as `slow` the tests that use a real feed, a browser or Docker."""
+    """Mark as `slow` the tests that use a real feed, a browser, a model or Docker."""
     for item in items:
-        if {"data", "browser"} & set(item.fixturenames) or "docker" in item.name.partition("[")[2]:
+        if {"data", "browser", "engines"} & set(item.fixturenames) or "docker" in item.name.partition("[")[2]:
             item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    """Keep the garbage collector from walking every imported library again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -37,8 +37,8 @@ def timetable(**trips):
 
 
 def rows(feed, query):
-    with feed.connect() as connection:
-        return connection.sql(query).fetchall()
+    with feed.connect() as connection:  # `sql` would bind the query twice, and binding is most of the time
+        return connection.execute(query).fetchall()
 
 
 def column(feed, query):

@@ -37,7 +37,7 @@ def check(case, relation, expected):
     expected = list(expected)
     assert expected, relation
     columns = list(expected[0])
-    found = case.connection.sql(f"SELECT {', '.join(columns)} FROM {relation}").fetchall()
+    found = case.connection.execute(f"SELECT {', '.join(columns)} FROM {relation}").fetchall()
 
     def order(row):
         return [f"{value:09.0f}" if isinstance(value, int | float) else str(value) for value in row.values()]
@@ -92,8 +92,8 @@ def test_places(case):
     check(case, "places", (plain.pick(stop, columns) for stop in case.feed.stops.values()))
     point = case.feed.stops["S"].position
     check(case, f"stops_near({point[0]}, {point[1]}, 2000)", plain.stops_near(case.feed, point, 2000))
-    assert case.connection.sql("FROM find_stop('stop 3B')").fetchall()[0][0] == "S"
-    assert case.connection.sql("FROM find_route('line q')").fetchall()[0][0] == "q"
+    assert case.connection.execute("FROM find_stop('stop 3B')").fetchall()[0][0] == "S"
+    assert case.connection.execute("FROM find_route('line q')").fetchall()[0][0] == "q"
 
 
 def test_days_and_what_is_counted_on_typical_ones(case):
@@ -108,11 +108,11 @@ def test_days_and_what_is_counted_on_typical_ones(case):
         for days in types
     ]
     check(case, "day_types", expected)
-    for day, repeats in case.connection.sql("SELECT date, repeats FROM day_types").fetchall():
+    for day, repeats in case.connection.execute("SELECT date, repeats FROM day_types").fetchall():
         assert repeats == sum(run.is_duplicate for run in plain.runs_on(case.feed, day))
     typical = {}
     for kind, weekdays in (("weekday", range(5)), ("saturday", [5]), ("sunday", [6])):
-        [(typical[kind],)] = case.connection.sql(f"SELECT typical_day('{kind}')").fetchall()
+        [(typical[kind],)] = case.connection.execute(f"SELECT typical_day('{kind}')").fetchall()
         commonest = max(sum(day.weekday() in weekdays for day in days) for days in types)
         [days] = [days for days in types if typical[kind] in days]
         assert Counter(day.weekday() in weekdays for day in days)[True] == commonest
@@ -136,7 +136,7 @@ def test_vehicles(case):
     for day, *hours in case.windows:
         peak = f"peak_vehicles('{day}', ['r', 'q'], {arguments(hours)})"
         query = f"SELECT vehicles, coalesce(with_layovers, vehicles) FROM {peak}"
-        assert case.connection.sql(query).fetchall() == [plain.peak_vehicles(case.feed, "rq", day, *hours)], hours
+        assert case.connection.execute(query).fetchall() == [plain.peak_vehicles(case.feed, "rq", day, *hours)], hours
 
 
 def test_rides_and_fares(case):
@@ -159,4 +159,4 @@ def test_functions(case):
     for _ in range(10):
         count, ends = rng.randrange(100 * 3600), [(rng.uniform(-90, 90), rng.uniform(-180, 180)) for _ in "ab"]
         query = f"SELECT clock_text({count}), clock_seconds('{clock(count)}'), metres_between{(*ends[0], *ends[1])}"
-        assert case.connection.sql(query).fetchall() == [(clock(count), count, pytest.approx(metres(*ends)))]
+        assert case.connection.execute(query).fetchall() == [(clock(count), count, pytest.approx(metres(*ends)))]

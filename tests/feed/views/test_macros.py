@@ -38,7 +38,7 @@ def demo(tmp_path_factory):
 
 
 def ask(demo, query):
-    return demo.sql(query).fetchall()
+    return demo.execute(query).fetchall()
 
 
 def call(entry, **changed):
@@ -54,8 +54,8 @@ def test_the_catalogue_is_what_the_database_has(demo):
         entry.name: [name.split()[0] for name in entry.parameters.split(", ")] for entry in MACROS
     }
     for entry in (entry for entry in (*VIEWS, *MACROS) if entry.columns):
-        result = demo.sql(f"FROM {entry.name if entry.parameters is None else call(entry)} LIMIT 1")
-        assert ", ".join(result.columns) == entry.columns
+        result = demo.execute(f"FROM {entry.name if entry.parameters is None else call(entry)} LIMIT 1")
+        assert ", ".join(name for name, *_ in result.description) == entry.columns
         assert result.fetchall() or entry.name == "on_demand", entry.name  # The demo feed has no such service.
 
 

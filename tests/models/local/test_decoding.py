@@ -58,6 +58,7 @@ def test_a_template_without_a_system_role_gets_it_in_the_first_turn():
     assert bytes(prompt.tokens(request("Hi", ("system", "Be brief.")))) == b"Be brief.\n\nHi"
 
 
+@pytest.mark.slow
 def test_a_reply_is_reasoning_if_the_template_has_opened_it(tmp_path):
     folder = tiny_llama(tmp_path, max_position_embeddings=256)
     template = folder / "chat_template.jinja"
