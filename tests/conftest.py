@@ -18,9 +18,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):
-    """Mark as `slow` the tests that use a real feed, a browser, a model or Docker."""
+    """Mark as `slow` the tests that use a real feed, a browser or Docker."""
     for item in items:
-        if {"data", "browser", "engines"} & set(item.fixturenames) or "docker" in item.name.partition("[")[2]:
+        if {"data", "browser"} & set(item.fixturenames) or "docker" in item.name.partition("[")[2]:
             item.add_marker("slow")
 
 

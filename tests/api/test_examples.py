@@ -1,4 +1,4 @@
-"""The examples of docs/asking.md and docs/integrations.md. The transcript's programs are replayed in the model's place."""
+"""The examples of docs/asking.md and docs/integrations.md, with the transcript's programs in the model's place."""
 
 import asyncio
 import re

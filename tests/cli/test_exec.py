@@ -18,6 +18,7 @@ def test_json_and_the_notice_that_docker_is_absent(cli, tmp_path):
     assert "--sandbox local" in cli("exec", "--sql", "SELECT 1", "--sandbox", "docker", env=absent, status=1).stderr
 
 
+@pytest.mark.slow
 def test_docker_is_the_first_choice(cli):
     need_docker()
     done = cli("exec", "--sql", "DROP TABLE stops", "--json", status=1)

@@ -31,10 +31,12 @@ def test_requirements_are_the_hosts_versions(cli):
     assert {"pandas", "python-dateutil", "restrictedpython"} <= requirements().keys()
 
 
+@pytest.mark.slow
 def test_build_names_the_missing_wheels(cli, engine, tmp_path):
     assert "has no wheel for" in cli("sandbox", "build", "--wheels", tmp_path, status=2).stderr
 
 
+@pytest.mark.slow
 def test_build_without_a_registry_names_the_way_out(cli, engine):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -46,10 +48,12 @@ def test_build_without_a_registry_names_the_way_out(cli, engine):
     ("variable", "status", "words"),
     [("GTFSBENCH_IMAGE", 2, "unset GTFSBENCH_IMAGE"), ("GTFSBENCH_RUNTIME", 1, "runtime specified absent")],
 )
+@pytest.mark.slow
 def test_a_missing_image_or_runtime_is_never_replaced_by_something_weaker(cli, engine, variable, status, words):
     assert words in cli("exec", "--sql", "SELECT 1", env={variable: "absent"}, status=status).stderr
 
 
+@pytest.mark.slow
 def test_clean_removes_old_images_and_strays_only(cli, engine, tmp_path):
     current = find_image(engine)
     old, theirs = "gtfsbench-sandbox:outdated", "someone-elses:test"

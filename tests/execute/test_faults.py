@@ -116,6 +116,7 @@ def test_a_full_disk_is_named_and_leaves_no_half_built_feed(tmp_path, room):
     ],
     ids=["refused", "empty", "denied"],
 )
+@pytest.mark.slow
 def test_a_mount_that_fails_names_the_way_out_and_auto_falls_back(monkeypatch, capsys, spoil, message):
     need_docker()
     start = container.Container.__init__
@@ -163,6 +164,7 @@ def test_labels_are_turned_off_only_under_selinux(tmp_path, monkeypatch):
     mount.remove()
 
 
+@pytest.mark.slow
 def test_the_image_builds_with_a_credential_helper_that_is_gone(tmp_path, monkeypatch, capsys):
     need_docker()
     (tmp_path / "config.json").write_text('{"credsStore": "uninstalled"}')

@@ -116,6 +116,7 @@ def test_nothing_starts_until_it_is_needed_and_nothing_stays(cache):
         sandbox.run(ONE)
 
 
+@pytest.mark.slow
 def test_a_dead_container_is_replaced(cache):
     need_docker()
     with open_sandbox("docker") as sandbox:
