@@ -1,1 +1,1 @@
-"""Text, sheets and tables in and out. It knows nothing of transit or models."""
+"""Read and write text, sheets and tables. This package knows nothing of transit or models."""

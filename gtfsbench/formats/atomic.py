@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 @contextmanager
 def open_atomically(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that replaces `path` if the block ends well. A reader sees the old file or the new, never a part."""
+    """Open a file that replaces `path` if the block raises no error. A reader never sees a partial file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:

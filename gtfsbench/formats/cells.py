@@ -40,7 +40,7 @@ def cell_text(cell: str) -> str:
 
 
 def is_safe(text: str) -> bool:
-    """Whether the text is free of formulas, and of characters that saving or reading would change."""
+    """Return whether the text is free of formulas, and of characters that saving or reading would change."""
     return not _UNSAFE.search(text) and unicodedata.is_normalized("NFC", text)
 
 

@@ -50,7 +50,7 @@ class Rows:
             self._notices.append(f"{self._file}: {count:,} line(s) {what}, first on line {first}.")
 
     def note(self, what: str, line: int) -> None:
-        """Count an oddity, for one notice at the end of the file."""
+        """Count an irregular line. Each kind gets one notice at the end of the file."""
         self._odd.setdefault(what, [line, 0])[1] += 1
 
     def _numbered(self, text: TextIO) -> Iterator[tuple[int, str]]:

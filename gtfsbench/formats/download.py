@@ -53,20 +53,16 @@ def _download_once(url: str, target: Path, max_bytes: int, conditions: Mapping[s
                     permanent=response.status_code < 500 and response.status_code not in (408, 429),
                     wait=int(wait) if wait.isdecimal() else 0,
                 )
-            _save(response, target, public_url(url), max_bytes)
+            length, name = response.headers.get("Content-Length", ""), public_url(url)
+            expected = int(length) if length.isdecimal() else 0
+            with open_atomically(target) as file, progress(f"Downloading {name}", expected or None) as advance:
+                for chunk in response.iter_bytes():
+                    if max(expected, file.tell() + len(chunk)) > max_bytes:
+                        raise InputError(f"{name} is over the limit of {max_bytes:,} bytes for a download.")
+                    advance(file.write(chunk))
             return {ask: response.headers[given] for given, ask in _CONDITIONS.items() if given in response.headers}
     except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, UnicodeError):
         raise DownloadError("it is not a valid http or https URL", permanent=True) from None
     except httpx2.HTTPError as error:
         is_temporary = isinstance(error, httpx2.TransportError)
         raise DownloadError(str(error).rstrip(".") or type(error).__name__, permanent=not is_temporary) from None
-
-
-def _save(response: httpx2.Response, target: Path, name: str, max_bytes: int) -> None:
-    length = response.headers.get("Content-Length", "")
-    expected = int(length) if length.isdecimal() else 0
-    with open_atomically(target) as file, progress(f"Downloading {name}", expected or None) as advance:
-        for chunk in response.iter_bytes():
-            if max(expected, file.tell() + len(chunk)) > max_bytes:
-                raise InputError(f"{name} is over the limit of {max_bytes:,} bytes for a download.")
-            advance(file.write(chunk))

@@ -4,7 +4,6 @@ import io
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 
 import matplotlib
 from matplotlib import font_manager
@@ -30,7 +29,8 @@ _WITHOUT_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 @contextmanager
 def figure_style(name: str, settings: Mapping[str, object] | None = None) -> Iterator[None]:
     """Draw and save the figure called `name` inside this block. `settings` add to matplotlib's `rcParams`."""
-    style = {**_STYLE, "font.family": [*_installed_fonts(), "sans-serif"], **(settings or {})}
+    installed = [font for font in _FONTS if font in font_manager.get_font_names()]
+    style = {**_STYLE, "font.family": [*installed, "sans-serif"], **(settings or {})}
     with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as caught:  # type: ignore[arg-type]
         warnings.simplefilter("always")
         yield
@@ -43,8 +43,3 @@ def figure_bytes(figure: Figure, kind: str, *, dpi: int = 150) -> bytes:
     content = io.BytesIO()
     figure.savefig(content, format=kind, dpi=dpi, metadata=_WITHOUT_DATE.get(kind))
     return content.getvalue()
-
-
-@cache
-def _installed_fonts() -> list[str]:
-    return [name for name in _FONTS if name in font_manager.get_font_names()]

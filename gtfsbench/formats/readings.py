@@ -67,7 +67,7 @@ def split_amount(text: str) -> tuple[str, str]:
 
 
 def looks_like_id(text: str) -> bool:
-    """Whether digits are more likely an id than a number: `007`, `1E5`, or a run of more than 15."""
+    """Return whether digits are more likely an id than a number: `007`, `1E5`, or a run of more than 15."""
     return bool(_ID.fullmatch(text))
 
 

@@ -57,15 +57,15 @@ def split_reply(text: str) -> ReplyParts:
 
 
 def without_reasoning(text: str) -> str:
-    """Return the part of a reply that may be graded."""
+    """Return the reply without its reasoning and special tokens."""
     return split_reply(text).answer.strip()
 
 
 def opens_reasoning(prompt: str) -> bool:
-    """Whether a prompt ends with the mark that opens reasoning."""
+    """Return whether a prompt ends with the mark that opens reasoning."""
     return bool(_LAST_OPENING.search(prompt[-100:]))
 
 
 def is_reasoning_mark(token: str) -> bool:
-    """Whether a special token opens or closes reasoning, and so must be kept in the text of a reply."""
+    """Return whether a special token opens or closes reasoning, and so must be kept in the text of a reply."""
     return opens_reasoning(token) or bool(_CLOSING.fullmatch(token))

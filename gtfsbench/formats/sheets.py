@@ -53,7 +53,7 @@ def read_sheet(path: Path, columns: Collection[str] = (), *, encoding: str | Non
 
 
 def is_workbook(path: Path) -> bool:
-    """Whether the file is an .xlsx workbook and not text. A file that can be read as neither is refused."""
+    """Return whether the file is an .xlsx workbook and not text. A file that can be read as neither is refused."""
     check_file(path, MAX_BYTES)
     with path.open("rb") as file:
         start = file.read(4)

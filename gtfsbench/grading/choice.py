@@ -129,7 +129,7 @@ class _Reader:
         # Long reasoning that was cut off has not concluded, whatever it began with.
         if self.cut_off and (len(self.text) - named.end > _REMARK or self._unfinished(named)):
             return ()
-        # Nor does a first word stand against a different last one.
+        # An opening choice does not count if the reply ends with a different one.
         return named.labels if self._closing() in (None, named.labels) and not self._wavers(named) else ()
 
     def _closing(self) -> Labels | None:
@@ -169,14 +169,14 @@ class _Reader:
         return tuple(seen) if firm else None
 
     def _wavers(self, named: Named) -> bool:
-        """Whether the reply goes on to take its answer back, or to offer another in the same line."""
+        """Return whether the reply goes on to take its answer back, or to offer another in the same line."""
         line_end = (self.text + "\n").index("\n", named.end)
         others = (self.names.one(found.end()) for found in _OR_ELSE.finditer(self.text, named.end, line_end))
         doubted = re.search(r"(?i)\b(?:doubt|sure|maybe|perhaps|possibly)\b", self.text[named.end : line_end])
         return bool(_RETRACTION.search(self.text, named.end) or (doubted and any(others)))
 
     def _unfinished(self, named: Named) -> bool:
-        """Whether the cut may have fallen inside the answer: `the answer is a`, or `A, B,`."""
+        """Return whether the cut may have fallen inside the answer: `the answer is a`, or `A, B,`."""
         rest = self.text[named.end :]
         if self.multiple:
             return self.cut_off and re.fullmatch(r"[ ,、和]*(?:and)?", rest) is not None
@@ -188,7 +188,7 @@ class _Reader:
         return {label: at for at in reversed(starts) if at < end and (label := self.names.item(at))}
 
     def _walks_through(self, named: Named) -> bool:
-        """Whether this only begins a list of the options: the first label, and later the second."""
+        """Return whether this only begins a list of the options: the first label, and later the second."""
         if named.labels != self.labels[:1] or len(self.labels) < 2:
             return False
         second = self._items(named.end, len(self.text)).get(self.labels[1])

@@ -42,7 +42,7 @@ def grade_rows(expected: Expected, rows: Sequence[Row], *, truncated: bool = Fal
 
 
 def is_answer(expected: Expected, answer: JsonValue) -> bool:
-    """Whether this is the expected answer, or one of its alternatives."""
+    """Return whether this is the expected answer, or one of its alternatives."""
     got = _table(answer)
     return any(_matches(expected, right, got) for right in (expected.answer, *expected.alternatives))
 
@@ -90,7 +90,7 @@ def _column(cells: Row) -> list[Row]:
 
 
 def _matches(expected: Expected, right: JsonValue, got: list[Row]) -> bool:
-    """Whether the rows are this one accepted answer."""
+    """Return whether the rows are this one accepted answer."""
     wanted, same_row = _table(right), partial(_same_row, expected)
     if not wanted or not got:
         return not wanted and not got
@@ -133,7 +133,7 @@ def _distinct(rows: list[Row]) -> list[Row]:
 
 
 def _all_in(rows: list[Row], others: list[Row], same: Callable[[Row, Row], bool]) -> bool:
-    """Whether every row is among `others`. Each search begins at the row's own place, so equal sets take one pass."""
+    """Return whether every row is among `others`. Each search starts at the same index, so equal sets are fast."""
     count = len(others)
     return all(any(same(row, others[(at + step) % count]) for step in range(count)) for at, row in enumerate(rows))
 

@@ -152,7 +152,7 @@ class Names:
         return None
 
     def stray(self, start: int) -> bool:
-        """Whether a label that no option has stands at `start`."""
+        """Return whether a label that no option has stands at `start`."""
         found = self._like_label.match(self._text, start)
         return bool(found and END.match(self._text, found.end()) and not self.label.match(self._text, start))
 

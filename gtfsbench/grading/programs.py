@@ -29,7 +29,7 @@ _SQL_GOES_ON = re.compile(
     r"[\s(),]|--|(?:SELECT|FROM|WHERE|GROUP|ORDER|HAVING|LIMIT|UNION|EXCEPT|INTERSECT|JOIN|LEFT|select|from|where)\b"
 )
 _SETS_RESULT = re.compile(r"(?:^|[;:])[ \t]*result\s*(?::[^=\n]{1,200})?=(?!=)", re.MULTILINE)
-# What tells Python that sets no `result` from prose, which may happen to parse.
+# Prose may happen to parse as Python, so code that sets no `result` must show one of these signs.
 _USES_DATA = re.compile(r"\bfeed(?:\.[a-z_]+|\))|\bpd\.\w+\(|\bsql\(|\bprint\(")
 _STARTS_CODE = re.compile(r"\s*(?:(?:import|from|def|for|with|if|try|class)\b|#|[\w.]+ *[=(\[:,]|feed\.)")
 _MOST_BARE_LINES, _MOST_BARE_CHARACTERS, _MOST_PARSES = 200, 12_000, 150
@@ -136,7 +136,7 @@ def _stretches(lines: list[str], inside: int) -> Iterator[str | None]:
 
 
 def _is_program(code: str) -> bool:
-    """Whether this is Python that sets `result`, or that works on the data and ends in an expression or prints."""
+    """Return whether this is Python that sets `result`, or that uses the data and ends in an expression or prints."""
     sets_result = _SETS_RESULT.search(code)
     tree = _parse(code) if sets_result or _USES_DATA.search(code) else None
     if not isinstance(tree, ast.Module) or not tree.body:

@@ -58,19 +58,19 @@ _LOOKUP = re.compile(r"\b(?:what|which|when|where|give|list|name|show|return|fin
 
 
 def asks_for_amount(wording: str) -> bool:
-    """Whether the answer is counted or measured. Otherwise it is looked up, like a `route_type` or a latitude."""
+    """Return whether the answer is counted or measured. Otherwise it is looked up, like a `route_type`."""
     wording = wording.lower()
     return bool(_AMOUNT.search(wording)) or not _LOOKUP.search(wording)
 
 
 def asks_for_count(wording: str) -> bool:
-    """Whether the answer is a plain count of things, and so a whole number."""
+    """Return whether the answer is a plain count of things, and so a whole number."""
     wording = wording.lower()
     return bool(_COUNT.search(wording)) and not _RATE.search(wording) and unit_asked(wording) is None
 
 
 def asks_for_money(wording: str) -> bool:
-    """Whether the answer is an amount of money, and so is exact to the cent."""
+    """Return whether the answer is an amount of money, and so is exact to the cent."""
     return bool(_MONEY.search(wording.lower())) and not _RATE.search(wording.lower()) and unit_asked(wording) is None
 
 
@@ -101,7 +101,7 @@ def unit_asked(wording: str) -> Unit | None:
 
 
 def is_quantity(text: str) -> bool:
-    """Whether lower-case text is a number with or without a unit, or a duration."""
+    """Return whether lower-case text is a number with or without a unit, or a duration."""
     return bool(_QUANTITY.fullmatch(text)) or (text.count(":") != 1 and as_seconds(text) is not None)
 
 

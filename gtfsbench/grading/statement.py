@@ -76,7 +76,7 @@ def find_statement(reply: str, *, cut_off: bool = False) -> str | None:
 
 
 def is_refusal(reply: str) -> bool:
-    """Whether a reply that gives no answer says that it cannot, or will not."""
+    """Return whether a reply that gives no answer says that it cannot, or will not."""
     return bool(_REFUSAL.search(without_reasoning(reply)))
 
 
@@ -150,7 +150,7 @@ def _statement(text: str, *, cut_off: bool) -> str | None:
 
 
 def _is_name(line: str) -> bool:
-    """Whether a line is one word, or a few with capitals as in a stop's name."""
+    """Return whether a line is one word, or a few with capitals as in a stop's name."""
     words = line.split()
     return len(words) == 1 or (len(words) <= _MOST_WORDS and 2 * sum(word.islower() for word in words) < len(words))
 
@@ -168,11 +168,11 @@ def _after_marker(after: str, *, cut_off: bool) -> str | None:
 
 
 def _doubted(text: str, end: int) -> bool:
-    """Whether the clause that leads up to `end` only supposes what follows."""
+    """Return whether the clause that leads up to `end` only supposes what follows."""
     return bool(_DOUBT.search(re.split(r"[.,;:] |\n", text[max(0, end - 200) : end])[-1]))
 
 
 def _is_flat(value: JsonValue, depth: int) -> bool:
-    """Whether lists and objects nest no deeper than `depth`."""
+    """Return whether lists and objects nest no deeper than `depth`."""
     items = list(value.values()) if isinstance(value, dict) else value
     return not isinstance(items, list) or (depth > 0 and all(_is_flat(item, depth - 1) for item in items))

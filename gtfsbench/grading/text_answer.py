@@ -1,6 +1,6 @@
 """Read an answer that is stated in words, as in zero-shot mode.
 
-The reply is parsed as the same type and shape as the expected answer, whose value never decides which words count.
+The reply is parsed as the same type and shape as the expected answer. The expected value is never searched for.
 """
 
 import re
@@ -28,7 +28,7 @@ _CHANGES = re.compile(
     r"|^ (?:point|thirds?|quarters?|fifths?|tenths?|over|divided|squared|x)\b|\band (?:a|\w+) (?:third|quarter)"
     rf"|\b(?:to|and|but|maybe|perhaps|then) {_ANY_NUMBER}"
 )
-# What sets a remark off from the answer: "3 (Bus)", "3, counting the depot", "3. The depot is one".
+# The start of a remark that follows the answer: "3 (Bus)", "3, counting the depot", "3. The depot is one".
 _REMARK_START = re.compile(
     r" \(|[,;] (?=[^\W\d])| [-–—] (?!\d)|—(?!\d)|\. (?=[A-Z])| (?=because |since |i\.e\.|e\.g\.)"
 )

@@ -23,7 +23,7 @@ Outcome = Literal[
 
 
 class Expected(Record):
-    """A scalar, a list of scalars (a set) or a list of lists (a set of rows). Null or `[]`: nothing matches."""
+    """The right answer: one value, a set of values or a set of rows. Null or `[]` means that nothing matches."""
 
     answer: JsonValue
     type: AnswerType | None = None  # of each scalar; by default, told from its JSON form

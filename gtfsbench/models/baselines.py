@@ -8,7 +8,7 @@ from gtfsbench.record import digest
 
 
 class Baseline(Model):
-    """Replies by a fixed rule."""
+    """A baseline, which replies by a fixed rule."""
 
     is_baseline, can_retry = True, False
     concurrency = 4  # replies are instant, but the programs in them take time

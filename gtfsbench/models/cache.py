@@ -25,7 +25,7 @@ def request_key(request: Request) -> str:
 
 
 class CachedModel(ModelWrapper):
-    """Asks `model` only what it has not answered before. If the cache fails, the work goes on without it."""
+    """Caches the replies of a model. If the cache cannot be used, requests go straight to the model."""
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
@@ -45,6 +45,7 @@ class CachedModel(ModelWrapper):
         return self._execute(_GET, "version") or ""
 
     def cached(self, request: Request) -> Reply | None:
+        """Return the stored reply to a request, if there is one."""
         return self._stored_reply(self._version + request_key(request))
 
     def _stored_reply(self, key: str) -> Reply | None:

@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from gtfsbench.errors import GtfsbenchError
-from gtfsbench.models.exchange import Model, ModelWrapper, Reply, Request
 from gtfsbench.models.prices import Prices
-from gtfsbench.models.tokens import overestimate_tokens
 from gtfsbench.record import Record
 
 T = TypeVar("T")
@@ -80,7 +78,7 @@ class Meter:
             self._finish(send)
 
     async def reserve(self, line: str, worst: float) -> None:
-        """Admit a line of a batch. It counts at its worst until it is settled, even if the process ends."""
+        """Admit a line of a batch. Its highest possible cost counts until it is settled, even after a restart."""
         self.settle(line, 0.0)  # an earlier process may have reserved it, and ended before sending it
         self._charge(Charge(cost=await self._admit(worst, strict=True), key=line))
         self.in_flight.add(line)
@@ -121,16 +119,3 @@ class Meter:
             self.limit.spent -= self._by_key.get(charge.key, 0.0)
             self._by_key[charge.key] = charge.cost
         self._log(charge)
-
-
-class MeteredModel(ModelWrapper):
-    """Meters a model that makes one request for each reply. An endpoint meters its own."""
-
-    def __init__(self, model: Model, meter: Meter) -> None:
-        super().__init__(model)
-        self._meter = meter
-
-    async def reply(self, request: Request) -> Reply:
-        prices = self._meter.prices
-        worst = prices.at_most(request.prompt_tokens(overestimate_tokens), request.max_tokens)
-        return await self._meter.pay(lambda: self.model.reply(request), worst, prices.cost)

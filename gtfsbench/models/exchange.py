@@ -121,11 +121,7 @@ class ModelWrapper(Model):
     async def close(self) -> None:
         await self.model.close()
 
-    def cached(self, request: Request) -> Reply | None:
-        """Return the reply that `request` would get from the cache."""
-        return self.model.cached(request) if isinstance(self.model, ModelWrapper) else None
-
 
 def is_in_process(name: str) -> bool:
-    """Whether the model of this name needs no endpoint."""
+    """Return whether the model of this name needs no endpoint."""
     return name.partition(":")[0] in ("embedded", "local", "hf", "baseline", "replay")

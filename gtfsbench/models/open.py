@@ -7,7 +7,7 @@ from typing import Any
 from gtfsbench.errors import InputError
 from gtfsbench.models.baselines import Baseline
 from gtfsbench.models.cache import CachedModel
-from gtfsbench.models.cost_limit import Meter, MeteredModel
+from gtfsbench.models.cost_limit import Meter
 from gtfsbench.models.exchange import Model
 from gtfsbench.models.reasoning import ReasoningModel
 from gtfsbench.models.remote.endpoint import EndpointModel
@@ -36,7 +36,7 @@ def open_model(
             raise InputError(f"--batch needs an endpoint, and {model.name} runs in this process. Drop --batch.")
         if model.is_baseline:
             return model
-        model = ReasoningModel(MeteredModel(model, meter) if meter else model)
+        model = ReasoningModel(model, meter)
     elif batch_dir:
         from gtfsbench.models.remote.batch import BatchModel
 

@@ -57,7 +57,11 @@ def find_prices(
     if price_in is price_out is price_cached is None:
         if file is None:
             return None
-        if model not in (table := _read_table(file)) and not is_in_process(model):
+        try:
+            table = DECODER.decode(read_text(file))
+        except (OSError, ValueError, RecursionError) as error:
+            raise InputError(f"Cannot read the price file {file}: {error}. {_FORM}") from None
+        if not isinstance(table, dict) or not (model in table or is_in_process(model)):
             raise InputError(f"{file} has no prices for {model}. {_FORM}")
         entry = table.get(model, {"input": 0, "output": 0})
         problem = f"{file}: the prices of {model} are unusable. {_FORM}"
@@ -65,13 +69,3 @@ def find_prices(
         return Prices.model_validate(entry)
     except ValidationError:
         raise InputError(problem) from None
-
-
-def _read_table(file: Path) -> dict[str, object]:
-    try:
-        table = DECODER.decode(read_text(file))
-    except (OSError, ValueError, RecursionError) as error:
-        raise InputError(f"Cannot read the price file {file}: {error}. {_FORM}") from None
-    if not isinstance(table, dict):
-        raise InputError(f"{file} does not name any model. {_FORM}")
-    return table

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from functools import cache, partial
 
 from gtfsbench.formats.reasoning import split_reply
+from gtfsbench.models.cost_limit import Meter
 from gtfsbench.models.exchange import Model, ModelWrapper, Reply, Request
 from gtfsbench.models.tokens import overestimate_tokens
 from gtfsbench.terminal import notice
@@ -18,7 +19,7 @@ Send = Callable[[bool], Awaitable[Reply]]  # Sends a request, with or without ex
 
 
 def shows_reasoning(reply: Reply) -> bool:
-    """Whether a reply holds reasoning, or was charged for more tokens than its text can hold."""
+    """Return whether a reply holds reasoning, or was charged for more tokens than its text can hold."""
     visible = reply.reasoning or reply.reasoning_tokens or split_reply(reply.text).reasoning
     digits = sum(map(str.isdigit, reply.text))  # Some tokenizers give each digit a token.
     return bool(visible) or reply.completion_tokens > overestimate_tokens(reply.text) + digits + SPARE_TOKENS
@@ -96,9 +97,9 @@ class RetryWithMoreTokens:
 class ReasoningModel(ModelWrapper):
     """Gives extra tokens for reasoning to a model in this process, as far as its context allows."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, meter: Meter | None = None) -> None:
         super().__init__(model)
-        self._retry = RetryWithMoreTokens(model)
+        self._retry, self._meter = RetryWithMoreTokens(model), meter
 
     async def reply(self, request: Request) -> Reply:
         return await self._retry.reply(request, partial(self._send, request))
@@ -109,7 +110,10 @@ class ReasoningModel(ModelWrapper):
             if context := self.context():
                 cap = min(cap, context - request.prompt_tokens(self.count_tokens, 16))
             request = request.model_copy(update={"max_tokens": max(cap, request.max_tokens), "stop": ()})
-        return await self.model.reply(request)
+        if not (meter := self._meter):
+            return await self.model.reply(request)
+        worst = meter.prices.at_most(request.prompt_tokens(overestimate_tokens), request.max_tokens)
+        return await meter.pay(partial(self.model.reply, request), worst, meter.prices.cost)
 
 
 def before_stop(text: str, stops: tuple[str, ...]) -> str | None:
@@ -123,7 +127,7 @@ def _was_cut_off(reply: Reply) -> bool:
 
 
 def _needs_more(request: Request, reply: Reply) -> bool:
-    """Whether reasoning used up the cap or ran into a stop text. A server that hides it may return no text at all."""
+    """Return whether reasoning used up the cap or ran into a stop text. Hidden reasoning may leave no text."""
     if _was_cut_off(reply):
         return not request.hard_cap and (shows_reasoning(reply) or not split_reply(reply.text).answer)
     stopped_early = reply.finish == "stop" and bool(request.stop)

@@ -1,4 +1,4 @@
-"""Replies that were made elsewhere, given back by question id."""
+"""Replay replies that were made elsewhere, by question id."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ _LARGEST_FILE = 500 * 2**20
 
 
 class Replay(Model):
-    """Each id has one reply, or one for each turn. `published` ones answered their authors' prompts, not ours."""
+    """Holds a reply for each turn of each question. `published` replies were written for their authors' prompts."""
 
     concurrency = 4  # replies are instant, but the programs in them take time
     completes = prefers_chat = True

@@ -19,8 +19,8 @@ VOCABULARY_FILE = "9b5ad71b2ce5302211f9c61530b329a4922fc6a4"  # tiktoken's name 
 DOWNLOAD_SECONDS = 15.0
 _SECONDS_BETWEEN_DOWNLOADS = 3600
 
-# tiktoken is slow, or overflows its stack, on one enormous word or gap.
-_LONGEST_PIECE = 100_000
+# tiktoken is slow, or overflows its stack, on one enormous word or gap, so it gets chunks that end with a line.
+_CHUNK = re.compile(r".{1,100000}\Z|.{0,99999}\n|.{1,100000}", re.DOTALL)
 _DIGITS = re.compile("[0-9]{2,3}")
 _LETTERS = re.compile("[a-z]{3}")
 # Tokenizers split text about here before they split it further, so each piece takes a token or more.
@@ -32,14 +32,7 @@ def count_tokens(text: str) -> int:
     encoding = _encoding()
     if encoding is None:
         return overestimate_tokens(text)
-    total = start = 0
-    while start < len(text):
-        end = start + _LONGEST_PIECE
-        if end < len(text):
-            end = text.rfind("\n", start, end) + 1 or end
-        total += len(encoding.encode_ordinary(text[start:end]))
-        start = end
-    return total
+    return sum(len(encoding.encode_ordinary(chunk)) for chunk in _CHUNK.findall(text))
 
 
 @lru_cache(maxsize=64)

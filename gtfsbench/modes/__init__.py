@@ -1,1 +1,1 @@
-"""Question -> messages -> reply -> answer, in each of the three modes."""
+"""The three modes. Each turns a question into a prompt, and a reply into an answer."""

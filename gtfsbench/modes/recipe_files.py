@@ -27,7 +27,7 @@ _MOST = {"steps": 100, "rows": 200, "characters": 100_000}
 
 
 def is_recipe_file(name: str | None) -> bool:
-    """Tell whether this value of `--recipe` names a file."""
+    """Return whether this value of `--recipe` names a file."""
     return (name or "").lower().endswith(".toml")
 
 

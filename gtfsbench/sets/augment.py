@@ -1,4 +1,4 @@
-"""Variants of questions with options: each option in turn becomes "None of these", or the options rotate."""
+"""Make variants of multiple-choice questions, by rotating the options or replacing one with "None of these"."""
 
 import re
 import unicodedata

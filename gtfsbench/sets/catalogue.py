@@ -67,7 +67,7 @@ def split_name(name_or_file: str | Path) -> tuple[str | None, str | None]:
 
 
 def needs_feed(name_or_file: str | Path) -> bool:
-    """Tell whether this set is generated from a feed."""
+    """Return whether this set is generated from a feed."""
     family, _ = split_name(name_or_file)
     return family is not None and CATALOGUE[family].generator is not None
 

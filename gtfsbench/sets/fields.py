@@ -1,4 +1,4 @@
-"""The fields of one question in a user's file, checked and made into a record."""
+"""Check the fields of one question in a user's file, and build its record."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Users' question files: JSON Lines, CSV and Excel, read and written."""
+"""Read and write question files in JSON Lines, CSV and Excel."""
 
 import json
 import re
@@ -44,9 +44,11 @@ def read_questions(path: str | Path, encoding: str | None = None) -> list[Questi
         with at_line(path, line):
             question = question_from({"id": f"q{len(questions) + 1}"} | known_fields(fields, ignored))
             if half := _SURROGATE.search(json.dumps(fields, ensure_ascii=False)):
-                raise ValueError(f"{half[0]!a} is half of a character, as when a text is cut in an emoji. Remove it")
+                raise ValueError(f"{half[0]!a} is an incomplete character, such as half of an emoji. Remove it")
             if question.id in lines:
-                raise ValueError(f"the id '{question.id}' is that of line {lines[question.id]} too. Give each its own")
+                raise ValueError(
+                    f"the id '{question.id}' is also used on line {lines[question.id]}. Ids must be unique"
+                )
         lines[question.id] = line
         questions.append(question)
     if not questions:
@@ -182,7 +184,7 @@ def _in_order(labels: Iterable[str]) -> list[str]:
 
 
 def _is_day_number(fields: Fields) -> bool:
-    """Whether a date is asked for, and the answer is how a spreadsheet counts a day between 2000 and 2050."""
+    """Return whether a date is asked for, and the answer is how a spreadsheet counts a day between 2000 and 2050."""
     asks = _ASKS_FOR_DATE.search(fields.get("question", ""))
     return bool(asks) and "type" not in fields and fields.get("answer") in range(36_526, 54_789)
 

@@ -49,7 +49,7 @@ class Question(Expected):
 
     @property
     def multiple(self) -> bool:
-        """Tell whether several options may be chosen. An unlabelled question says so with the answer `[]`."""
+        """Return whether several options may be chosen. An unlabelled question says so with the answer `[]`."""
         return bool(self.options) and isinstance(self.answer, list)
 
     @property

@@ -12,7 +12,7 @@ _TIMEOUT = 120.0
 
 
 def is_computable(question: Question) -> bool:
-    """Tell whether every accepted answer has a program. An answer that was only typed in cannot be recomputed."""
+    """Return whether every accepted answer has a program. An answer that was only typed in cannot be recomputed."""
     return question.reference is not None and bool(question.other_references or not question.alternatives)
 
 

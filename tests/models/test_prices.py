@@ -30,7 +30,7 @@ def test_prices_come_from_a_file_by_model_unless_flags_give_them(tmp_path, encod
         ('{"m": 3}', "unusable"),
         ('{"m": {"input": 1, "output": 1}, "m": {"input": 2, "output": 1}}', "twice"),
         ("{\nm: 1}", "line 2"),
-        ("[]", "does not name any model"),
+        ("[]", "has no prices for"),
     ],
 )
 def test_a_faulty_file_is_refused(tmp_path, text, message):

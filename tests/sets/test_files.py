@@ -155,7 +155,7 @@ def test_options_come_from_columns_and_answers_may_name_them_in_any_way(read):
         (",Total,4", "row of totals"),
         ("b,Where, exactly?,4", "more cells than columns"),
         ('b,"What?,4\nc,Next?,5', "quote is never closed"),
-        ("a,What?,4", "that of line 2 too"),
+        ("a,What?,4", "also used on line 2"),
     ],
 )
 def test_a_bad_row_is_named_by_its_line(read, row, cause):
@@ -324,7 +324,7 @@ def test_appending_keeps_what_a_person_wrote(read, tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ('{"question": "Cut \\ud83d", "answer": 1}', "line 1.*half of a character"),
+        ('{"question": "Cut \\ud83d", "answer": 1}', "line 1.*incomplete character"),
         ("question,answer,tolerance\nHow far?,1,1e999\n", "line 2.*tolerance"),
         ('{"question": "Where?", "type": "point", "answer": [1.5]}', "line 1.*longitude"),
         ('{"question": "Next?", "type": "series", "answer": ["x"]}', "line 1.*list of numbers"),

@@ -21,7 +21,7 @@ _SECRET_IN_PATH = re.compile(r"(?<=/)(?=[^/]*\d)(?:sk-|[^/]*[A-Za-z\d]{20})[^/]*
 
 
 def may_use_openai_account(url: str) -> bool:
-    """Whether a URL is OpenAI's own, or lies under $OPENAI_BASE_URL."""
+    """Return whether a URL is OpenAI's own, or lies under $OPENAI_BASE_URL."""
     try:
         url, chosen = _base(url), _base(os.environ.get("OPENAI_BASE_URL") or OPENAI)
     except ValueError:

@@ -34,7 +34,7 @@ class Ledger:
         return learned
 
     def has(self, line: str) -> bool:
-        """Whether a line has been sent."""
+        """Return whether a line has been sent."""
         return bool(self._database.execute("SELECT 1 FROM lines WHERE id = ?", (line,)).fetchone())
 
     def response(self, line: str) -> tuple[int, Any] | None:
@@ -55,13 +55,11 @@ class Ledger:
         with self._database:
             self._database.execute("UPDATE batches SET batch = ? WHERE file = ?", (batch, file))
 
-    def ended(self, file: str, responses: Iterable[tuple[int, bytes, str]]) -> list[str]:
+    def ended(self, file: str, kept: Iterable[tuple[int, bytes, str]]) -> list[str]:
         """Keep each (status, body, line), forget the file's other lines, and return all of its lines."""
         with self._database:
             lines = [line for (line,) in self._database.execute("SELECT id FROM lines WHERE file = ?", (file,))]
-            self._database.executemany(
-                "UPDATE lines SET status = ?, body = ? WHERE id = ? AND status IS NULL", responses
-            )
+            self._database.executemany("UPDATE lines SET status = ?, body = ? WHERE id = ? AND status IS NULL", kept)
             self._database.execute("DELETE FROM lines WHERE file = ? AND status IS NULL", (file,))
             self._database.execute("DELETE FROM batches WHERE file = ?", (file,))
         return lines

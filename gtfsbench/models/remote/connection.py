@@ -56,7 +56,7 @@ class Throttle:
     def pushed_back(self, started: float, pause: float) -> None:
         """Halve the limit after a request that began at `started` was turned away, and pause every request."""
         now = time.monotonic()
-        if started > self._lowered_at:  # Requests that were already under way tell nothing new.
+        if started > self._lowered_at:  # Earlier requests were sent under the old limit.
             self._limit, self._lowered_at = max(1, min(self._limit, self._slots.borrowed_tokens) / 2), now
             self._slots.total_tokens = int(self._limit)
         if pause >= 10 and now > self._paused_until:

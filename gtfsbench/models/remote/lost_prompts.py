@@ -13,7 +13,7 @@ _SMALLEST_CONTEXT = 1024
 
 
 def prompt_was_cut(request: Request, reported: int) -> bool | None:
-    """Whether the server read far fewer tokens than were sent. None if its count does not look real."""
+    """Return whether the server read far fewer tokens than were sent. None if its count does not look real."""
     characters = sum(len(message.content) for message in request.messages)
     sizes = [fewest_tokens(message.content) for message in request.messages] if characters > _SMALLEST_CONTEXT else []
     if sum(sizes) <= _SMALLEST_CONTEXT or reported >= 0.85 * sum(sizes):
@@ -38,14 +38,14 @@ class Ollama:
         self._checking = asyncio.Lock()
 
     async def applies_template(self) -> bool:
-        """Whether a text to continue is put in a chat template. Only base models have none."""
+        """Return whether a text to continue is put in a chat template. Only base models have none."""
         if not self._is_raw:
             shown = await self._connection.look_up(f"{self._api}/show", {"model": self._model}) or {}
             self._is_raw = shown.get("template") == "{{ .Prompt }}" and "RENDERER" not in str(shown.get("modelfile"))
         return not self._is_raw
 
     async def lost_prompt(self, request: Request, reply: Reply) -> bool | None:
-        """Whether some of the prompt was dropped, before the reply or during it. None if the context is unknown."""
+        """Return whether the prompt was cut before or during the reply, or None if the context is unknown."""
         async with self._checking:
             if not self._context:
                 loaded = await self._connection.look_up(f"{self._api}/ps")

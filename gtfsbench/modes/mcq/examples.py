@@ -1,7 +1,8 @@
-"""The choice of worked examples for a question."""
+"""Choose the worked examples for a question."""
 
 import random
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import islice
 
 from gtfsbench.modes.mcq.prompts import Selector
@@ -16,21 +17,15 @@ class Examples:
     ) -> None:
         self._pool = [question for question in pool if question.labelled and not question.variant]
         self._selector, self._seed, self._text = selector, seed, text
-        self._ranked: dict[tuple[str, bool, int], list[Question]] = {}
+        self._ranked = cache(self._rank)
 
     def choose(self, question: Question, count: int) -> list[Question]:
         """Choose at most `count`: of the same category and type first, then of the category, then of any."""
-        chosen: list[Question] = []
-        for distance in range(3):
-            if len(chosen) < count:
-                key = (question.category, question.multiple, distance)
-                if key not in self._ranked:
-                    self._ranked[key] = self._rank([q for q in self._pool if _distance(question, q) == distance])
-                others = (example for example in self._ranked[key] if not gives_away(example, question))
-                chosen += islice(others, count - len(chosen))
-        return chosen
+        ranked = (q for distance in range(3) for q in self._ranked(question.category, question.multiple, distance))
+        return list(islice((example for example in ranked if not gives_away(example, question)), count))
 
-    def _rank(self, group: list[Question]) -> list[Question]:
+    def _rank(self, category: str, multiple: bool, distance: int) -> list[Question]:
+        group = [q for q in self._pool if distance == (2 if q.category != category else q.multiple != multiple)]
         if self._selector == "random" or len(group) < 2:
             return random.Random(self._seed).sample(group, len(group))
         from gtfsbench.models.local.embeddings import embed
@@ -42,7 +37,7 @@ class Examples:
 
 
 def gives_away(example: Question, question: Question) -> bool:
-    """Tell whether the example is the question itself, one of its variants, or a duplicate under another id."""
+    """Return whether the example is the question itself, one of its variants, or a duplicate under another id."""
     if (example.source or example.id) == (question.source or question.id):
         return True
     if example.question.casefold().split() != question.question.casefold().split():
@@ -50,7 +45,3 @@ def gives_away(example: Question, question: Question) -> bool:
     # "Which of these is true?" is a new question each time that its options are new.
     shared = set((example.options or {}).values()) & set((question.options or {}).values())
     return bool(shared) or not (example.options and question.options)
-
-
-def _distance(question: Question, example: Question) -> int:
-    return 2 if example.category != question.category else int(example.multiple != question.multiple)

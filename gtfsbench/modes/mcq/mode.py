@@ -1,4 +1,4 @@
-"""Multiple choice, and other questions with a short closed answer: one request, and an answer read from the reply."""
+"""Ask and grade multiple-choice questions, and others that have a short answer."""
 
 import asyncio
 import re
@@ -194,7 +194,7 @@ class McqMode(Mode):
         return prompt + self._recipe.cue if with_cue and (question.cue is None or self._recipe.reasons) else prompt
 
     def _scorable(self, question: Question) -> bool:
-        """Tell whether log-probabilities can separate the options. They cannot separate "1" from "10"."""
+        """Return whether log-probabilities can separate the options. They cannot separate "1" from "10"."""
         if not question.options or question.multiple:
             return False
         return not any(one.startswith(other) for one, other in permutations(self._prompts.choices(question), 2))

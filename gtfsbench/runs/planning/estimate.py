@@ -7,7 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from gtfsbench.formats.atomic import write_atomically
-from gtfsbench.models.exchange import Message, ModelWrapper
+from gtfsbench.models.cache import CachedModel
+from gtfsbench.models.exchange import Message
 from gtfsbench.models.prices import Prices
 from gtfsbench.record import Record
 from gtfsbench.runs.planning.plan import Plan, Task, resampled
@@ -31,7 +32,7 @@ def estimate(plan: Plan, unanswered: Sequence[Task], prices: Prices | None) -> E
     sizes = [
         (request.prompt_tokens(count_tokens), request.max_tokens)
         for request in requests
-        if not (isinstance(plan.model, ModelWrapper) and plan.model.cached(request))
+        if not (isinstance(plan.model, CachedModel) and plan.model.cached(request))
     ]
     return Estimate(
         questions=len(plan.tasks),

@@ -180,7 +180,7 @@ class Generator(ABC):
         return answer_fields(self.connection, template, filling.sql, any_form=self.any_form)
 
     def supports(self, template: Template) -> bool:
-        """Tell whether the feed has what the template needs, and lacks what it must lack."""
+        """Return whether the feed has what the template needs, and lacks what it must lack."""
         has_too_much = template.lacks and re.search(template.lacks, str(self._files).lower())
         return self._files.keys() >= set(template.needs) and not has_too_much
 
@@ -194,7 +194,7 @@ class Generator(ABC):
         return set()
 
     def asks_the_same(self, original: Question, question: Question) -> bool:
-        """Tell whether the original's text is also right for a question with the same values on this feed."""
+        """Return whether the original's text is also right for a question with the same values on this feed."""
         return original.question == question.question
 
     def random(self, template: Template, values: Mapping[str, Value]) -> Random:

@@ -12,14 +12,10 @@ def tie_breaks(sql: str) -> tuple[str, ...]:
     """
     tree = parse_sql(sql) if "limit" in sql.lower() else None
     order, limit = (tree.args.get("order"), tree.args.get("limit")) if tree else (None, None)
-    if not order or not limit or limit.expression != exp.Literal.number(1):
+    if not order or not isinstance(limit, exp.Limit) or limit.expression != exp.Literal.number(1):
         return ()
     if [key.this.sql().upper() for key in order.expressions] == ["ALL"]:
         return ()  # rows that tie in every column are the same row
     # The text is cut, not written anew from the tree, so that the rest of the query stays exactly as it is.
-    depth, start = 0, 0
-    for token in tokenize(sql, read="duckdb"):
-        depth += (token.token_type == TokenType.L_PAREN) - (token.token_type == TokenType.R_PAREN)
-        if token.token_type == TokenType.LIMIT and not depth:
-            start = token.start
-    return tuple(f"{sql[:start]}\n, 1 {way} {sql[start:]}" for way in ("ASC", "DESC")) if start else ()
+    start = max(token.start for token in tokenize(sql, read="duckdb") if token.token_type == TokenType.LIMIT)
+    return tuple(f"{sql[:start]}\n, 1 {way} {sql[start:]}" for way in ("ASC", "DESC"))

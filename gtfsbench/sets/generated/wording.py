@@ -4,17 +4,10 @@ import re
 from collections.abc import Collection
 from datetime import date, timedelta
 from random import Random
-from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
-
-class Day(NamedTuple):
-    """Words for a day, the SQL for it, and a date on which the words mean that day."""
-
-    words: str
-    sql: str
-    today: date
+Day = tuple[str, str, date]  # the words for a day, the SQL for it, and a date on which the words mean that day
 
 
 def day_words(day: date, random: Random) -> Day:
@@ -30,14 +23,14 @@ def day_words(day: date, random: Random) -> Day:
         words, ahead = f"on {random.choice(forms)}", random.randint(2, 14)
     else:
         return typical_day_words(day, random)
-    return Day(words, f"'{day}'", day - timedelta(ahead))
+    return words, f"'{day}'", day - timedelta(ahead)
 
 
 def typical_day_words(day: date, random: Random) -> Day:
     """Write a typical day of this one's kind: a weekday, a Saturday or a Sunday."""
     kind = "weekday" if day.weekday() < 5 else f"{day:%A}"
     words = random.choice((f"on a typical {kind}", f"on a normal {kind}", f"on an ordinary {kind}"))
-    return Day(words, f"typical_day('{kind.lower()}')", day)
+    return words, f"typical_day('{kind.lower()}')", day
 
 
 def time_words(time: str, *, twelve_hours: bool) -> str:

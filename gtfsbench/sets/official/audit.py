@@ -1,27 +1,19 @@
 """Check a set's answers against its reference programs."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from gtfsbench.execute.program import Execution, Program
 from gtfsbench.execute.sandbox import Sandbox
 from gtfsbench.feed.loaded import LoadedFeed
 from gtfsbench.grading.compare import answer_from_rows, grade_rows
 from gtfsbench.grading.verdict import Expected
-from gtfsbench.record import Record
 from gtfsbench.sets.official import retrieval, understanding
 from gtfsbench.sets.question import Question, QuestionSet
 from gtfsbench.terminal import progress
 
 _MAX_ROWS = 1_000_000
-
-
-class Recheck(Record):
-    """The result of running a set's references."""
-
-    questions: int  # that have a reference
-    programs: int
-    problems: dict[str, str]  # by question id
 
 
 def recorded_verdicts(name: str) -> Mapping[str, retrieval.Check | understanding.Check]:
@@ -31,27 +23,21 @@ def recorded_verdicts(name: str) -> Mapping[str, retrieval.Check | understanding
     return understanding.read_checks() if name == understanding.NAME else {}
 
 
-def recheck(question_set: QuestionSet, feed: LoadedFeed | None, sandbox: Sandbox, timeout: float) -> Recheck:
-    """Run every reference, and the second programs of an audit, and compare them with the answers."""
+def recheck(
+    question_set: QuestionSet, feed: LoadedFeed | None, sandbox: Sandbox, timeout: float
+) -> Iterator[tuple[str, int, str | None]]:
+    """Run the programs of each question that has some. Yield its id, their number, and any problem with its answer."""
     checks = retrieval.read_checks() if question_set.name == retrieval.NAME else {}
-    total, programs_run, problems = sum(q.reference is not None for q in question_set.questions), 0, {}
-    with progress("Running references", total) as advance:
-        for question in question_set.questions:
-            if question.reference is None:
-                continue
-            programs = [question.reference, *question.other_references]
+    questions = [(question, question.reference) for question in question_set.questions if question.reference]
+    with progress("Running references", len(questions)) as advance:
+        for question, reference in questions:
+            programs = [reference, *question.other_references]
             if check := checks.get(question.id):
                 programs += [Program(language="python", text=each.pandas) for each in check.readings if each.pandas]
             variables = None if question_set.uses_feed else {"question": question.question}
-            executions = [
-                sandbox.run(program, feed=feed, variables=variables, timeout=timeout, max_rows=_MAX_ROWS)
-                for program in programs
-            ]
-            if problem := _problem(question, executions):
-                problems[question.id] = problem
-            programs_run += len(programs)
+            run = partial(sandbox.run, feed=feed, variables=variables, timeout=timeout, max_rows=_MAX_ROWS)
+            yield question.id, len(programs), _problem(question, list(map(run, programs)))
             advance()
-    return Recheck(questions=total, programs=programs_run, problems=problems)
 
 
 def _problem(question: Question, executions: Sequence[Execution]) -> str | None:

@@ -59,7 +59,7 @@ def _question(labelled: bool, seen: set[str], _: int, row: dict[str, Any]) -> Qu
     if not (qid := re.fullmatch(_QID, row["qid"])):
         raise ValueError(f"{row['qid']!r} is not a qid")
     if qid[0] in seen:
-        raise ValueError(f"the qid {qid[0]} is that of an earlier line too")
+        raise ValueError(f"the qid {qid[0]} is also used on an earlier line")
     seen.add(qid[0])
     multiple = qid[2] == "m"
     # A few options are JSON numbers, saved as 1.0 for 1.

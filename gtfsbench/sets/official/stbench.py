@@ -52,7 +52,7 @@ def read_stbench(task: str | None = None, mode: ModeName | None = None) -> Quest
     if untried := [name for name in names if TASKS[name].untried]:
         notices.append(f"The reader of {', '.join(untried)} was never tried on the official files: check a few rows.")
     if unsplit := sum(bool(TASKS[q.category].opens) and q.fixed_options == _UNLISTED for q in questions):
-        notices.append(f"The options of {unsplit:,} questions could not be told apart: only their numbers are read.")
+        notices.append(f"The options of {unsplit:,} questions could not be told apart, so only their numbers are read.")
     return QuestionSet(
         name=f"stbench/{','.join(names)}" if task else "stbench",
         questions=questions,

@@ -45,10 +45,10 @@ def test_a_name_stays_text(tmp_path, name):
 def test_relative_days_count_from_the_moment_of_asking():
     day = date(2024, 5, 3)
     said = {day_words(day, Random(seed)) for seed in range(200)}
-    assert {each.today for each in said if each.words in ("tomorrow", "tmrw")} == {day - timedelta(1)}
-    assert {each.today for each in said if each.words == "today"} == {day}
-    assert {(day - each.today).days for each in said if each.words.endswith(" Friday")} == {2, 3, 4}
-    assert {each.sql for each in said if "weekday" in each.words} == {"typical_day('weekday')"}
+    assert {today for words, _, today in said if words in ("tomorrow", "tmrw")} == {day - timedelta(1)}
+    assert {today for words, _, today in said if words == "today"} == {day}
+    assert {(day - today).days for words, _, today in said if words.endswith(" Friday")} == {2, 3, 4}
+    assert {sql for words, sql, _ in said if "weekday" in words} == {"typical_day('weekday')"}
 
 
 @pytest.mark.parametrize("clock", ["00:30:00", "09:00:00", "12:00:00", "17:30:00"])

@@ -16,8 +16,8 @@ def sandbox():
 
 def test_the_audited_88_agree_with_every_reference(data, sandbox):
     question_set = open_set("gtfs-retrieval")
-    result = recheck(question_set, load_feed(question_set.feed), sandbox, 60)
-    assert (result.questions, result.problems) == (88, {})
+    results = recheck(question_set, load_feed(question_set.feed), sandbox, 60)
+    assert [problem for _, _, problem in results] == [None] * 88
     assert all(check.readings[0].pandas for check in recorded_verdicts("gtfs-retrieval").values())
 
 

@@ -1,7 +1,8 @@
 """The argument that names a set, and the opening of it, which the `sets` commands share."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,21 +15,17 @@ if TYPE_CHECKING:
 SetArgument = Annotated[str, typer.Argument(metavar="SET", help="A set's name, or a JSON Lines, CSV or Excel file.")]
 
 
-def chosen_set(
-    name: str, gold: Literal["audited", "published"], feed: str | None = None, seed: int = 0, *, encoding: str | None
-) -> "QuestionSet":
-    """Open a set and show its notices. The feed is loaded only if the set is made from one."""
+def chosen_set(name: str, feed: str | None = None, *, encoding: str | None, **options: Any) -> "QuestionSet":
+    """Open a set with the `options` of `open_set`, and show its notices. The feed is loaded only if it is needed."""
+    from gtfsbench.feed.loading.load import load_feed
     from gtfsbench.sets.catalogue import needs_feed, open_set
 
-    loaded = None
-    if needs_feed(name):
-        from gtfsbench.feed.loading.load import load_feed
-
-        loaded = load_feed(feed, encoding=encoding)
-    question_set = open_set(name, gold=gold, feed=loaded, seed=seed, encoding=encoding)
-    for text in (*(loaded.notices if loaded else ()), *question_set.notices):
+    loaded = load_feed(feed, encoding=encoding) if needs_feed(name) else None
+    question_set = open_set(name, feed=loaded, encoding=encoding, **options)
+    notices = (*(loaded.notices if loaded else ()), *question_set.notices)
+    for text in notices:
         notice(text)
-    return question_set
+    return replace(question_set, notices=notices)
 
 
 def refuse_overwriting(name: str, out: Path) -> None:

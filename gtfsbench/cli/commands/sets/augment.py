@@ -27,12 +27,11 @@ def command(
     if not (none or rotate):
         raise InputError("With --no-none there is nothing to add. Add --rotate.")
     refuse_overwriting(name, out)
-    original = chosen_set(name, gold, encoding=encoding)
+    original = chosen_set(name, gold=gold, encoding=encoding)
     whole = augment(original, none=none, rotate=rotate)
     write_questions(whole.questions, out)
-    for text in whole.notices:
-        if text not in original.notices:
-            notice(text)
+    for text in whole.notices[len(original.notices) :]:
+        notice(text)
     total, added = len(whole.questions), len(whole.questions) - len(original.questions)
     if as_json:
         print_json({"out": str(out), "questions": total, "added": added, "notices": whole.notices})

@@ -23,7 +23,7 @@ def command(
     from gtfsbench.sets.files import write_questions
 
     refuse_overwriting(name, out)
-    question_set = chosen_set(name, gold, feed, seed, encoding=encoding)
+    question_set = chosen_set(name, feed, gold=gold, seed=seed, encoding=encoding)
     write_questions(question_set.questions, out)
     own_feed = question_set.feed and str(question_set.feed)
     if as_json:

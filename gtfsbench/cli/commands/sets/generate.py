@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 
 import typer
 
+from gtfsbench.cli.commands.sets.argument import chosen_set
 from gtfsbench.cli.options import AsJson, EncodingOption, FeedArgument, Seed, print_json
 from gtfsbench.errors import InputError
-from gtfsbench.terminal import notice, printable
+from gtfsbench.terminal import printable
 
 
 def command(
@@ -27,25 +28,20 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Generate questions about a feed. Each has its answer and a reference program."""
-    from gtfsbench.feed.loading.load import load_feed
-    from gtfsbench.sets.catalogue import CATALOGUE, needs_feed, open_set
+    from gtfsbench.sets.catalogue import CATALOGUE, needs_feed
     from gtfsbench.sets.files import write_questions
 
     if not needs_feed(set_name):
         generated_sets = ", ".join(filter(needs_feed, CATALOGUE))
         raise InputError(f"'{set_name}' is not made from a feed. Give --set one of: {generated_sets}.")
-    loaded = load_feed(feed, encoding=encoding)
-    generated = open_set(set_name if split == "all" else f"{set_name}/{split}", feed=loaded, seed=seed, count=count)
-    questions, notices = generated.questions, [*loaded.notices, *generated.notices]
-    write_questions(questions, out)
-    for text in notices:
-        notice(text)
+    name = set_name if split == "all" else f"{set_name}/{split}"
+    generated = chosen_set(name, feed, seed=seed, count=count, encoding=encoding)
+    write_questions(questions := generated.questions, out)
     levels = Counter(question.category for question in questions)
     templates = len({question.tags["template"] for question in questions})
     if as_json:
-        print_json(
-            {"out": str(out), "total": len(questions), "categories": levels, "templates": templates, "notices": notices}
-        )
+        summary = {"out": str(out), "total": len(questions), "categories": levels, "templates": templates}
+        print_json(summary | {"notices": generated.notices})
     else:
         counts = ", ".join(f"{number:,} {category}" for category, number in levels.items())
         print(f"Wrote {len(questions):,} questions ({counts}) from {templates} templates to {printable(out)}")

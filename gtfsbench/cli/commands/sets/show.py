@@ -25,7 +25,7 @@ def command(
     """Show a set's size, its categories and its first questions."""
     from gtfsbench.sets.files import question_fields
 
-    question_set = chosen_set(name, gold, feed, seed, encoding=encoding)
+    question_set = chosen_set(name, feed, gold=gold, seed=seed, encoding=encoding)
     questions = question_set.questions
     shown = questions[:limit]
     if wanted is not None and not (shown := [q for q in questions if wanted in (q.id, q.id.partition("/")[2])]):
