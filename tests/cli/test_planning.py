@@ -9,6 +9,9 @@ import openpyxl
 import pytest
 from small_feeds import CALLS, DEFAULTS, small_feed, timetable
 
+from gtfsbench.feed.planning.tables import Sheet
+from gtfsbench.feed.planning.workbook import write_workbook
+
 LOCAL = ("--sandbox", "local")
 
 
@@ -34,6 +37,11 @@ def test_the_summarys_workbook_is_ready_to_hand_over(cli, tmp_path):
     assert records(workbook["Route totals"])[-1]["Service hours"] == whole["Service hours"] > 30_000
     assert "Station or stop" in records(workbook["Day stops"])[0]
     assert "times are blank" in records(workbook.worksheets[-1])[0]["Notice"]
+
+
+def test_a_column_is_wide_enough_for_its_largest_number(tmp_path):
+    write_workbook({"all": Sheet(("days", "service_km"), [(365, 123_456_789.1)])}, tmp_path / "a.xlsx")
+    assert openpyxl.load_workbook(tmp_path / "a.xlsx").active.column_dimensions["B"].width > len("123,456,789.1")
 
 
 def test_a_feed_without_stations_names_each_stop_once_in_the_workbook(cli, tmp_path):

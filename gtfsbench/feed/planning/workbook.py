@@ -101,7 +101,7 @@ def _write_sheet(workbook: "Workbook", title: str, table: Sheet) -> None:
     write_cell(sheet, 0, 0, title, workbook.add_format({"bold": True, "font_size": 14}))
     write_cell(sheet, 1, 0, table.caption, workbook.add_format({"font_color": "#555555"}))
 
-    header_lines = max(lines_needed(column.heading, column.width - 3) for column in columns)
+    header_lines = max(lines_needed(column.heading, column.width - 2) for column in columns)
     sheet.set_row(_HEADER_ROW, LINE_HEIGHT * (header_lines + 1))  # the last line is for the filter's buttons
     for at, column in enumerate(columns):
         # Only the first column is repeated on a second page, so it must hold the whole title.
@@ -135,7 +135,8 @@ def _column(table: Sheet, name: str, values: list[Any]) -> _Column:
     total, widest = (table.total or {}).get(name), _WIDEST if len(table.columns) > 2 else _WIDEST_PROSE
     example = next((value for value in values if value is not None), "")
     code = next((code for ending, code in _NUMBER_FORMATS.items() if re.search(f"({ending})$", name)), "#,##0")
-    longest = len(f"{round(total):,}.0") if isinstance(total, int | float) else 6
+    numbers = (abs(value) for value in (*values, total) if isinstance(value, int | float))
+    longest = max(len(f"{max(numbers, default=0):,.1f}"), 6)  # in a narrower column, Excel would show ###
     if code == _CLOCK:
         *values, total = map(_in_days, (*values, total))
     elif isinstance(example, date):
@@ -145,5 +146,5 @@ def _column(table: Sheet, name: str, values: list[Any]) -> _Column:
         code, longest = "@", max((cell_len(value) for value in set(values) if value), default=0)
     look = {"num_format": code, "valign": "top", "text_wrap": longest > widest}
     look |= {"align": "left", "indent": 1} if code == "@" else {"align": "right"}
-    width = max(min(longest, widest), *map(len, heading(name).split())) + 4
+    width = max(min(longest, widest), *map(len, heading(name).split())) + (4 if code == "@" else 3)
     return _Column(heading(name), values, total, look, width, code == _CLOCK or isinstance(example, int | float))
