@@ -52,9 +52,10 @@ class Comparison:
             paired = []  # so few questions do not represent the runs
         fair = [(a, b) for a, b in paired if a.lacked_data == b.lacked_data]
         if 0 < len(fair) < len(paired):
+            points = 100 * Difference(fair).difference
             self.warnings.append(
                 f"For {len(paired) - len(fair):,} of the compared questions, only one side got the files needed. "
-                f"On the other {len(fair):,}, the difference is {100 * Difference(fair).difference:+.1f} points."
+                f"On the other {len(fair):,}, {self.second_level} vs {self.first_level} is {points:+.1f} points."
             )
         self.overall = Difference(paired) if paired and runs[0][0].summary.has_overall else None
         self.p_value: float | None = None  # that of `overall`

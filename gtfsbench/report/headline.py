@@ -49,10 +49,11 @@ def _scores(report: Report, name: str, cells: Sequence[Cell]) -> str:
 def _left_out(report: Report, name: str) -> Iterator[str]:
     """Say how many of a set's questions were never asked, and why."""
     entries = report.entries_of(name)
-    for reason in dict.fromkeys(reason for entry in entries for reason in entry.summary.left_out):
-        counts = {entry.summary.left_out.get(reason, 0) for entry in entries}
+    when = " before the sample was drawn" if any(entry.info.settings.limit for entry in entries) else ""
+    for lack in dict.fromkeys(lack for entry in entries for lack in entry.summary.left_out):
+        counts = {entry.summary.left_out.get(lack, 0) for entry in entries}
         count = f"{max(counts):,}" if len(counts) == 1 else f"up to {max(counts):,}"
-        yield f"Of the set's questions, {count} could not be asked, because {reason}."
+        yield f"Of the set's questions, {count} had to be left out{when}, for lack of {lack}."
 
 
 def _lack_of_data(report: Report) -> str:

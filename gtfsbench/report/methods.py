@@ -49,8 +49,8 @@ def _questions(entries: Sequence[Entry]) -> str:
     said = f"We asked {'a sample of ' if sample else ''}{sizes} questions from {first.levels['set']}"
     said += f" about {first.levels['feed']}" if "feed" in first.levels else ""
     said += f" ({'; '.join(f'{name} {fact}' for name, fact in facts.items() if fact)})."
-    for reason, count in dict.fromkeys(pair for entry in entries for pair in entry.summary.left_out.items()):
-        said += f" We left out {count:,} of the set's questions, because {reason}."
+    for lack, count in dict.fromkeys(pair for entry in entries for pair in entry.summary.left_out.items()):
+        said += f" We left out {count:,} of the set's questions, for lack of {lack}."
     if (family := split_name(infos[0].settings.set)[0]) and not CATALOGUE[family].folder:
         said += " The questions are model-written"
         said += ": templates are filled from the feed, and programs compute the answers." if first.summary.feed else "."
@@ -66,8 +66,8 @@ def _trimming(entries: Sequence[Entry]) -> list[str]:
     for group in by_levels([e for e in entries if "feed" in e.levels], ["feed"]):
         infos = [entry.info for entry in group]
         budgets = [f"{info.settings.budget:,}" for info in infos if info.settings.budget and names.is_trimmed(info)]
-        said = f"The data of {group[0].levels['feed']} was {listed(names.feed_extents(infos))}"
-        sentences.append(said + (f", to fit prompts of {listed(budgets)} tokens." if budgets else "."))
+        sentences.append(f"The data of {group[0].levels['feed']} was {listed(names.feed_extents(infos))}.")
+        sentences += [f"The trims had to fit prompts of {listed(budgets)} tokens."] if budgets else []
     feeds = [entry.info.feed for entry in entries if entry.info.feed]
     if any(feed.trimmed for feed in feeds):
         sentences.append("A trim keeps whole trips, and the expected answers are those of the trimmed feed.")

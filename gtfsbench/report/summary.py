@@ -37,7 +37,7 @@ class Summary(Breakdown):
         self.run, self.planned, self.missing_shards = str(run.path), info.planned, missing_shards(run)
         is_part = info.planned >= (settings.limit or 0) * settings.repeats or self.missing_shards
         self.sample = settings.limit if is_part and not needs_feed(settings.set) else None  # of a fixed set
-        self.left_out = {reason: len(ids) for reason, ids in info.left_out.items()}  # of the set's questions
+        self.left_out = {lack: len(ids) for lack, ids in info.left_out.items()}  # questions that were not asked
         self.is_baseline, self.is_replay = info.is_baseline, info.is_replay
         self.feed, self.trimmed = names.feed_name(info), names.is_trimmed(info)
         self.feed_tokens = info.feed.tokens if info.feed else None

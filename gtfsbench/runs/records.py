@@ -48,7 +48,7 @@ class RunInfo(Record):
     feed: FeedInfo | None = None
     feed_source: str | None = None  # the feed's path, which version 0.2 and earlier stored in place of `feed`
     answers_recomputed: bool | None = None  # on a feed that lost rows to the budget; null where it was not recorded
-    left_out: dict[str, tuple[str, ...]] = {}  # the ids of the set's questions that could not be asked, by the reason
+    left_out: dict[str, tuple[str, ...]] = {}  # the ids of the set's questions that were not asked, by what they lack
     notices: tuple[str, ...] = ()
     caveats: dict[str, str] = {}
     floors: dict[str, float] = {}

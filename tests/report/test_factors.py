@@ -199,7 +199,7 @@ def test_a_comparison_says_what_remains_without_the_questions_that_one_side_had_
     programs = stored(tmp_path / "ps", [*results("++++"), *results("++", "shape")], mode="ps")
     (warning,) = Report([reading, programs]).warnings
     assert warning.startswith("For 2 of the compared questions, only one side got")
-    assert warning.endswith("On the other 4, the difference is +25.0 points.")
+    assert warning.endswith("On the other 4, ps vs zs is +25.0 points.")
 
 
 def test_prompts_that_did_not_fit_are_marked_and_neither_tested_nor_drawn(tmp_path):

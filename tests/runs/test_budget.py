@@ -50,7 +50,7 @@ def test_a_sweep_asks_the_same_questions_with_the_answers_of_each_trim(cli, tmp_
     assert small["expected"] < large["expected"]
     assert small["outcome"] == large["outcome"] == "correct"
     headline = " ".join(cli("report", runs[1]["run"]).stdout.split()).partition("Zero-shot")[0]
-    assert "1 could not be asked, because they have no clear answer at some budget" in headline
+    assert "1 had to be left out, for lack of a clear answer at every budget" in headline
 
 
 def test_recipes_of_one_sweep_see_the_same_feed_and_all_fit_the_budget(cli, tmp_path):
@@ -66,7 +66,21 @@ def test_recipes_of_one_sweep_see_the_same_feed_and_all_fit_the_budget(cli, tmp_
 def test_a_trimmed_runs_feed_outlives_the_cache(cli, tmp_path):
     file = question_file(tmp_path, {**TRIPS, "reference": sql("SELECT count(*) FROM trips")})
     own = {"GTFSBENCH_CACHE": str(tmp_path / "cache")}
-    command = ("run", "--mode", "ps", "--recipe", "paper", "--set", file, "--budget", 3000, "--out", "run")
+    command = (
+        "run",
+        "--mode",
+        "ps",
+        "--recipe",
+        "paper",
+        "--language",
+        "sql",
+        "--set",
+        file,
+        "--budget",
+        3000,
+        "--out",
+        "run",
+    )
     cli(*command, "--model", "baseline:reference", *LOCAL, env=own)
     assert cli("cache", "prune", "--all", "--json", env=own).json["parts"]["feeds"] == 0
     assert cli("rescore", "run", "--rerun", *LOCAL, env=own).json["correct"] == 1

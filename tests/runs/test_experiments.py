@@ -43,8 +43,9 @@ def killed_and_finished(cli, folder, arguments, stall_at):
 
 @pytest.mark.slow
 def test_the_curve(cli, tmp_path):
-    budgets = ("--budget", 9000, "--budget", 3000, "--budget", 128_000)
-    command = ("run", "--mode", "zs", "--mode", "ps", "--recipe", "paper", *budgets, "--limit", 5, "--out", "curve")
+    budgets = ("--budget", 9000, "--budget", 2000, "--budget", 128_000)
+    modes = ("--mode", "zs", "--mode", "ps", "--recipe", "paper", "--language", "sql")
+    command = ("run", *modes, *budgets, "--limit", 5, "--out", "curve")
     requests, _ = killed_and_finished(cli, tmp_path, command, stall_at=8)
     assert len(requests) == 6 * 5 + 1
     runs = sorted(open_runs([tmp_path / "curve"]), key=lambda run: (run.info.settings.budget, run.info.settings.mode))

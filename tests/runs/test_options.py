@@ -77,7 +77,7 @@ def test_the_users_cap_is_final(cli, server, tmp_path, mode, given, name):
     server.script = lambda body: Response("<think>", finish="length", usage={"prompt_tokens": 10**6})
     options = {"options": {"a": "x", "b": "y"}, "answer": "a"} if mode == "mcq" else {"answer": 1}
     file = question_file(tmp_path, {"question": "Which?", **options})
-    extra = ("--recipe", "paper") if mode == "ps" else ()
+    extra = ("--recipe", "paper", "--language", "sql") if mode == "ps" else ()
     done = cli("run", "--mode", mode, "--set", file, *server.options, *given, *extra, "--sandbox", "local", "--json")
     assert done.json["outcomes"] == {"truncated": 1}
     assert [{key: cap for key, cap in body.items() if "max" in key} for body in server.requests] == [{name: 50}]

@@ -12,7 +12,7 @@ from scripted import Response, ScriptedServer
 
 from gtfsbench.locations import bundled
 
-PAPER = ("run", "--mode", "ps", "--recipe", "paper", "--sandbox", "local", "--limit", 2)
+PAPER = ("run", "--mode", "ps", "--recipe", "paper", "--language", "sql", "--sandbox", "local", "--limit", 2)
 REFERENCE = ("--model", "baseline:reference")
 
 

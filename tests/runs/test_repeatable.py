@@ -16,9 +16,8 @@ SELECT string_agg(k::VARCHAR, ' ') FROM (
 def test_a_tie_is_broken_the_same_way_every_time(tmp_path):
     file = question_file(tmp_path, {"question": "Which come first?", "answer": "none"})
     model = f"baseline:constant={TIED}"
-    gtfsbench.run(
-        "ps", file, model=model, recipe="paper", repeats=20, concurrency=1, sandbox="local", out=tmp_path / "run"
-    )
+    options = {"recipe": "paper", "language": "sql", "sandbox": "local", "out": tmp_path / "run"}
+    gtfsbench.run("ps", file, model=model, repeats=20, concurrency=1, **options)
     answers = [line["answer"] for line in lines(tmp_path / "run")]
     assert (len(answers), len(answers[0].split())) == (20, 5)
     assert len(set(answers)) == 1

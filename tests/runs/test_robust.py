@@ -4,6 +4,8 @@ from scripted import ScriptedServer
 
 from gtfsbench.feed.loading.load import load_feed
 
+IN_SQL = ("--recipe", "paper", "--language", "sql")  # a Python worker is slow to start
+
 
 @pytest.mark.slow
 def test_lucky_programs_pass_plain_grading_and_fail_on_altered_feeds(cli, tmp_path):
@@ -28,7 +30,7 @@ def test_lucky_programs_pass_plain_grading_and_fail_on_altered_feeds(cli, tmp_pa
         "gone": "SELECT 1",
     }
     with ScriptedServer(replies(script)) as server:
-        options = ("--recipe", "paper", "--model", "m", "--base-url", server.url, "--sandbox", "local", "--robust", 3)
+        options = (*IN_SQL, "--model", "m", "--base-url", server.url, "--sandbox", "local", "--robust", 3)
         summary = cli("run", "--mode", "ps", "--set", file, *options, "--out", "run", "--json").json
     assert (summary["correct"], len(server.requests)) == (4, 6)
     assert (summary["robust"]["correct"], summary["robust"]["total"]) == (1, 4)
@@ -52,7 +54,7 @@ def test_on_the_raw_track_programs_have_no_views_and_references_do(cli, tmp_path
         tmp_path, *({"id": id, "question": f"{id}?", "answer": trips, "reference": reference} for id in script)
     )
     with ScriptedServer(replies({f"{id}?": text for id, text in script.items()})) as server:
-        options = ("--recipe", "paper", "--model", "m", "--base-url", server.url, "--sandbox", "local", "--robust", 1)
+        options = (*IN_SQL, "--model", "m", "--base-url", server.url, "--sandbox", "local", "--robust", 1)
         cli("run", "--mode", "ps", "--set", file, *options, "--tables", "raw", "--out", "run")
     results = {line["id"]: (line["outcome"], line["robust"]) for line in lines(tmp_path / "run")}
     assert results == {"views": ("program-error", False), "tables": ("correct", True)}

@@ -240,6 +240,6 @@ def test_a_replay_needs_only_the_folder_and_runs_its_programs_afresh(cli, copy, 
 
 
 def test_the_stored_questions_and_feed_can_be_asked_of_another_model(cli, copy):
-    inputs = ("--set", copy / "questions.jsonl", "--feed", copy / "feed.zip", "--recipe", "paper")
+    inputs = ("--set", copy / "questions.jsonl", "--feed", copy / "feed.zip", "--recipe", "paper", "--language", "sql")
     assert cli("run", "--mode", "ps", *inputs, "--model", "baseline:reference", *LOCAL).json["correct"] == 3
     assert json.loads((copy / "run.json").read_bytes())["settings"]["set"] == "questions.jsonl"

@@ -8,7 +8,7 @@ from gtfsbench.feed.loading.load import load_feed
 from gtfsbench.grading.verdict import Expected
 from gtfsbench.runs.checking.rerun import same_value
 from gtfsbench.runs.folder import DRAWN_FROM_FILE, QUESTIONS_FILE, Run
-from gtfsbench.runs.planning.questions import generated_set
+from gtfsbench.runs.planning.questions import answered_on, generated_set
 from gtfsbench.sets.augment import augment
 from gtfsbench.sets.catalogue import CATALOGUE, needs_feed, official_paths, open_set, split_name
 from gtfsbench.sets.official.fetch import find_official
@@ -53,7 +53,7 @@ def _originals(run: Run, feed: LoadedFeed | None) -> Sequence[Question]:
         drawn = generated_set(settings, load_feed(smallest, encoding="utf-8") if smallest.exists() else feed)
         if drawn.version != run.info.set_version:
             raise NoOriginals(f"the run used another version of {family}")
-        return drawn.recompute(feed) if smallest.exists() and drawn.recompute else drawn.questions
+        return answered_on(drawn, feed) if smallest.exists() else drawn.questions
     folder = CATALOGUE[family].folder
     if folder and not all(find_official(folder, path) for path in official_paths(settings.set)):
         raise NoOriginals(f"the set is not on this machine. `gtfsbench sets fetch {settings.set}` downloads it")

@@ -19,7 +19,14 @@ from gtfsbench.modes.zs import ZsMode, ZsRecipe, open_zs_recipe
 from gtfsbench.record import digest
 from gtfsbench.runs.folder import DRAWN_FROM_FILE, FEED_FILE
 from gtfsbench.runs.options.settings import Settings
-from gtfsbench.runs.planning.questions import Material, generated_set, on_chosen_feed, open_material, with_files
+from gtfsbench.runs.planning.questions import (
+    Material,
+    answered_on,
+    generated_set,
+    on_chosen_feed,
+    open_material,
+    with_files,
+)
 from gtfsbench.runs.records import FeedInfo
 from gtfsbench.sets.catalogue import needs_feed
 from gtfsbench.sets.question import Question, QuestionSet
@@ -140,13 +147,12 @@ def _drawn_once(settings: Settings, trims: Sequence[Material]) -> list[Material]
     """Draw a generated set from the smallest trim, and compute its answers on each of the others."""
     smallest = min(trims, key=lambda trim: (_info(trim).trips, sum(map(len, trim.files.values()))))
     drawn, answered = generated_set(settings, _feed(smallest)), []
-    assert drawn.recompute
     for trim in trims:
         if trim.files == smallest.files:
             answered.append(replace(trim, question_set=drawn))
             continue
         said = f"The questions were drawn from the sweep's smallest trim, of {_info(smallest).tokens:,} tokens."
-        there = replace(drawn, questions=drawn.recompute(_feed(trim)), notices=(*drawn.notices, said))
+        there = replace(drawn, questions=answered_on(drawn, _feed(trim)), notices=(*drawn.notices, said))
         # `verify` needs the smallest trim in order to draw the questions again.
         copies = {**trim.copies, DRAWN_FROM_FILE: smallest.copies[FEED_FILE]}
         answered.append(replace(trim, question_set=there, copies=copies))
@@ -193,9 +199,9 @@ def _with_shared_questions(whole: QuestionSet, trims: Sequence[Material]) -> lis
     shared = set.intersection(*({question.id for question in trim.question_set.questions} for trim in trims))
     if whole.questions and not shared:
         raise InputError("No question has a clear answer on the trimmed feed. Raise the smallest --budget.")
-    where = "at some budget of the sweep" if len(trims) > 1 else "on the trimmed feed"
+    where = "at every budget of the sweep" if len(trims) > 1 else "on the trimmed feed"
     others = [question.id for question in whole.questions if question.id not in shared]
-    return [trim.without(others, f"they have no clear answer {where}") for trim in trims]
+    return [trim.without(others, f"a clear answer {where}") for trim in trims]
 
 
 def _feed(material: Material) -> LoadedFeed:

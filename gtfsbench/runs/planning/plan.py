@@ -94,7 +94,7 @@ def assemble(settings: Settings, model: Model, sandbox: Sandbox, method: Method)
         raise InputError(f"{question_set.name} has no questions.")
     tasks = tasks_of(questions, settings)
     notices = [*material.notices, *question_set.notices]
-    notices += [f"Left out, because {reason}: {first_few(ids)}." for reason, ids in material.left_out.items()]
+    notices += [f"Left out for lack of {lack}: {first_few(ids)}." for lack, ids in material.left_out.items()]
     repeats_a_model = settings.repeats > 1 and tasks and not (isinstance(model, Replay) or model.is_baseline)
     if repeats_a_model and not method.mode.request(tasks[0].question).temperature:
         notices.append("The repeats are at temperature 0, so they may all be alike. --temperature samples them.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
 from gtfsbench.errors import InputError, Mismatch
@@ -16,7 +16,11 @@ from gtfsbench.runs.folder import FEED_FILE
 from gtfsbench.runs.options.settings import Settings
 from gtfsbench.runs.records import FeedInfo
 from gtfsbench.sets.catalogue import DEFAULT_COUNT, needs_feed, open_set
-from gtfsbench.sets.question import QuestionSet
+from gtfsbench.sets.question import Question, QuestionSet
+
+# Drawing and answering questions can take minutes, and each run of a sweep needs the same ones.
+_generated: dict[object, QuestionSet] = {}
+_answered: dict[object, list[Question]] = {}
 
 
 @dataclass(frozen=True)
@@ -31,10 +35,10 @@ class Material:
     copies: Mapping[str, bytes] = field(default_factory=dict)  # the files to keep in the run's folder, by name
     left_out: dict[str, tuple[str, ...]] = field(default_factory=dict)  # as in `RunInfo`
 
-    def without(self, ids: Sequence[str], reason: str) -> "Material":
-        """Leave out these questions, and record why."""
+    def without(self, ids: Sequence[str], lack: str) -> "Material":
+        """Leave out these questions, and record what they lack, such as `a published reply`."""
         kept = [question for question in self.question_set.questions if question.id not in ids]
-        left_out = self.left_out | ({reason: tuple(ids)} if ids else {})
+        left_out = self.left_out | ({lack: tuple(ids)} if ids else {})
         return replace(self, question_set=replace(self.question_set, questions=kept), left_out=left_out)
 
 
@@ -107,9 +111,15 @@ def file_name(path: str) -> str:
 
 def generated_set(settings: Settings, feed: LoadedFeed) -> QuestionSet:
     """Draw the questions of a generated set from this feed."""
-    return _generated(settings.set, feed, settings.seed, max(DEFAULT_COUNT, settings.limit or 0))
+    count = max(DEFAULT_COUNT, settings.limit or 0)
+    if (key := (settings.set, feed.fingerprint, settings.seed, count)) not in _generated:
+        _generated[key] = open_set(settings.set, feed=feed, seed=settings.seed, count=count)
+    return _generated[key]
 
 
-@lru_cache(maxsize=64)  # generating can take minutes, and a sweep asks for the same set for each model and recipe
-def _generated(name: str, feed: LoadedFeed, seed: int, count: int) -> QuestionSet:
-    return open_set(name, feed=feed, seed=seed, count=count)
+def answered_on(drawn: QuestionSet, feed: LoadedFeed) -> list[Question]:
+    """Answer a generated set's questions on another feed, and leave out those that have no clear answer there."""
+    assert drawn.recompute
+    if (key := (drawn.recompute, feed.fingerprint)) not in _answered:
+        _answered[key] = drawn.recompute(feed)
+    return _answered[key]

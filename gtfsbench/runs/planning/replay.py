@@ -102,7 +102,7 @@ def replayed_part(material: Material, replay: Replay) -> Material:
     if len(missing) == len(questions):
         home = next(iter(replay.replies)).partition("/")[0]
         raise Mismatch(f"{replay.name} has no replies for {material.question_set.name}. Use --set {home}.")
-    return material.without(missing, "no reply was published for them")
+    return material.without(missing, "a published reply")
 
 
 def check_replay(replay: Replay, ids: list[str], *, partial: bool) -> list[str]:
