@@ -89,7 +89,7 @@ class _Probes:
         with socket.create_server(("127.0.0.1", 0)) as listener:
             for protection, text in programs.items():
                 before = self._file_sizes()
-                tried = self.run(language, text, port=listener.getsockname()[1], **variables)
+                tried = self.run(language, text, timeout=30, port=listener.getsockname()[1], **variables)
                 # In a container, our files are not refused but simply do not exist.
                 stopped = tried.status == "blocked" or "FileNotFoundError" in (tried.error or "")
                 harmless = self._file_sizes() == before and not select.select([listener], [], [], 0)[0]
