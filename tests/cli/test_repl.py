@@ -45,7 +45,9 @@ class Terminal:
         return self
 
     def __exit__(self, *_):
-        self.child.close(force=True)
+        self.child.kill(signal.SIGKILL)
+        self.child.wait()  # `close` alone gives up after half a second, which a busy machine may need
+        self.child.close()
 
     def until_prompt(self):
         self.child.expect_exact("\x1b[?2004h")  # a prompt turns bracketed paste on when it starts to read keys
