@@ -89,3 +89,11 @@ def test_every_recipe_knows_which_day_tomorrow_is(cli, tmp_path, recipe):
     cli(*run, "--model", "baseline:random", "--export-prompts", "prompts.jsonl")
     [prompt] = lines(tmp_path, "prompts.jsonl")
     assert ("Friday 2026-07-03" if recipe == "paper" else "2026-07-04") in prompt["messages"][-1]["content"]
+
+
+def test_weekdays_are_not_pinned_to_one_date_and_sample_values_are_not_a_row(cli, tmp_path):
+    (tmp_path / "set.jsonl").write_text('{"question": "How many trips leave before 9:00 AM on weekdays?", "answer": 1}')
+    cli("run", "--mode", "ps", "--set", "set.jsonl", "--model", "baseline:random", "--export-prompts", "prompts.jsonl")
+    [prompt] = lines(tmp_path, "prompts.jsonl")
+    assert "may mean every such day in the calendar, or one typical day" in prompt["messages"][-1]["content"]
+    assert "Values on different lines do not belong together" in prompt["messages"][0]["content"]

@@ -53,7 +53,7 @@ def test_the_table_of_tasks_names_every_pinned_file():
 def test_every_available_row_loads_and_the_rest_is_named(whole):
     assert len(whole.questions) == len({question.id for question in whole.questions}) == 45_678
     assert len(whole.notices) == 1
-    assert "PCR, PI, URFR, PTRD, TTRA, TC, FP could not be had" in whole.notices[0]
+    assert "PCR, PI, URFR, PTRD, TTRA, TC, FP could not be downloaded" in whole.notices[0]
     assert {"TRRD", "TOD"} <= set(whole.caveats)
 
 
