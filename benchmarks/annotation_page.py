@@ -14,8 +14,7 @@ from statistics import median
 from playwright.sync_api import sync_playwright
 
 COMMANDS = (
-    "sets generate {demo} --count 1400 --out questions.jsonl",
-    "run --mode zs --set questions.jsonl --model baseline:constant=nowhere --limit 1000 --out run",
+    "run --mode zs --model baseline:constant=nowhere --limit 1000 --budget 100000 --sandbox local --out run",
     "annotate run --author first --export labels.html",
     "report run --html report.html",
 )
@@ -24,11 +23,10 @@ READY = {"labels.html": "#failure h1", "report.html": ".question"}
 
 def main() -> None:
     """Print the median of five openings of each page, and their ratio."""
-    demo = Path(__file__).resolve().parent.parent / "feeds" / "demo"
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         for command in COMMANDS:
-            arguments = [word.format(demo=demo) for word in command.split()]
-            subprocess.run([sys.executable, "-m", "gtfsbench", *arguments], cwd=folder, check=True, stdout=sys.stderr)
+            arguments = [sys.executable, "-m", "gtfsbench", *command.split()]
+            subprocess.run(arguments, cwd=folder, check=True, stdout=sys.stderr)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         seconds: dict[str, list[float]] = {name: [] for name in READY}
         for name in [*READY] * 5:

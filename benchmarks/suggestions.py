@@ -30,7 +30,7 @@ def compared() -> list[tuple[str, str | None]]:
     by_text = {question.question: question for question in question_set.questions}
     feed = load_feed(question_set.feed)
     index, pairs = FeedIndex(feed), []
-    with open_sandbox() as sandbox:
+    with open_sandbox("local") as sandbox:
         for each in (each for each in read_replies("ps") if each.explanation):
             # A question that was later reworded has no reference and no answer here.
             question = by_text.get(each.question) or Question(id="reworded", question=each.question, answer="")
