@@ -85,7 +85,6 @@ def test_no_service_is_said_only_where_no_transfer_would_do(line, question, ends
     [
         ("count(*)", "", True),
         ("start_time", "", True),
-        ("count(*)", "AND is_counted", False),
         ("count(*)", "AND route_id = 'r'", False),
         ("count(DISTINCT route_id)", "", False),
         ("min(start_time)", "", False),
@@ -98,6 +97,14 @@ def test_no_service_is_said_only_where_no_transfer_would_do(line, question, ends
 def test_repeated_runs_are_warned_of_where_they_change_the_answer(line, selected, rest, is_warned):
     answer = line.sql(f"SELECT {selected} FROM runs WHERE date = '2025-01-08' {rest}")
     assert kinds(answer) == ["repeated-runs"] * is_warned
+
+
+def test_a_total_notes_the_runs_that_it_leaves_out(line):
+    query = "SELECT count(*) FROM runs WHERE date = '2025-01-08'"
+    every, counted = line.sql(query), line.sql(f"{query} AND is_counted")
+    assert counted.grounds.warnings == ()
+    assert [note.split()[-1] for note in counted.grounds.notes] == [f"{every.value - counted.value}."]
+    assert kinds(line.sql(f"{query} AND is_counted AND route_id = 'r'")) == []
 
 
 def test_duplicates_are_warned_of_without_a_date(line):

@@ -16,6 +16,7 @@ def check_oddities(case: CheckedProgram) -> Iterator[Finding]:
     """Yield a finding for each oddity of the trips that the program reads."""
     index, relations, shows_times = case.index, case.relations, case.reading.columns & _CLOCKS
     yield from _duplicates(case)
+    yield from _uncounted(case)
     if shows_times and relations & {*_OF_RUNS, "calls", "stop_times"}:
         yield from _other_zones(case)
     is_timed = relations & _OF_RUNS - _WITHOUT_CALLS or (relations & {"calls", "stop_times"} and shows_times)
@@ -48,6 +49,15 @@ def _duplicates(case: CheckedProgram) -> Iterator[Finding]:
         if count := case.count(source):
             message = f"{count:,} of the runs concerned repeat another's route, stops and times, and are counted again."
             yield Finding(kind="repeated-runs", message=f"{message} To leave them out, filter on is_counted.")
+
+
+def _uncounted(case: CheckedProgram) -> Iterator[Finding]:
+    """Say how many runs a total leaves out, so that it can be squared with a count of the feed's rows."""
+    if "is_counted" in case.reading.columns and case.reading.functions & _COUNTING and case.days and not case.bounds:
+        days = ", ".join(repr(str(day)) for day in case.days)
+        if count := case.count(f"(FROM runs WHERE NOT is_counted AND date IN ({days}))"):
+            rule = "Totals leave out runs that duplicate another or that nobody may board."
+            yield Finding(kind="uncounted-runs", message=f"{rule} These dates, routes and stops have {count:,}.")
 
 
 def _other_zones(case: CheckedProgram) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """The recipe `guided`, with dictated short programs. Expected values come from the demo feed's files, by pandas."""
 
 import math
+import shutil
 
 import pandas as pd
 import pytest
@@ -198,3 +199,14 @@ def test_quoted_words_stay_text(ask):
     )
     assert "'%x'' OR 1=1 --%'" in answer.program.text
     assert answer.value in (0, None)
+
+
+def test_a_column_that_the_feed_adds_does_not_clash_with_a_joined_one(tmp_path):
+    shutil.copytree(bundled("feeds", "demo"), tmp_path / "feed")
+    _read("trips").assign(route_short_name="other").to_csv(tmp_path / "feed" / "trips.txt", index=False)
+    with open_sandbox("local") as sandbox:
+        talk = Talk(load_feed(tmp_path / "feed"), sandbox)
+        talk.use_recipe("guided")
+        talk.model.text = "select count(*) from trips where $route and minutes>0"
+        answer = talk.answer(talk.understand("How many trips of route 1 take any time?", refuse))
+    assert answer.value == (_read("trips").route_id == "1").sum()

@@ -163,7 +163,10 @@ class _Select:
         """Return the subject's table or macro call, moving the conditions that it takes as arguments into the call."""
         subject, day, named = self._subject, literal(str(self._context.day)), ""
         if not subject.source:
-            return subject.relation
+            # A column that the feed adds to a standard file could clash with a joined one, so it is left out.
+            has_own_columns = not subject.column_names.issuperset(self._context.tables.get(subject.relation, ()))
+            return f"standard.{subject.relation}" if has_own_columns else subject.relation
+        value: exp.Expr
         for condition in list(self._where):
             if isinstance(condition, exp.Placeholder):
                 key, value = self._meaning(condition).kind, condition
