@@ -12,11 +12,16 @@ from gtfsbench.annotation.label_import import row_key
 from gtfsbench.annotation.workload import Item, Workload
 from gtfsbench.formats.atomic import write_atomically
 from gtfsbench.formats.page import render_page
+from gtfsbench.terminal import progress
 
 
 def export_page(workload: Workload, items: Sequence[Item], path: Path, *, named: bool) -> None:
     """Write the page. Unless the author is `named`, it asks who is labelling, and holds nobody's own labels."""
-    first = workload.annotators[0]
+    first, failures = workload.annotators[0], []
+    with progress("Finding the rows that each question is about", len(items)) as advance:
+        for item in items:
+            failures.append(_failure(workload, item, named=named))
+            advance()
     data = {
         "author": first.author if named else None,
         "by": first.by,
@@ -25,7 +30,7 @@ def export_page(workload: Workload, items: Sequence[Item], path: Path, *, named:
         "codebook": [{"name": name, **dict(category)} for name, category in workload.codebook.items()],
         "keys": KEYS,
         "longest": LONGEST_TEXT,
-        "failures": [_failure(workload, item, named=named) for item in items],
+        "failures": failures,
     }
     write_atomically(path, render_page(Path(__file__).with_name("page") / "labels.html", title="Labels", data=data))
 

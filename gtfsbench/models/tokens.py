@@ -35,6 +35,11 @@ def count_tokens(text: str) -> int:
     return sum(len(encoding.encode_ordinary(chunk)) for chunk in _CHUNK.findall(text))
 
 
+def tokenizer_name() -> str:
+    """Name the method by which `count_tokens` counts on this machine."""
+    return "cl100k_base" if _encoding() else "bytes (an overestimate)"
+
+
 @lru_cache(maxsize=64)
 def overestimate_tokens(text: str) -> int:
     """Count a token for each byte, but only one for up to three digits, and two for three lower-case letters."""

@@ -29,6 +29,16 @@ def test_the_answer_is_true_of_the_feed_that_the_model_saw(cli, tmp_path):
     assert 4000 < count_tokens(prompt_of(server.requests[0])) + 4 * len(server.requests[0]["messages"]) <= 5000
 
 
+@pytest.mark.own_process
+def test_estimated_tokens_are_not_recorded_as_a_tokenizers(cli, tmp_path):
+    (cache := tmp_path / "cache").mkdir()
+    (cache / "tiktoken-unreachable").touch()  # a download failed just now, so none is tried
+    offline = {"GTFSBENCH_CACHE": str(cache), "TIKTOKEN_CACHE_DIR": str(tmp_path / "no-vocabulary")}
+    command = ("run", "--mode", "zs", "--set", question_file(tmp_path, TRIPS), "--budget", 1_000_000, "--out", "run")
+    cli(*command, "--model", "baseline:constant=1", *LOCAL, env=offline)
+    assert "overestimate" in Run(tmp_path / "run").info.feed.tokenizer
+
+
 def test_fixed_answers_refuse_a_feed_that_lost_rows(cli, tmp_path):
     file = question_file(tmp_path, TRIPS)
     done = cli("run", "--mode", "zs", "--set", file, "--budget", 5000, "--model", "baseline:constant=1", status=2)

@@ -112,8 +112,9 @@ def test_repeats_are_separate_samples_even_in_the_cache(cli, server, tmp_path):
 
 def test_a_run_stores_what_a_methods_section_needs(cli, server, tmp_path):
     server.script = lambda body: Response(body={"model": "m-0611", "choices": [{"message": {"content": "b"}}]})
-    cli(*MCQ, *server.options, "--out", "first")
-    cli(*MCQ, *server.options, "--out", "run", "--name", "Model M")  # from the cache
+    assert "from the cache" not in cli(*MCQ, *server.options, "--out", "first").stderr
+    again = cli(*MCQ, *server.options, "--out", "run", "--name", "Model M")
+    assert "2 of 2 questions came from the cache" in again.stderr
     info = Run(tmp_path / "run").info
     assert (info.name, info.served_models, len(info.reply_dates)) == ("Model M", ("m-0611",), 1)
     assert info.reply_dates[0][:4] == info.created[:4]

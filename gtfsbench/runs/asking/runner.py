@@ -33,6 +33,7 @@ class _Tally:
     cost: float = 0.0
     unpriced: int = 0
     new: int = 0
+    from_cache: int = 0  # of the new results
     began: float = field(default_factory=time.monotonic)
 
     def add(self, result: Result) -> None:
@@ -85,6 +86,8 @@ async def carry_out(
             meter.resume(*stack.enter_context(charging(out, Charge(cost=tally.cost, key="earlier results"))))
         if tasks:
             await _Asker(plan, out, info, tally, prices, on_result).ask(tasks, concurrency or plan.model.concurrency)
+        if tally.from_cache:
+            notice(f"The replies to {tally.from_cache:,} of {tally.new:,} questions came from the cache.")
         if meter and tally.new < len(tasks):
             notice(f"Stopped at a cost of {meter.limit.spent:.4f}, to stay within --max-cost. Raise it to go on.")
         run = Run(out)
@@ -126,6 +129,7 @@ class _Asker:
                 self._record_replies(result)
                 writer.add(result)
                 self.tally.new += 1
+                self.tally.from_cache += all(attempt.reply.cached for attempt in result.attempts)
                 self.tally.add(result)
                 self._show_error(result)
                 advance(status=self.tally.status(priced=self.prices is not None))

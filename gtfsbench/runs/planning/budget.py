@@ -15,6 +15,7 @@ from gtfsbench.feed.trimming.trim import BudgetTooSmall, trim_feed
 from gtfsbench.grounding.program.read import read_program
 from gtfsbench.models.exchange import Model, ModelWrapper
 from gtfsbench.models.replay import Replay
+from gtfsbench.models.tokens import tokenizer_name
 from gtfsbench.modes.zs import ZsMode, ZsRecipe, open_zs_recipe
 from gtfsbench.record import digest
 from gtfsbench.runs.folder import DRAWN_FROM_FILE, FEED_FILE
@@ -98,7 +99,7 @@ def _budget(settings: Settings, model: Model) -> _Budget:
     while isinstance(model, ModelWrapper):
         model = model.model
     has_own_tokenizer = type(model).count_tokens is not Model.count_tokens
-    return _Budget(tokens, model.title() if has_own_tokenizer else "cl100k_base", model.count_tokens)
+    return _Budget(tokens, model.title() if has_own_tokenizer else tokenizer_name(), model.count_tokens)
 
 
 def _fit(

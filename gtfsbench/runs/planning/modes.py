@@ -68,7 +68,9 @@ def plan_run(
 
 def _program_synthesis(settings: Settings, material: Material, model: Model, sandbox: Sandbox) -> Method:
     feed, question_set = material.feed, material.question_set
-    name, raw = settings.recipe or (default_recipe(settings.model) if feed else "paper"), settings.tables == "raw"
+    is_published = isinstance(model, Replay) and model.published  # those replies answered the paper's prompts
+    name = settings.recipe or ("paper" if is_published or not feed else default_recipe(settings.model))
+    raw = settings.tables == "raw"
     if raw and feed is None:
         raise Mismatch(f"{question_set.name} has no feed, and so no tables. Drop --tables.")
     if raw and model.name == "baseline:reference" and split_name(settings.set)[0] in _REFERENCES_USE_VIEWS:
