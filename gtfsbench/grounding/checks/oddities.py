@@ -27,9 +27,9 @@ def check_oddities(case: CheckedProgram) -> Iterator[Finding]:
         yield Finding(kind="estimated-times", message=message)
     may_repeat = "frequencies" in index.tables and "frequencies" not in relations and relations & (_OF_RUNS | OF_TRIPS)
     if may_repeat and (trips := case.count("(FROM derived.trips SEMI JOIN frequencies USING (trip_id))")):
-        fate = "runs are expanded from headways, and their times may be nominal"
-        fate = fate if relations & _OF_RUNS else "each counts once here, and `runs` has every journey"
-        message = f"{trips:,} of the trips concerned repeat{'s' * (trips == 1)} by frequencies.txt: {fate}."
+        effect = "Each repetition is a run, and its times may be approximate."
+        effect = effect if relations & _OF_RUNS else "Each counts once here, and the view `runs` has every repetition."
+        message = f"frequencies.txt repeats {trips:,} of the trips concerned. {effect}"
         yield Finding(kind="frequencies", message=message)
 
 

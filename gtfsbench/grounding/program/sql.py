@@ -89,14 +89,19 @@ def _read_call(call: exp.Anonymous, reading: ParsedProgram) -> None:
 def _filters(node: exp.Expr) -> Iterator[Filter]:
     for side, relation, values in _comparisons(node):
         if values and (column := _column(side)):
-            negated = isinstance(node, exp.NEQ | exp.NullSafeNEQ) or bool(node.args.get("negate"))
-            above, optional = node.parent, False
-            while isinstance(above, exp.Not | exp.Paren | exp.Connector):
-                negated, optional = negated != isinstance(above, exp.Not), optional or isinstance(above, exp.Or)
+            negated, above, optional = _negates(node), node.parent, False
+            while isinstance(above, exp.Not | exp.Paren | exp.Connector | exp.Is):
+                negated, optional = negated != _negates(above), optional or isinstance(above, exp.Or)
                 above = above.parent
             is_caseless = relation == "=" and side.find(exp.Lower, exp.Upper)
             optional |= not isinstance(above, exp.Where | exp.Join) or isinstance(above.parent, exp.Filter)
             yield Filter(column, "like" if is_caseless else relation, values, negated, optional)
+
+
+def _negates(node: exp.Expr) -> bool:
+    """Tell whether a node is a negation, such as NOT, `<>`, NOT LIKE or IS FALSE."""
+    is_false = isinstance(node, exp.Is) and node.expression == exp.false()
+    return (is_false or isinstance(node, exp.Not | exp.NEQ | exp.NullSafeNEQ)) != bool(node.args.get("negate"))
 
 
 def _comparisons(node: exp.Expr) -> Iterator[tuple[exp.Expr, Operator, tuple[Constant, ...]]]:

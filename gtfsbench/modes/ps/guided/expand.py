@@ -35,7 +35,7 @@ def expand(program: str, context: Context) -> str:
         if not isinstance(select, exp.Select):
             raise NotExpandable("it is not one query")
         query = _Select(select, context, outermost=True).sql()
-        return _parse(query).sql("duckdb", pretty=len(query) > 110, max_text_width=100)
+        return _parse(query).sql("duckdb", pretty=len(query) > 120, max_text_width=100)
     except sqlglot.errors.SqlglotError:
         raise NotExpandable("it is not valid SQL") from None
 
@@ -47,6 +47,13 @@ def _parse(text: str) -> exp.Expr:
 def _finished(text: str) -> exp.Expr:
     """Wrap SQL that is already expanded, so that its columns are not taken for those of the enclosing query."""
     return exp.Var(this=text)
+
+
+def _opposite(condition: str) -> exp.Expr:
+    """Negate a condition. A blank field does not meet the condition, so it meets the opposite one."""
+    if isinstance(parsed := _parse(condition), exp.EQ) and isinstance(parsed.right, exp.Literal):
+        return _finished(f"{parsed.left.sql('duckdb')} IS DISTINCT FROM {parsed.right.sql('duckdb')}")
+    return _finished(f"({condition}) IS NOT TRUE")
 
 
 def _call_name(node: exp.Expr) -> str:
@@ -284,13 +291,12 @@ class _Select:
         if isinstance(node, exp.Column):
             return self._word(node)
         if isinstance(node, exp.Not) and not isinstance(node.this, exp.Is):
-            # A blank field does not meet a condition, so it meets the opposite one.
-            return _finished(f"({self._text(node.this.unnest())}) IS NOT TRUE")
+            return _opposite(self._text(node.this.unnest()))
         if isinstance(node, exp.Like) and (pattern := self._pattern(node.right)):
             return _finished(f"{self._text(node.left)} ILIKE {pattern}")
         if isinstance(node, exp.EQ | exp.NEQ) and isinstance(node.right, exp.Placeholder):
             equal = self._equality(node.left, self._meaning(node.right))
-            return node if not equal else _finished(equal if isinstance(node, exp.EQ) else f"({equal}) IS NOT TRUE")
+            return node if not equal else _finished(equal) if isinstance(node, exp.EQ) else _opposite(equal)
         if isinstance(node, exp.Sub) and _is_time(node.left) and _is_time(node.right):
             return _finished(f"(clock_seconds({self._text(node.left)}) - clock_seconds({self._text(node.right)})) / 60")
         if isinstance(node, exp.Distinct) and (key := self._key(node.expressions[0], counting=True)):
