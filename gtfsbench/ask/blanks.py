@@ -7,13 +7,15 @@ from typing import Any
 import duckdb
 
 from gtfsbench.feed.views.catalogue import MACROS, Entry
+from gtfsbench.formats.sql import literal
 from gtfsbench.grounding.checks.case import CheckedProgram
 
 _CONDITION = re.compile(r"(?i)\b(where|having|join|qualify|except|intersect|offset)\b")
 _NO_HEADWAY = """
-    SELECT printf('Route %s to %s has no headway (null): its %d departure(s) from %s to %s do not cover these hours.',
-        coalesce(route_short_name, route_id), coalesce(headsign, 'its terminus'), departures, first_time, last_time)
-    FROM {call} WHERE NOT is_covered"""
+    SELECT printf('Route %s to %s has no headway for these hours, because it departs only %s in them.',
+        coalesce(route_short_name, route_id), coalesce(headsign, 'its terminus'),
+        if(first_time = last_time, 'at ' || first_time, 'from ' || first_time || ' to ' || last_time))
+    FROM {call} WHERE NOT is_covered AND (len({routes}::VARCHAR[]) = 0 OR route_id IN {routes})"""
 _NULLS = {
     "headways": _NO_HEADWAY,
     "route_headways": _NO_HEADWAY,
@@ -48,8 +50,9 @@ def _nulls(case: CheckedProgram, macro: Entry) -> list[str]:
     if len(given) == len(filters):  # or it is called twice
         values = [given.get(each.name) for each in macro.arguments or ()]
         call = f"{macro.name}({', '.join('?' * len(values))})"
+        query = _NULLS[macro.name].format(call=call, routes=f"[{', '.join(map(literal, case.selected('route')))}]")
         with suppress(duckdb.Error):  # an argument is not a constant
-            return [note for (note,) in case.index.rows(_NULLS[macro.name].format(call=call), *values)]
+            return [note for (note,) in case.index.rows(query, *values)]
     return []
 
 

@@ -112,7 +112,7 @@ def test_estimates_and_frequencies_are_noted_only_where_they_bear(talk):
         return " ".join(talk.sql(f"FROM departures_at('{place}', '2026-12-23')").grounds.notes)
 
     assert "estimated" in notes("Foundry Road")
-    assert "expanded" in notes("Museum")
+    assert "frequencies.txt repeats" in notes("Museum")
     assert notes("Library") == ""
     assert talk.sql("FROM direct_trips('Central Station', 'Airport', '2026-12-23')").grounds.notes == ()
     assert "counts once" in talk.sql(COUNT + "trips WHERE route_id = 'T'").grounds.notes[0]
@@ -140,6 +140,12 @@ def test_an_empty_journey_says_that_the_last_one_has_gone(talk):
 )
 def test_no_rows_and_null_headways_are_explained(talk, sql, note):
     assert note in " ".join(talk.sql(sql).grounds.notes)
+
+
+def test_the_null_headway_of_another_route_is_not_explained(talk):
+    query = "SELECT avg(mean_minutes) FROM route_headways(NULL, 'weekday', '07:00', '19:00') WHERE route_short_name ="
+    assert "X4" in " ".join(talk.sql(f"{query} 'X4'").grounds.notes)
+    assert "X4" not in " ".join(talk.sql(f"{query} '1'").grounds.notes)
 
 
 def test_a_fare_that_is_not_known_is_explained(talk, tmp_path):

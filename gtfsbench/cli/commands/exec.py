@@ -31,7 +31,8 @@ def command(
     save: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="Write the result to .csv, .xlsx, .parquet or .geojson, or a map to .html or .png."
+            metavar="FILE",
+            help="Write the result to .csv, .xlsx, .parquet or .geojson, or a map to .html, .png, .svg or .pdf.",
         ),
     ] = None,
     title: Annotated[str | None, typer.Option("--title", metavar="TEXT", help="The title of a map.")] = None,

@@ -178,7 +178,9 @@ def _about(
 ) -> Sheet:
     [whole], routes = whole_feed["whole_feed"].records(), whole_feed["route_totals"].records()
     span = f"{whole['first_date']} to {whole['last_date']}: {whole['days']:,} days"
-    span += f", {whole['days_with_service']:,} with service{', less than a year' if whole['days'] < 365 else ''}"
+    span += (
+        f"{' (less than a year)' if whole['days'] < 365 else ''}, of which {whole['days_with_service']:,} have service"
+    )
     methods = {way for table in by_day.values() for ways in table.by("measured_by") if ways for way in ways.split(", ")}
     rows = [
         ("Feed", Path(feed.source).name),

@@ -49,7 +49,8 @@ def _notes(report: Report) -> Iterator[str]:
         own = entry.info.settings
         recipe = [f"recipe {entry.levels['recipe']}"] if own.recipe and "recipe" not in varying else []
         if chosen := [*recipe, *names.chosen_settings(own, ignoring=(*varying, *_NOT_NOTED))]:
-            settings.append(f"{own.mode} with {', '.join(chosen)}")
+            subject = entry.levels.get("recipe", own.mode) if "recipe" in varying else own.mode
+            settings.append(f"{subject} with {', '.join(chosen)}")
     golds = listed(entry.summary.gold for entry in entries if entry.summary.gold)
     samples = listed(f"{entry.summary.sample:,}" for entry in entries if entry.summary.sample)
     units = {money_unit(entry.info) for entry in entries if entry.summary.cost}

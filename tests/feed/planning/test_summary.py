@@ -46,7 +46,7 @@ def test_typical_days_totals_and_periods(tmp_path):
     [whole] = tables["whole_feed"].records()
     assert (whole["days_with_service"], whole["runs"], whole["service_hours"]) == (24, 19 * 53 + 5, 19 * 27.5 + 5)
     about = dict(tables["about"].rows)
-    assert about["Dates"].endswith("24 with service, less than a year")
+    assert about["Dates"].endswith("(less than a year), of which 24 have service")
     assert about["Distance measured by"] == "straight lines"
 
 
