@@ -81,7 +81,7 @@ def test_an_ended_run_pays_only_for_what_was_in_flight(cli, command, server, tmp
             said = process.communicate(timeout=120)[1]
         finally:
             process.kill()
-    assert ending == signal.SIGKILL or (process.returncode, "same command" in said) == (130, True)
+    assert ending == signal.SIGKILL or (process.returncode, "Repeat the command" in said) == (130, True)
     assert len(lines(tmp_path / "run")) == 8
     server.script = paid
     assert cli(*command, "--json").json["correct"] == 15
