@@ -27,9 +27,9 @@ UNEXPLAINED = "UNEXPLAINED"
 
 
 class Peer:
-    """A feed as gtfs-kit measures it."""
+    """A feed as gtfs-kit measures it. Its route statistics are without the trips that our totals leave out."""
 
-    def __init__(self, folder: Path, unit: str, day: str) -> None:
+    def __init__(self, folder: Path, unit: str, day: str, uncounted: set[str]) -> None:
         kit = self.kit = gtfs_kit.read_feed(folder, dist_units=unit)
         kit.stop_times = kit.stop_times.drop(columns="route_short_name", errors="ignore")  # it would join on it
         # It cannot measure flexible service, whose calls have zones in place of stops.
@@ -48,7 +48,7 @@ class Peer:
         stats = kit.compute_trip_stats()
         stats["distance"] = stats.distance.astype(float) * (1 if unit in ("m", "km") else 1.609344)
         self.trips["km"] = self.trips.model.map(stats.set_index("trip_id").distance)
-        self.routes = kit.compute_route_stats([day], stats).set_index("route_id")
+        self.routes = kit.compute_route_stats([day], stats[~stats.trip_id.isin(uncounted)]).set_index("route_id")
 
     @cached_property
     def _geometries(self) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -87,16 +87,17 @@ def compare(path: Path, scratch: Path) -> Iterator[str]:
         ).df()
         routes = connection.sql(f"FROM route_summary('{day}')").df()
         runs = connection.sql(
-            f"""SELECT trip_id, r.route_id, is_frequency_based, end_seconds > start_seconds AS has_duration,
+            f"""SELECT trip_id, r.route_id, is_counted, is_frequency_based, end_seconds > start_seconds AS has_duration,
                 (SELECT arg_max(departure_seconds - arrival_seconds, stop_sequence) FROM stop_times s
                  WHERE s.trip_id = r.trip_id) AS last_dwell
             FROM runs r WHERE date = '{day}'"""
         ).df()
+        settings = (info.distance_unit or "km", f"{day:%Y%m%d}", set(runs.trip_id[~runs.is_counted]))
         try:
-            peer = Peer(feed.files, info.distance_unit or "km", f"{day:%Y%m%d}")
+            peer = Peer(feed.files, *settings)
         except ValueError:  # it reads only UTF-8, without padding
             write_feed(render_tables(connection), scratch / path.stem)
-            peer = Peer(scratch / path.stem, info.distance_unit or "km", f"{day:%Y%m%d}")
+            peer = Peer(scratch / path.stem, *settings)
     explained: dict[str, str | None] = {}
     distances = {}
     for trip in trips.itertuples():
@@ -139,7 +140,7 @@ def _route(ours: Any, theirs: pd.Series | None, runs: pd.DataFrame) -> str:
         return "gtfs-kit does not expand frequencies"
     if not runs.has_duration.fillna(False).all():
         return "gtfs-kit leaves out trips without a duration"
-    dwell = runs.last_dwell.sum() / 3600
+    dwell = runs.last_dwell[runs.is_counted].sum() / 3600
     if (
         theirs is not None
         and (ours.runs, ours.first_departure) == (theirs.num_trips, theirs.start_time)
@@ -147,6 +148,8 @@ def _route(ours: Any, theirs: pd.Series | None, runs: pd.DataFrame) -> str:
         and (ours.peak_vehicles == theirs.peak_num_trips or (dwell and ours.peak_vehicles < theirs.peak_num_trips))
         and (not runs.agrees.all() or isclose(ours.service_km, theirs.service_distance, rel_tol=0.02))
     ):
+        if not runs.is_counted.all():
+            return "agrees, without duplicates and runs that nobody may board"
         return "gtfs-kit adds the wait at the last stop" if dwell else "agrees"
     return f"{UNEXPLAINED}: route {ours.route_id}"
 
