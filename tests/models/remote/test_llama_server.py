@@ -43,8 +43,8 @@ def url(tmp_path_factory):
 
 @pytest.fixture
 def model(url, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "right-key")
-    return EndpointModel("smol", url)
+    monkeypatch.setenv("SMOL_KEY", "right-key")
+    return EndpointModel("smol", url, key_variable="SMOL_KEY")
 
 
 def test_chat_and_completion(model):
@@ -96,6 +96,7 @@ def test_past_the_context(model, completion):
     assert "context size" in reply.error
 
 
-def test_a_wrong_key(url):
-    with pytest.raises(GtfsbenchError, match="OPENAI_API_KEY"):
-        ask(EndpointModel("smol", url), request())
+def test_a_wrong_key(url, monkeypatch):
+    monkeypatch.setenv("SMOL_KEY", "wrong-key")
+    with pytest.raises(GtfsbenchError, match=r"401.*SMOL_KEY"):
+        ask(EndpointModel("smol", url, key_variable="SMOL_KEY"), request())
