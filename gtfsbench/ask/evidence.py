@@ -12,13 +12,12 @@ from gtfsbench.formats.clock import clock_text
 from gtfsbench.grounding.calendar import WEEKDAYS
 from gtfsbench.grounding.checks.case import CheckedProgram
 from gtfsbench.grounding.checks.check import check_program
-from gtfsbench.grounding.findings import Finding
+from gtfsbench.grounding.findings import REASONS_FOR_NO_ROWS, Finding
 from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.names import matches_of
 from gtfsbench.grounding.resolved import Resolved
 
 _MOST_DATES = 7
-_REASONS_FOR_NO_ROWS = {"on-demand", "none-so-late", "misses-transfers"}
 
 
 def checked_answer(
@@ -40,9 +39,9 @@ def checked_answer(
     notices = notices_for(index.feed, program.text, execution.columns)
     notes = [text for text in notices if "is_estimated" not in text and "is_repeat" not in text]
     notes += [
-        each.message for each in findings if each.level == "note" and (case.rows or each.kind in _REASONS_FOR_NO_ROWS)
+        each.message for each in findings if each.level == "note" and (case.rows or each.kind in REASONS_FOR_NO_ROWS)
     ]
-    if answered and not any(each.kind in _REASONS_FOR_NO_ROWS for each in findings):
+    if answered and not any(each.kind in REASONS_FOR_NO_ROWS for each in findings):
         notes += explain_blanks(case)
     warnings = tuple(each.message for each in findings if each.level == "warning" and each.message.lower() not in said)
     checks = {"notes": tuple(notes) if answered else (), "warnings": warnings, "findings": findings}

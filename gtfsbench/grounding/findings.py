@@ -13,6 +13,8 @@ _HINTS = {"missing-column", "missing-table", "wrong-type", "ungrouped-column", "
 _ABSENCES = {"not-in-feed", "outside-dates", "no-service"}
 # What bears on a result, and is no reason to doubt it.
 _NOTES = {"misses-transfers", "none-so-late", "estimated-times", "frequencies", "local-times", "uncounted-runs"}
+# The notes that say why a result is empty.
+REASONS_FOR_NO_ROWS = {"on-demand", "none-so-late", "misses-transfers"}
 # The warnings that another program could put right.
 _AGAINST_THE_FEED = {"unknown-value", "wrong-column", "unquoted-id", "wrong-format", "station-as-stop"}
 _LEFT_OUT = {"unused-name", "unused-date", "unused-time", "ignores-exceptions", "misses-last-night"}

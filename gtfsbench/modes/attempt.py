@@ -18,7 +18,7 @@ class Attempt(Record):
     reply: Reply
     program: Program | None = None
     execution: Execution | None = None
-    declined: str | None = None  # the model's reason, where it said that the feed cannot answer
+    declined: str | None = None  # the reason, where the model or its recipe said that the feed cannot answer
 
 
 class Solution(Record):

@@ -228,6 +228,17 @@ def test_a_short_program_is_expanded_again_as_on_the_day_of_its_run(cli, tmp_pat
     assert "not the one in the reply" in cli("verify", "run", "--sandbox", "local", status=1).stdout
 
 
+def test_a_result_that_ask_withholds_counts_as_declined_and_verifies(cli, tmp_path):
+    question = {"question": "How many trips run on 1 March 2040?"}
+    file = question_file(tmp_path, question | {"answer": None, "answerable": False}, question | {"answer": 0})
+    with ScriptedServer(lambda body: "select count(*) from trips where $day") as server:
+        model = ("--model", "m", "--base-url", server.url)
+        cli("run", "--mode", "ps", "--recipe", "guided", "--set", file, *model, "--out", "run", *LOCAL)
+    outcomes = {result.question.answerable: result.outcome for result in Run(tmp_path / "run").results()}
+    assert outcomes == {False: "correct", True: "refused"}
+    assert cli("verify", "run", *LOCAL).json["verified"]
+
+
 def test_a_replay_needs_only_the_folder_and_runs_its_programs_afresh(cli, copy, tmp_path):
     edit(copy / "results.jsonl", '"rows":[[12345]]', '"rows":[[1]]')
     assert cli("run", "--model", f"replay:{copy}", "--out", "again", *LOCAL).json["correct"] == 2

@@ -84,6 +84,11 @@ class Gazetteer:
         having = [set().union(*(self.having.get(key, ()) for key in keys)) for keys in spellings]
         return [self.entries[position] for position in sorted(set.intersection(*having))] if having else []
 
+    def headsigns_starting(self, keys: tuple[str, ...]) -> list[Entity]:
+        """Return the headsigns that start with these words."""
+        entries = (entry for entry in self.having_all([{key} for key in keys]) if entry.keys[: len(keys)] == keys)
+        return [each for entry in entries for each in entry.entities if each.kind == "headsign"]
+
     @cached_property
     def _trips(self) -> dict[str, dict[str, int]]:
         query = """SELECT key, map(list(route_id), list(trips)) FROM (

@@ -73,6 +73,9 @@ class Mentions:
         end += "(" in self._text[start:end].rpartition(")")[2] and self._text[end : end + 1] == ")"
         words = words or self._text[start:end]
         entities = [each for each in entities if each.name.casefold() == words.casefold()] or entities
+        if kind == "headsign" and cues.is_direction(self._text, span):
+            # A trip that is signed "Chester via Mold" goes towards Chester too.
+            entities = list(dict.fromkeys((*entities, *self._gazetteer.headsigns_starting(name_keys(words)))))
         # "By the park" may name one of a feed's many parks, or none.
         is_vague = fit == "partial" and len(entities) > 1 and rarity(words) < 2 and words.islower() and kind != "route"
         # Routes that share a number or a colour are all meant, and so are headsigns that name one place.

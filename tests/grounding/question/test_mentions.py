@@ -90,3 +90,18 @@ def test_a_direction_is_a_headsign_unless_it_is_a_stops_whole_name(tmp_path, que
         stop_times=timetable(t="A 08:00, B 08:10"),
     )
     assert [name.kind for name in resolve(FeedIndex(feed), Query(question)).names] == [kind]
+
+
+@pytest.mark.parametrize(
+    ("question", "signs"),
+    [("Buses towards Chester", ["Chester", "Chester via Mold"]), ("Buses signed Chester", ["Chester"])],
+)
+def test_a_direction_takes_in_the_headsigns_that_start_with_it(tmp_path, question, signs):
+    feed = small_feed(
+        tmp_path,
+        stops="stop_id,stop_name,stop_lat,stop_lon|A,Elm Road,40,-88|B,Bus Interchange,40.1,-88",
+        trips="route_id,service_id,trip_id,trip_headsign|R,S,t,Chester|R,S,u,Chester via Mold|R,S,v,Mold via Chester",
+        stop_times=timetable(t="A 08:00, B 08:10", u="A 09:00, B 09:10", v="B 10:00, A 10:10"),
+    )
+    [name] = resolve(FeedIndex(feed), Query(question)).names
+    assert [each.name for each in name.meanings] == signs

@@ -177,6 +177,27 @@ def test_a_name_that_the_program_leaves_out_is_warned_of(ask):
     assert any('"1"' in warning for warning in answer.grounds.warnings)
 
 
+def test_a_blank_result_is_warned_of_unless_a_check_explains_it(ask):
+    question = "Next bus from Hillcrest to Library"
+    blank = ask(question, "select min(time) from next where $stop and $stop2")
+    assert (blank.value, [each.kind for each in blank.grounds.findings]) == (None, ["found-nothing"])
+    too_late = ask(f"{question} after 11:50pm today", "select time from rides($stop,$stop2) where $day and time>$time")
+    assert (too_late.rows, too_late.grounds.warnings) == ([], ())
+    assert "The last one leaves at" in too_late.grounds.notes[0]
+
+
+def test_the_next_departure_is_described_by_today_alone(ask):
+    answer = ask("Next bus from Hillcrest", "select min(time) from next where $stop")
+    assert answer.value == f"2026-12-22 {_clock(HILLCREST.time[HILLCREST.time >= 480].min())}"
+    assert [str(day.date) for day in answer.grounds.dates] == ["2026-12-22"]
+
+
+@pytest.mark.parametrize("condition", ["$n", "has($day) and not $n"])
+def test_a_number_alone_is_no_condition(ask, condition):
+    answer = ask("Which routes run every 15 minutes today?", f"select route from routes where {condition}")
+    assert (answer.status, '"15"' in answer.message) == ("declined", True)
+
+
 @pytest.mark.parametrize(
     "program",
     [

@@ -89,6 +89,10 @@ class _Select:
         own = list(select.walk(prune=lambda node: node is not select and _has_own_rows(node)))
         self._used = {node.name for node in own if isinstance(node, exp.Column)}
         self._used |= {f"${self._meaning(node).kind}" for node in own if isinstance(node, exp.Placeholder)}
+        for node in own:
+            is_condition = isinstance(node.parent, exp.Where | exp.Connector | exp.Not)
+            if is_condition and isinstance(node, exp.Placeholder) and self._meaning(node).kind == "n":
+                raise NotExpandable(f'it does not say what "{self._meaning(node).words}" measures')
         self._needed: set[str] = set()  # the columns that the expanded query reads
         self._has_count = 0
         self._table = select.args["from_"].this if select.args.get("from_") else None
@@ -356,7 +360,7 @@ class _Select:
 
     def _has(self, condition: exp.Expr) -> str:
         if not (key := self._subject.key or min({"trip_id"} & self._subject.column_names, default="")):
-            raise NotExpandable(f"`{self._subject.relation}` has no calls")
+            raise NotExpandable("its table has no calls")
         # Two routes share a station even if they use different platforms.
         key = "place_id" if key == "stop_id" and self._has_count else key
         self._has_count += 1

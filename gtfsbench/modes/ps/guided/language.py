@@ -76,7 +76,7 @@ def joins_for(subject: Subject, needed: Iterable[str]) -> str:
             offered |= dict.fromkeys(join.column_names - present - set(offered), place)
     wanted = set(needed) - present
     if unknown := wanted - set(offered):
-        raise NotExpandable(f"`{subject.relation}` has no `{min(unknown)}`")
+        raise NotExpandable(f"its table has no `{min(unknown)}`")
     joins = ""
     for place, join in reversed(list(enumerate(LANGUAGE.joins))):
         if taken := sorted(column for column in wanted if offered[column] == place):

@@ -3,13 +3,13 @@
 import asyncio
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gtfsbench.errors import InputError, Mismatch
-from gtfsbench.execute.program import Language, Program
+from gtfsbench.execute.program import Execution, Language, Program
 from gtfsbench.formats.reasoning import without_reasoning
 from gtfsbench.grounding.checks.check import check
-from gtfsbench.grounding.findings import Finding, warnings_among
+from gtfsbench.grounding.findings import REASONS_FOR_NO_ROWS, Finding, warnings_among
 from gtfsbench.grounding.index import FeedIndex
 from gtfsbench.grounding.query import Query
 from gtfsbench.grounding.resolve import resolve
@@ -63,11 +63,15 @@ class GuidedRecipe:
             return Solution(attempts=(attempt,))
         execution = await tools.run(program)
         findings = await asyncio.to_thread(check, self._index, program, execution, resolved)
-        if "```" not in reply.text:
-            # The placeholders show exactly what the program used, and the checks can only infer that from the query.
-            findings = (*(each for each in findings if not each.kind.startswith("unused-")), *_doubts(reply, masked))
         attempt = attempt.model_copy(update={"program": program, "execution": execution})
-        return Solution(attempts=(attempt,), warnings=warnings_among(findings))
+        if "```" in reply.text:
+            return Solution(attempts=(attempt,), warnings=warnings_among(findings))
+        # The placeholders show exactly what the program used, and the checks can only infer that from the query.
+        findings = tuple(each for each in findings if not each.kind.startswith("unused-"))
+        warnings = warnings_among((*findings, *_doubts(reply, masked), *_unexplained_blank(execution, findings)))
+        # `ask` withholds a result that rests on something that the feed lacks, so a run counts it as declined too.
+        withheld = next((each.message for each in warnings if each.level == "absence"), None)
+        return Solution(attempts=(attempt.model_copy(update={"declined": withheld}),), warnings=warnings)
 
     def _program(self, reply: Reply, masked: Masked, resolved: Resolved, query: Query) -> Program | None:
         """Return the query to run, or None if the reply holds no program."""
@@ -121,3 +125,11 @@ def _doubts(reply: Reply, masked: Masked) -> Iterator[Finding]:
     for word, message in LANGUAGE.assumptions.items():
         if re.search(rf"\b{word}\b", reply.text):
             yield Finding(kind="assumed", message=message, subject=word)
+
+
+def _unexplained_blank(execution: Execution, findings: Sequence[Finding]) -> Iterator[Finding]:
+    """Warn of a result with no values, unless a check has said why it has none."""
+    is_blank = execution.status == "ok" and all(cell is None for row in execution.rows for cell in row)
+    if is_blank and not any(each.level != "note" or each.kind in REASONS_FOR_NO_ROWS for each in findings):
+        message = "The query found nothing. Check that its conditions are the ones that you meant."
+        yield Finding(kind="found-nothing", message=message)
