@@ -31,7 +31,7 @@ def pytest_collection_finish():
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_environment(tmp_path_factory):
-    """Tests never touch the user's cache, key or endpoint."""
+    """Tests never touch the user's cache, key or endpoint, and do not depend on the terminal's width."""
     root = tmp_path_factory.getbasetemp()
     root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
     with pytest.MonkeyPatch.context() as patch:
@@ -40,7 +40,7 @@ def _own_environment(tmp_path_factory):
         patch.setenv("TIKTOKEN_CACHE_DIR", vocabulary_folder(tmp_path_factory.mktemp("tiktoken")))
         patch.setenv("GTFSBENCH_MIRROR", "off")
         patch.setenv("GTFSBENCH_THREADS", "1")  # tests run side by side
-        for name in ("GTFSBENCH_MODEL", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
+        for name in ("GTFSBENCH_MODEL", "OPENAI_API_KEY", "OPENAI_BASE_URL", "COLUMNS"):
             patch.delenv(name, raising=False)
         yield
 
