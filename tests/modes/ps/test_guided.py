@@ -186,6 +186,11 @@ def test_a_blank_result_is_warned_of_unless_a_check_explains_it(ask):
     assert "The last one leaves at" in too_late.grounds.notes[0]
 
 
+def test_taking_unknown_access_for_none_is_warned_of(ask):
+    answer = ask("How many stops are not accessible?", "select count(*) from stops where not accessible")
+    assert [each.kind for each in answer.grounds.findings] == ["assumed"]
+
+
 def test_the_next_departure_is_described_by_today_alone(ask):
     answer = ask("Next bus from Hillcrest", "select min(time) from next where $stop")
     assert answer.value == f"2026-12-22 {_clock(HILLCREST.time[HILLCREST.time >= 480].min())}"
