@@ -23,7 +23,7 @@ from gtfsbench.modes.ps.recipe import RecipeOptions, Tools, program_in, reason_f
 from gtfsbench.record import digest
 
 # The probabilities of a reply below which its answer is doubtful, and below which it is declined. They were set on the
-# development questions, as docs/local-models.md describes.
+# development questions, as docs/results.md describes.
 DOUBTFUL = 0.7
 DECLINED = 0.1
 _MAX_TOKENS = 96
